@@ -1,0 +1,3 @@
+from jobtrace.cli import main
+
+main()

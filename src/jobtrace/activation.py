@@ -1,0 +1,67 @@
+"""Turns tracing on and off: joins the recorder to the integrations."""
+
+import os
+import sys
+
+from jobtrace import integrations
+from jobtrace.record import imports, patching, process
+from jobtrace.record.commands import is_jobtrace, is_server
+from jobtrace.record.runtime import guarded, runtime
+from jobtrace.record.settings import Settings, flag
+
+
+@guarded
+def from_environment() -> None:
+    """Run by the .pth file whenever JOBTRACE is set. Python may read that file twice."""
+    if runtime.settings is None and flag(os.environ, "JOBTRACE") and not is_jobtrace(sys.orig_argv):
+        _activate({}, at_startup=True)
+
+
+def install(
+    *,
+    dir: "str | os.PathLike[str] | None" = None,
+    run_id: str | None = None,
+    sample: bool | None = None,
+    service: bool | None = None,
+    db: str | None = None,
+    flush_timeout: float | None = None,
+    endpoint: str | None = None,
+    service_name: str | None = None,
+) -> None:
+    """Trace this process and its children, as JOBTRACE=1 does.
+
+    Each option overrides the variable of the same name. Nothing happens if tracing is already on, or if JOBTRACE=0.
+    """
+    options = {
+        "JOBTRACE_DIR": dir and os.fspath(dir),
+        "JOBTRACE_RUN_ID": run_id,
+        "JOBTRACE_SAMPLE": sample,
+        "JOBTRACE_SERVICE": service,
+        "JOBTRACE_DB": db,
+        "JOBTRACE_FLUSH_TIMEOUT": flush_timeout,
+        "OTEL_EXPORTER_OTLP_ENDPOINT": endpoint,
+        "OTEL_SERVICE_NAME": service_name,
+    }
+    if runtime.settings is None and flag(os.environ, "JOBTRACE") is not False:
+        overrides = {name: str(value) for name, value in options.items() if value is not None}
+        _activate(overrides, at_startup=False)
+
+
+@guarded
+def uninstall() -> None:
+    """End this process's part of the run and take the patches out."""
+    if runtime.settings is not None:
+        process.finish()
+        imports.forget_callbacks()
+        patching.undo_all()
+
+
+@guarded
+def _activate(overrides: dict[str, str], at_startup: bool) -> None:
+    settings = Settings(overrides)
+    settings.service = settings.service or is_server(sys.orig_argv)
+    integrations.enter_surroundings(settings)
+    process.start(settings, at_startup)
+    imports.install()
+    integrations.install()
+    process.ready()

@@ -1,0 +1,31 @@
+"""`jobtrace import SYSTEM`: a trace from a scheduler's own records."""
+
+from collections.abc import Iterable
+
+import click
+
+from jobtrace.cli import LazyGroup
+from jobtrace.cli.recording import recording
+from jobtrace.model import JobtraceError, Span
+from jobtrace.record.runtime import runtime
+from jobtrace.record.whole import write_spans
+
+command = LazyGroup(
+    __name__,
+    {"k8s": "k8s", "dagster": "dagster_", "vertex": "vertex", "slurm": "slurm", "aurora": "aurora"},
+    name="import",
+    help="Build a trace from a scheduler's own records, after the fact.",
+)
+
+
+def save(spans: Iterable[Span]) -> None:
+    """Put imported spans in the journal, send them if an endpoint is set, and print each run's trace id."""
+    spans = list(spans)
+    if not spans:
+        raise JobtraceError("there is nothing to import")
+    with recording():
+        write_spans(spans)
+        if runtime.write_failed:
+            raise JobtraceError("the spans could not be saved")
+    for trace_id in dict.fromkeys(span.trace_id for span in spans):
+        click.echo(trace_id)

@@ -1,0 +1,21 @@
+"""Lets a command write spans of its own, without being traced itself."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from jobtrace.record import process
+from jobtrace.record.settings import Settings
+
+
+@contextmanager
+def recording(flush_timeout: float = 30) -> Iterator[Settings]:
+    """The recorder as in a service, with nothing patched. What is written is shipped if an endpoint is set."""
+    settings = Settings({})
+    settings.service = True
+    settings.sample = False
+    settings.flush_timeout = flush_timeout
+    process.start(settings, at_startup=False)
+    try:
+        yield settings
+    finally:
+        process.finish()

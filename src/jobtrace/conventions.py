@@ -1,0 +1,147 @@
+"""The span, attribute and category names that writers and readers share. docs/spans.md describes them."""
+
+JOURNAL_VERSION = 1
+
+# Span kinds, numbered as in OTLP.
+INTERNAL = 1
+SERVER = 2
+CLIENT = 3
+PRODUCER = 4
+CONSUMER = 5
+
+# Which ledger category a span's own time belongs to. A span without one explains nothing by itself.
+CATEGORY = "jobtrace.category"
+QUEUE = "queue"
+CONTROLLER = "controller"
+SCHEDULING = "scheduling"
+IMAGE_PULL = "image_pull"
+STARTUP = "startup"
+IMPORTS = "imports"
+EXIT = "exit"
+ORCHESTRATOR = "orchestrator"
+DB_CONNECT = "db_connect"
+DB = "db"
+K8S_API = "k8s_api"
+NETWORK = "network"
+COMPUTE = "compute"
+CPU_WAIT = "cpu_wait"
+BLOCKED = "blocked"
+UNEXPLAINED = "unexplained"
+CATEGORIES = (
+    QUEUE,
+    CONTROLLER,
+    SCHEDULING,
+    IMAGE_PULL,
+    STARTUP,
+    IMPORTS,
+    EXIT,
+    ORCHESTRATOR,
+    DB_CONNECT,
+    DB,
+    K8S_API,
+    NETWORK,
+    COMPUTE,
+    CPU_WAIT,
+    BLOCKED,
+    UNEXPLAINED,
+)
+
+# What a span stands for.
+ROLE = "jobtrace.role"
+RUN = "run"
+PROCESS = "process"
+SPAWN = "spawn"
+THREAD = "thread"
+TASK = "task"
+POOL_QUEUE = "pool_queue"
+STEP = "step"
+JOB = "job"
+PHASE = "phase"
+SAMPLE = "sample"
+MARKER = "marker"
+
+# Runs.
+ROOT = "jobtrace.root"
+RUN_ID = "jobtrace.run.id"
+RUN_NAME = "jobtrace.run.name"
+RUN_STARTED = "run.started"
+
+# How a span takes part in the critical path.
+BACKGROUND = "jobtrace.background"
+YIELDS = "jobtrace.yields"
+DAEMON = "jobtrace.daemon"
+LINK_TYPE = "jobtrace.link.type"
+DEPENDS_ON = "depends_on"
+ORIGIN = "origin"
+
+# What is known about a span's completeness.
+UNFINISHED = "jobtrace.unfinished"
+RUNNING = "jobtrace.running"
+PLACEHOLDER = "jobtrace.placeholder"
+RESOLUTION_S = "jobtrace.resolution_s"
+
+# Folded repeats of one call.
+COUNT = "jobtrace.count"
+TOTAL_S = "jobtrace.total_s"
+MAX_S = "jobtrace.max_s"
+
+# CPU, of the thread that ran the span unless said otherwise.
+CPU_S = "jobtrace.cpu_s"
+CPU_WAIT_S = "jobtrace.cpu_wait_s"
+CPU_SHARE = "jobtrace.cpu_share"
+CPU_WAIT_SHARE = "jobtrace.cpu_wait_share"
+PROCESS_CPU_S = "jobtrace.process.cpu_s"
+CHILD_CPU_S = "jobtrace.child.cpu_s"
+CHILD_CPU_WAIT_S = "jobtrace.child.cpu_wait_s"
+CPU_COUNT = "jobtrace.cpu.count"
+CPU_LIMIT = "jobtrace.cgroup.cpu_limit"
+CPU_PERIODS = "jobtrace.cgroup.periods"
+CPU_THROTTLED_PERIODS = "jobtrace.cgroup.throttled_periods"
+CPU_THROTTLED_S = "jobtrace.cgroup.throttled_s"
+MEMORY_LIMIT = "jobtrace.cgroup.memory_limit"
+OOM_KILLED = "jobtrace.oom_killed"
+
+# Processes and threads.
+PID = "process.pid"
+EXECUTABLE_NAME = "process.executable.name"
+COMMAND_ARGS = "process.command_args"
+EXIT_CODE = "process.exit.code"
+START_METHOD = "jobtrace.spawn.method"
+COLLECTED_LATE = "jobtrace.spawn.collected_late"
+THREAD_ID = "thread.id"
+
+# Pools.
+POOL = "jobtrace.pool.type"
+POOL_WORKERS = "jobtrace.pool.workers"
+QUEUED_S = "jobtrace.pool.queued_s"
+
+# Places in code, and imports.
+CODE_FILE = "code.file.path"
+CODE_LINE = "code.line.number"
+CODE_FUNCTION = "code.function.name"
+MODULE = "jobtrace.import.module"
+
+# What the stall sampler saw.
+STALL = "jobtrace.stall.kind"
+STALL_OTHERS = "jobtrace.stall.other_threads"
+HOT_FUNCTIONS = "jobtrace.hot_functions"
+GIL_WAIT_S = "jobtrace.gil_wait_s"
+
+# Databases. DB_OWNER names the framework whose own query this is; the user's queries have none.
+DB_SYSTEM = "db.system.name"
+DB_NAMESPACE = "db.namespace"
+DB_QUERY_TEXT = "db.query.text"
+DB_QUERY_SUMMARY = "db.query.summary"
+DB_OWNER = "jobtrace.db.owner"
+SERVER_ADDRESS = "server.address"
+SERVER_PORT = "server.port"
+
+# Orchestrators.
+SYSTEM = "jobtrace.system"
+ERROR_TYPE = "error.type"
+
+# Resources.
+SERVICE_NAME = "service.name"
+HOST_NAME = "host.name"
+PYTHON_VERSION = "process.runtime.version"
+POD_NAME = "k8s.pod.name"

@@ -1,0 +1,27 @@
+"""The libraries that jobtrace attaches to, and the oldest version of each that it is tested with."""
+
+from typing import NamedTuple
+
+
+class Library(NamedTuple):
+    distribution: str
+    oldest: str
+    # Importing these runs every hook of the integration, so that `jobtrace doctor` can name the missing ones.
+    modules: tuple[str, ...]
+
+
+LIBRARIES = (
+    Library("psycopg2", "2.9", ("psycopg2",)),
+    Library("psycopg", "3.1", ("psycopg",)),
+    Library("httpx", "0.27", ("httpx",)),
+    Library("urllib3", "1.26", ("urllib3",)),
+    Library("opentelemetry-api", "1.27", ("opentelemetry.trace",)),
+    Library("joblib", "1.4", ("joblib",)),
+    Library("kubernetes", "30", ("kubernetes",)),
+    Library("dagster", "1.12", ("dagster",)),
+    Library("kedro", "1.0", ("kedro",)),
+    Library("kfp", "2.8", ("kfp",)),
+    Library("google-cloud-aiplatform", "1.59", ("google.cloud.aiplatform_v1",)),
+    Library("google-cloud-bigquery", "3", ("google.cloud.bigquery",)),
+    Library("submitit", "1.5", ("submitit",)),
+)

@@ -1,0 +1,202 @@
+"""Wrappers for the os module's functions that start, replace and reap processes."""
+
+import os
+import sys
+
+from jobtrace.integrations import spawns
+from jobtrace.integrations.spawns import Spawn, unreaped
+from jobtrace.record import process, system
+from jobtrace.record.runtime import guarded, now, runtime
+from jobtrace.record.spans import Current, current_span, per_thread
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Original = Callable[..., Any]
+
+_posix = sys.modules["posix"]
+_ECHILD = 10
+
+
+def is_command(argv: object) -> bool:
+    """Anything else is left for the original function to refuse in its own words."""
+    return isinstance(argv, list | tuple) and bool(argv) and all(isinstance(w, str | bytes | os.PathLike) for w in argv)
+
+
+def _is_environment(environ: "Any") -> bool:
+    if environ is os.environ or environ is None:
+        return True
+    return type(environ) is dict and all(isinstance(text, str | bytes) for item in environ.items() for text in item)
+
+
+def system_(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    command = args[0] if len(args) == 1 and not kwargs else None
+    prepared = spawns.prepare(["/bin/sh", "-c", command], os.environ, "os.system") if is_command([command]) else None
+    if prepared is None or command is None:
+        return original(*args, **kwargs)
+    span, environ = prepared
+    # system() takes no environment, and changing this process's own would race with its other threads.
+    prefix = "".join(f"unset {name}; " for name in os.environ if name not in environ)
+    for name, value in environ.items():
+        if os.environ.get(name) != value:
+            prefix += "export {}='{}'; ".format(name, value.replace("'", "'\\''"))
+    before = os.times()
+    try:
+        status = original(prefix + os.fsdecode(command))
+    except BaseException as error:
+        span.refused(error)
+        raise
+    after = os.times()
+    cpu_s = after.children_user + after.children_system - before.children_user - before.children_system
+    span.finished(os.waitstatus_to_exitcode(status) if status >= 0 else 127, cpu_s)
+    return status
+
+
+def posix_spawn(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    usable = len(args) == 3 and is_command(args[1]) and _is_environment(args[2])
+    usable = usable and (args[2] is not None or sys.version_info >= (3, 13))
+    prepared = spawns.prepare(args[1], args[2], "posix_spawn") if usable else None
+    if prepared is None:
+        return original(*args, **kwargs)
+    span, environ = prepared
+    try:
+        pid = original(args[0], args[1], environ, **kwargs)
+    except BaseException as error:
+        span.refused(error)
+        raise
+    span.started(pid)
+    return pid
+
+
+def fork(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    """The child's own span begins in the recorder's fork handler, under the span made current here."""
+    span = spawns.claimed_spawn() or Spawn("fork", "fork").begin()
+    parent = os.getpid()
+    # Python warns about a fork while other threads run, and the job didn't start this one.
+    was_sampling = process.stop_sampler()
+    try:
+        with Current(span):
+            result = _call_as_caller(original, args, kwargs)
+    except BaseException as error:
+        span.refused(error)
+        raise
+    finally:
+        if was_sampling and os.getpid() == parent:
+            process.start_sampler()
+    if os.getpid() == parent:
+        span.started(result if isinstance(result, int) else result[0])
+    else:
+        unreaped.clear()
+    return result
+
+
+def _call(function: "Original", args: "Any", kwargs: "Any") -> "Any":
+    return function(*args, **kwargs)
+
+
+def _call_as_caller(function: "Original", args: "Any", kwargs: "Any") -> "Any":
+    """Call from a frame that has the file, line and module of the job's own call, where a warning should point."""
+    frame = sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("jobtrace."):
+        frame = frame.f_back
+    # The call is on the line after the `def`.
+    code = _call.__code__.replace(co_filename=frame.f_code.co_filename, co_firstlineno=max(frame.f_lineno - 1, 0))
+    return type(_call)(code, frame.f_globals)(function, args, kwargs)  # type: ignore[misc]
+
+
+def execv(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    if len(args) == 2 and not kwargs and _can_exec(*args):
+        return _exec(args[0], args[1], None)
+    return original(*args, **kwargs)
+
+
+def execve(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    if len(args) == 3 and not kwargs and _can_exec(*args[:2]) and args[2] is not None and _is_environment(args[2]):
+        return _exec(*args)
+    return original(*args, **kwargs)
+
+
+def _can_exec(path: object, argv: "Any") -> bool:
+    """os.execvp tries every folder of the PATH in turn."""
+    return is_command([path]) and is_command(argv) and bool(argv[0]) and os.access(path, os.X_OK)  # type: ignore[arg-type]
+
+
+def _exec(path: "Any", argv: "Any", asked: "Any") -> "Any":
+    was_sampling = process.stop_sampler()
+    environ = _hand_over(asked)
+    try:
+        return _posix.execve(path, argv, environ or (os.environ if asked is None else asked))
+    finally:
+        for journal in runtime.journals:
+            journal.record("resume", now())
+        if was_sampling:
+            process.start_sampler()
+
+
+@guarded
+def _hand_over(asked: "Any") -> dict[str, str]:
+    environ = spawns.environment(asked)
+    spawns.add_context(environ, runtime.base or current_span())
+    cpu, wait = per_thread.state.refresh()
+    moment = now()
+    environ["_JOBTRACE_EXEC"] = f"{os.getpid()}:{moment}:{cpu}:{max(wait, 0)}"
+    if runtime.settings is not None and runtime.settings.owns_shipper:
+        # The next program takes over the duty to wait for the last flush.
+        environ["_JOBTRACE_SHIPPER_OWNER"] = str(os.getpid())
+    if runtime.base is not None:
+        runtime.base.note({**runtime.base.thread.used_since(runtime.base.counters, moment), **process.totals()})
+    for journal in runtime.journals:
+        journal.record("exec", moment, runtime.base.id if runtime.base else "")
+    return environ
+
+
+def wait(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    return original(*args, **kwargs) if args or kwargs else _reap(-1, 0)[:2]
+
+
+def waitpid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    if kwargs or [type(arg) for arg in args] != [int, int] or (args[0] > 0 and args[0] not in unreaped):
+        return original(*args, **kwargs)
+    return _reap(*args)[:2]
+
+
+def wait3(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    return _reap(-1, *args) if len(args) == 1 and not kwargs else original(*args, **kwargs)
+
+
+def wait4(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    return _reap(*args) if [type(arg) for arg in args] == [int, int] and not kwargs else original(*args, **kwargs)
+
+
+def _reap(target: int, options: int) -> "tuple[int, int, Any]":
+    """wait4, which is waitpid with the child's CPU time."""
+    shipping = sys.modules.get("jobtrace.record.shipping")
+    helpers = shipping.helper_pids if shipping is not None and target == -1 else ()
+    while True:
+        if shipping is not None and helpers and shipping.only_helpers_remain():
+            raise ChildProcessError(_ECHILD, os.strerror(_ECHILD))
+        times, late = _peek(target, options) if not helpers else (None, False)
+        pid, status, usage = _posix.wait4(target, options)
+        if pid not in helpers:
+            break
+        helpers.discard(pid)  # type: ignore[union-attr]
+    span = unreaped.get(pid)
+    if span is not None and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
+        span.finished(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, times, late)
+    return pid, status, usage
+
+
+def _peek(pid: int, options: int) -> tuple[tuple[int, int] | None, bool]:
+    """Wait without reaping, because a child's scheduler times go with it. Also say if it had already gone."""
+    if pid not in unreaped or options not in (0, os.WNOHANG) or sys.platform != "linux":
+        return None, False
+    flags = os.WEXITED | os.WNOWAIT
+    try:
+        late = _posix.waitid(os.P_PID, pid, flags | os.WNOHANG) is not None
+        if not late and (options or _posix.waitid(os.P_PID, pid, flags) is None):
+            return None, False
+    except ChildProcessError:
+        return None, False
+    return system.scheduler_times(str(pid)), late

@@ -1,0 +1,102 @@
+"""multiprocessing's processes, under fork, spawn and forkserver."""
+
+from jobtrace import conventions as names
+from jobtrace.integrations import spawns
+from jobtrace.integrations.threads import function_name
+from jobtrace.record import patching, process, runs
+from jobtrace.record.imports import when_imported
+from jobtrace.record.runtime import guarded, runtime
+from jobtrace.record.spans import Current
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
+
+_WORKER_MODULES = (
+    "concurrent.futures.process",
+    "multiprocessing.pool",
+    "multiprocessing.managers",
+    "joblib.externals.loky.process_executor",
+)
+
+
+def attach(module: "ModuleType") -> None:
+    patching.wrap(module.BaseProcess, "start", _start)
+    when_imported("multiprocessing.spawn", _attach_spawn)
+    when_imported("multiprocessing.popen_forkserver", lambda found: patching.wrap(found.Popen, "poll", _poll))
+
+
+def _attach_spawn(spawn: "ModuleType") -> None:
+    patching.wrap(spawn, "get_preparation_data", _get_preparation_data)
+    patching.wrap(spawn, "prepare", _prepare)
+
+
+@guarded
+def _begin_spawn(child: "Any") -> spawns.Spawn:
+    target = getattr(child, "_target", None) or type(child)
+    method = getattr(child, "_start_method", None) or "multiprocessing"
+    is_worker = getattr(target, "__module__", "") in _WORKER_MODULES
+    name = "pool worker" if is_worker else f"process {function_name(target)}"
+    span = spawns.Spawn(name, method, {names.BACKGROUND: True} if is_worker else None)
+    span.is_worker = is_worker or bool(child.daemon)
+    return span.begin()
+
+
+def _child_attributes(span: spawns.Spawn) -> dict[str, object]:
+    attributes = {key: span.attributes[key] for key in (names.START_METHOD, names.BACKGROUND) if key in span.attributes}
+    return {**attributes, names.DAEMON: True} if span.is_worker else attributes
+
+
+def _start(original: "Callable[..., None]", child: "Any", /, *args: "Any", **kwargs: "Any") -> None:
+    span = _begin_spawn(child)
+    if span is None or not span.recording:
+        return original(child, *args, **kwargs)
+    life = process.life
+    life.child_name, life.child_attributes = span.name, _child_attributes(span)
+    try:
+        with Current(span):
+            original(child, *args, **kwargs)
+    except BaseException as error:
+        span.refused(error)
+        raise
+    finally:
+        life.child_name, life.child_attributes = "", {}
+    # A fork server's children start without any call that this process could see.
+    return span.started(child.pid)
+
+
+def _get_preparation_data(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
+    """A fork server's environment is older than the run, so the context goes with what the child unpickles first."""
+    data = original(*args, **kwargs)
+    span = spawns.claimed_spawn()
+    if span is not None:
+        # A child without jobtrace ignores the key.
+        data["jobtrace"] = (span.name, _child_attributes(span), runs.context_of(span))
+    return data
+
+
+def _prepare(original: "Callable[..., None]", data: "Any", /) -> None:
+    if "jobtrace" in data:
+        _become(*data["jobtrace"])
+    original(data)
+
+
+@guarded
+def _become(name: str, attributes: dict[str, object], context: dict[str, str]) -> None:
+    if runtime.base is not None:
+        runtime.base.rename(name)
+        runtime.base.note(attributes)
+    elif runtime.settings is not None:
+        runtime.settings.service = False
+        process.begin(name, attributes, context, "")
+        process.ready()
+
+
+def _poll(original: "Callable[..., Any]", popen: "Any", /, *args: "Any", **kwargs: "Any") -> "Any":
+    code = original(popen, *args, **kwargs)
+    span = spawns.unreaped.get(popen.pid)
+    if code is not None and span is not None:
+        span.finished(code, late=True)
+    return code

@@ -1,0 +1,72 @@
+"""Threads continue the span that started them."""
+
+from jobtrace import conventions as names
+from jobtrace.record import patching, process
+from jobtrace.record.spans import Span, current_span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
+
+_WORTH_A_SPAN_NS = 5_000_000
+# Their threads only move other people's work about. Each task brings its own context.
+_POOL_MODULES = ("concurrent.futures.", "multiprocessing.", "joblib.externals.loky.", "asyncio.unix_events")
+
+# Kept outside the Thread objects, which programs copy and inspect.
+_starters: dict[int, Span] = {}
+
+
+def attach(module: "ModuleType") -> None:
+    patching.wrap(module.Thread, "start", _start)
+    patching.wrap(module.Thread, "_bootstrap_inner", _run)
+    patching.wrap(module, "_shutdown", _shutdown)
+
+
+def _work_of(thread: "Any") -> "Any":
+    return getattr(thread, "_target", None) or type(thread)
+
+
+def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kwargs: "Any") -> None:
+    parent = current_span()
+    if parent is not None and not str(getattr(_work_of(thread), "__module__", "")).startswith(_POOL_MODULES):
+        _starters[id(thread)] = parent
+    try:
+        original(thread, *args, **kwargs)
+    except BaseException:
+        _starters.pop(id(thread), None)
+        raise
+
+
+def _run(original: "Callable[..., None]", thread: "Any", /) -> None:
+    parent = _starters.pop(id(thread), None)
+    if parent is None:
+        return original(thread)
+    name = f"thread {function_name(_work_of(thread))}"
+    span = Span(name, {names.ROLE: names.THREAD, names.DAEMON: bool(thread.daemon)})
+    span.written_after_ns = _WORTH_A_SPAN_NS
+    with span.begin(parent):
+        return original(thread)
+
+
+def _shutdown(original: "Callable[..., None]", /) -> None:
+    """The interpreter calls this when the main program returns, to wait for the other threads."""
+    try:
+        original()
+    finally:
+        process.begin_exit()
+
+
+def function_name(function: "Any") -> str:
+    """A name for a callable that says nothing of its arguments or state."""
+    for _ in range(5):
+        if type(function).__name__ != "partial":
+            break
+        first = function.args[0] if function.args else None
+        # ProcessPoolExecutor.map and asyncio.to_thread put the real function first among the arguments.
+        is_runner = getattr(function.func, "__name__", "") in ("_process_chunk", "run") and callable(first)
+        function = first if is_runner else function.func
+    is_plain = isinstance(function, type) or type(function).__module__ == "builtins"
+    name = getattr(function, "__qualname__", None) if is_plain else None
+    return (name if isinstance(name, str) else type(function).__qualname__).rpartition("<locals>.")[2]

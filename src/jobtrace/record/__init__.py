@@ -1,0 +1,1 @@
+"""The recorder: the part of jobtrace that runs inside the job, on little of the standard library."""

@@ -1,0 +1,79 @@
+"""The functions that a program calls itself."""
+
+from jobtrace import conventions as names
+from jobtrace.record import runs
+from jobtrace.record.redact import clean_attributes
+from jobtrace.record.runtime import guarded, runtime
+from jobtrace.record.spans import Span, current_span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class span(Span):
+    """Time a block, or every call of a function, as part of the current run. Does nothing when tracing is off.
+
+    >>> with jobtrace.span("load", rows=10): ...
+    >>> @jobtrace.span("load")
+    ... async def load(): ...
+    """
+
+    kind = names.INTERNAL
+
+    def __init__(self, name: str, /, **attributes: object) -> None:
+        if type(name) is not str:
+            if callable(name):
+                raise TypeError('jobtrace.span needs a name: write @jobtrace.span("name")')
+            name = str(name)
+        self.name = self.key = name
+        self.attributes = attributes
+
+    def own_attributes(self) -> dict[str, object]:
+        return clean_attributes(self.attributes)
+
+    def shared_attributes(self) -> dict[str, object]:
+        return {}
+
+    def __call__(self, function: "Function") -> "Function":
+        from jobtrace.record.decorating import decorate
+
+        name, attributes = self.name, self.attributes
+        return decorate(function, lambda: span(name, **attributes))
+
+    async def __aenter__(self) -> "span":
+        return self.__enter__()
+
+    async def __aexit__(self, *exception: "Any") -> None:
+        self.__exit__(*exception)
+
+
+class run(runs.Run):
+    """Make a block a run of its own, with its own trace: for the jobs of a long-lived process.
+
+    Other processes join it through carrier(), or by setting JOBTRACE_RUN_ID to `run_id`.
+    """
+
+    def __init__(self, name: str, run_id: object = None) -> None:
+        super().__init__(str(name), "" if run_id is None else str(run_id))
+
+
+def carrier() -> dict[str, str]:
+    """The environment variables that make another process join the current run. Empty outside a run."""
+    context = runs.context_of(current_span())
+    if context and runtime.settings is not None and runtime.settings.service:
+        context["JOBTRACE_SERVICE"] = "0"
+    return {**runs.settings_for_children(), **context} if context else {}
+
+
+def flush(timeout: float = 2) -> bool:
+    """Wait until the spans that have ended are sent. False if they weren't within `timeout` seconds."""
+    settings = runtime.settings
+    if settings is None or not settings.outbox:
+        return True
+    from jobtrace.record import shipping
+
+    return bool(guarded(shipping.flush)(settings, timeout))

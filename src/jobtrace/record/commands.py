@@ -1,0 +1,187 @@
+"""Describes command lines without their secrets.
+
+No rule can tell a password from any other word, so this keeps only what is known to be safe: the program, a Python
+script or module, the names of options, and the subcommands of well-known tools. Every other word becomes "?".
+"""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+_MAX_WORDS = 40
+_SECRET_HINTS = ("pass", "pwd", "secret", "token", "key", "auth", "credential", "cookie", "signature", "dsn")
+# How many leading words of each tool are subcommands.
+_SUBCOMMANDS = {
+    "airflow": 2,
+    "aws": 2,
+    "cargo": 1,
+    "conda": 1,
+    "dagster": 2,
+    "dagster-daemon": 1,
+    "dbt": 1,
+    "dg": 1,
+    "docker": 1,
+    "gcloud": 2,
+    "git": 1,
+    "gsutil": 1,
+    "helm": 1,
+    "kedro": 1,
+    "kubectl": 1,
+    "npm": 1,
+    "pip": 1,
+    "scontrol": 1,
+    "terraform": 1,
+    "uv": 1,
+}
+# Long-lived processes, by how their description starts. They record only inside a run.
+_SERVERS = (
+    "airflow api-server",
+    "airflow scheduler",
+    "airflow webserver",
+    "celery",
+    "dagit",
+    "dagster api grpc",
+    "dagster code-server",
+    "dagster dev",
+    "dagster-daemon",
+    "dagster-webserver",
+    "dagster._daemon",
+    "dagster.daemon",
+    "dagster_webserver",
+    "daphne",
+    "dg dev",
+    "gunicorn",
+    "hypercorn",
+    "ipykernel_launcher",
+    "jupyter",
+    "jupyter-lab",
+    "jupyter-notebook",
+    "jupyter-server",
+    "jupyterhub",
+    "uvicorn",
+)
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+_WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyz-_"
+_PATH_CHARACTERS = _WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./+~"
+
+
+def sounds_secret(name: str) -> bool:
+    name = name.lower()
+    return any(hint in name for hint in _SECRET_HINTS)
+
+
+def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
+    """A span name for a command, and its words as they may be recorded."""
+    if not argv:
+        return "?", []
+    program = os.path.basename(argv[0])
+    if program.startswith(("python", "pypy")):
+        return describe_python(argv)
+    if program in _SHELLS and len(argv) > 2 and argv[1] in ("-c", "-ec", "-lc"):
+        name, words = describe_shell(argv[2])
+        return name, [argv[0], argv[1], " ".join(words)]
+    if program.strip(_PATH_CHARACTERS):
+        # A whole command line, given where a program was expected.
+        return describe_shell(argv[0])
+    if program in _SHELLS and len(argv) > 1 and argv[1].endswith(".sh") and not argv[1].strip(_PATH_CHARACTERS):
+        return os.path.basename(argv[1]), [*argv[:2], *_redacted(argv[2:])]
+    return _describe_tool(program, [argv[0]], argv[1:])
+
+
+def describe_python(argv: "Sequence[str]") -> tuple[str, list[str]]:
+    kind, target, index = _python_target(argv)
+    if kind == "-c":
+        return "python -c", [argv[0], "-c", "?"]
+    if not kind:
+        return "python", list(argv[:1])
+    name = target if kind == "-m" else os.path.basename(target)
+    return _describe_tool(name, [argv[0], "-m", target] if kind == "-m" else [argv[0], target], argv[index:])
+
+
+def describe_shell(command: str) -> tuple[str, list[str]]:
+    """Describe a shell command by its first program, reading only as far as the first quote or expansion."""
+    words = []
+    for word in command[:4096].split()[:_MAX_WORDS]:
+        if word.rstrip(";").strip(_PATH_CHARACTERS + "=:,@%"):
+            words.append("?")
+            break
+        words.append(word.rstrip(";"))
+    while words and ("=" in words[0] or words[0] == "exec"):
+        del words[0]
+    if not words or not words[0] or words[0].strip(_PATH_CHARACTERS):
+        return "sh", ["?"]
+    return describe(words)
+
+
+def _python_target(argv: "Sequence[str]") -> tuple[str, str, int]:
+    """What an interpreter's command line runs: "-c", "-m" or "file", its text, and where its own arguments start."""
+    index = 1
+    while index < len(argv):
+        word = argv[index]
+        index += 1
+        if not word.startswith("-"):
+            return "file", word, index
+        if word == "-":
+            break
+        rest = word[1:].lstrip("bBdEiIOPqRsSuvx")
+        if rest[:1] in ("c", "m"):
+            if len(rest) > 1:
+                return "-" + rest[0], rest[1:], index
+            return "-" + rest, "".join(argv[index : index + 1]), index + 1
+        if rest in ("W", "X", "-check-hash-based-pycs"):
+            index += 1
+    return "", "", index
+
+
+def _describe_tool(name: str, head: list[str], arguments: "Sequence[str]") -> tuple[str, list[str]]:
+    kept = 0
+    for word in arguments[: _SUBCOMMANDS.get(name, 0)]:
+        if word.strip(_WORD_CHARACTERS) or word.startswith("-") or len(word) > 20:
+            break
+        kept += 1
+    return " ".join([name, *arguments[:kept]]), [*head, *arguments[:kept], *_redacted(arguments[kept:])]
+
+
+def _redacted(arguments: "Sequence[str]") -> list[str]:
+    words = []
+    value_is_next = options_ended = False
+    for word in arguments[:_MAX_WORDS]:
+        option, equals, _ = word.partition("=")
+        if value_is_next or options_ended or not word.startswith("-"):
+            words.append("?")
+        elif word.startswith("--") and len(option) <= 40 and not option.strip(_WORD_CHARACTERS):
+            words.append(option + "=?" if equals else option)
+        elif word[1:2].isalpha():
+            words.append(word[:2] + "?" if len(word) > 2 else word)
+        else:
+            words.append("?")
+        options_ended = options_ended or word == "--"
+        # A password can start with a dash too.
+        value_is_next = word == "-p" or (words[-1].startswith("--") and not equals and sounds_secret(option))
+    return words
+
+
+def is_jobtrace(argv: "Sequence[str]") -> bool:
+    kind, target, _ = _python_target(argv)
+    return kind != "-c" and os.path.basename(target) == "jobtrace"
+
+
+def is_helper(argv: "Sequence[str]") -> bool:
+    """Whether this is one of the servers that multiprocessing and joblib start for themselves."""
+    kind, target, _ = _python_target(argv)
+    return (
+        kind == "-c"
+        and target.startswith("from ")
+        and (
+            ".resource_tracker import main" in target[:100] or "multiprocessing.forkserver import main" in target[:100]
+        )
+    )
+
+
+def is_server(argv: "Sequence[str]") -> bool:
+    if is_helper(argv):
+        return True
+    name = describe_python(argv)[0] + " "
+    return any(name.startswith(server + " ") for server in _SERVERS)

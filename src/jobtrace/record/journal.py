@@ -1,0 +1,231 @@
+"""Appends records to one process's journal for one run. docs/journal.md is the format's specification."""
+
+import os
+from _thread import RLock
+
+from jobtrace.conventions import JOURNAL_VERSION
+from jobtrace.record.runtime import now, runtime, warn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from jobtrace.record.mapped import MappedTail
+
+# Past the first size every repeatable span folds. Past the second, spans are only counted.
+CROWDED_BYTES = 32 << 20
+FULL_BYTES = 64 << 20
+MAX_TEXT = 2000
+# Mapping the file makes writes cheaper but costs a millisecond, which a short process would never win back.
+_WRITES_BEFORE_MAPPING = 200
+_OPEN_FLAGS = os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW
+
+
+def quote(text: str) -> str:
+    if len(text) > MAX_TEXT:
+        text = text[: MAX_TEXT - 1] + "…"
+    if text.isascii() and text.isprintable() and '"' not in text and "\\" not in text:
+        return f'"{text}"'
+    from _json import encode_basestring_ascii
+
+    return encode_basestring_ascii(text.encode("utf-8", "replace").decode())
+
+
+def encode(value: object) -> str:
+    """JSON, without the cost of importing json. An object that JSON lacks is named by its type, never printed."""
+    if isinstance(value, str):
+        return quote(str.__str__(value))
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        return int.__repr__(value) if -(1 << 63) <= value < 1 << 63 else '"<large int>"'
+    if isinstance(value, float):
+        return float.__repr__(value) if value - value == 0 else f'"{float.__repr__(value)}"'
+    if isinstance(value, dict):
+        return "{" + ",".join([f"{quote(key)}:{encode(item)}" for key, item in value.items()]) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join([encode(item) for item in value]) + "]"
+    return "null" if value is None else quote(f"<{type(value).__name__}>")
+
+
+class Journal:
+    """Never raises: when the file can't be written, records are counted as dropped."""
+
+    def __init__(self, folder: str, trace_id: str, name: str, header: "Mapping[str, object]") -> None:
+        self.trace_id = trace_id
+        # What children inherit with the context: TRACESTATE, BAGGAGE and the run's name.
+        self.carried: dict[str, str] = {}
+        self.closed = False
+        self.crowded = False
+        self.dropped = 0
+        self.lock = RLock()
+        first_id = (int.from_bytes(os.urandom(8), "big") >> 2) + (1 << 60)
+        self.next_id: Callable[[], int] = iter(range(first_id, (1 << 63) - 1)).__next__
+        self.path = ""
+        self.size = 0
+        self._fd = -1
+        self._inode = 0
+        self._writes = 0
+        self._tail: MappedTail | None = None
+        self._may_map = True
+        # Rebound to the mapping's own method once the file is mapped: one C call, atomic under the GIL.
+        self.append: Callable[[bytes], object] = self._append_by_syscall
+        try:
+            self._create(os.path.join(folder, trace_id), name)
+        except OSError as error:
+            self._give_up(folder, error)
+        self.write(encode({"jobtrace": JOURNAL_VERSION, "trace_id": trace_id, **header}))
+        runtime.journals.append(self)
+
+    def _create(self, run_folder: str, name: str) -> None:
+        if not os.path.isdir(run_folder):
+            os.makedirs(os.path.dirname(run_folder), 0o700, exist_ok=True)
+            os.makedirs(run_folder, 0o700, exist_ok=True)
+        folder_stat = os.lstat(run_folder)
+        if os.path.islink(run_folder):
+            raise PermissionError(0, "the run's folder is a link")
+        self.path = f"{run_folder}/{name}.jsonl"
+        try:
+            self._open(os.O_CREAT | os.O_EXCL)
+        except FileExistsError:
+            self.path = f"{run_folder}/{name}-{os.urandom(4).hex()}.jsonl"
+            self._open(os.O_CREAT | os.O_EXCL)
+        # Compared with the new file rather than our uid, because network filesystems map users.
+        file_stat = os.fstat(self._fd)
+        self._inode = file_stat.st_ino
+        if file_stat.st_uid != folder_stat.st_uid:
+            os.close(self._fd)
+            os.unlink(self.path)
+            raise PermissionError(0, "the run's folder belongs to another user")
+
+    def _open(self, flags: int) -> None:
+        fd = os.open(self.path, _OPEN_FLAGS | flags, 0o600)
+        # A job started with a standard stream closed must still find it closed.
+        standard = []
+        while fd < 3:
+            standard.append(fd)
+            fd = os.dup(fd)
+        for number in standard:
+            os.close(number)
+        self._fd = fd
+
+    def _give_up(self, where: str, error: OSError) -> None:
+        self.path = ""
+        self._fd = -1
+        runtime.write_failed = True
+        warn(f"can't record in {where} ({error.strerror}); the job goes on. Set JOBTRACE_DIR to a writable folder")
+
+    def _owns_descriptor(self) -> bool:
+        """The job may have closed our descriptor, and its number may now be one of the job's files."""
+        try:
+            # The offset is checked first because fstat makes NFS flush.
+            return 0 < self.size == os.lseek(self._fd, 0, os.SEEK_CUR) or os.fstat(self._fd).st_ino == self._inode
+        except OSError:
+            return False
+
+    def descriptor(self) -> int:
+        if not self._owns_descriptor():
+            self._open(0)
+        return self._fd
+
+    def write(self, record: str) -> None:
+        data = (record + "\n").encode()
+        try:
+            self.append(data)
+        except ValueError:
+            self.append_after_overflow(data)
+
+    def record(self, *fields: object) -> None:
+        self.write(encode(fields))
+
+    def _append_by_syscall(self, data: bytes) -> None:
+        with self.lock:
+            if self._tail is not None:
+                return self.append_after_overflow(data)
+            if self.closed or not self.path:
+                return None
+            try:
+                fd = self.descriptor()
+                while data:
+                    written = os.write(fd, data)
+                    self.size += written
+                    data = data[written:]
+            except OSError as error:
+                if error.errno is None:
+                    raise
+                self._stop_writing(error)
+            self.crowded = self.size > CROWDED_BYTES
+            self._writes += 1
+            if self._writes == _WRITES_BEFORE_MAPPING:
+                self.mapped_tail()
+        return None
+
+    def _stop_writing(self, error: OSError) -> None:
+        folder = os.path.dirname(self.path)
+        self._release()
+        self._give_up(folder, error)
+
+    def mapped_tail(self) -> "MappedTail | None":
+        """Switch to writing through a mapping, where the filesystem makes that safe."""
+        with self.lock:
+            if self._may_map and self.path and not self.closed:
+                self._may_map = False
+                from jobtrace.record import mapped
+
+                if mapped.is_safe(self.path):
+                    self._tail = mapped.MappedTail(self.path, self.size)
+                    self._move_window(self._tail)
+            return self._tail
+
+    def _move_window(self, tail: "MappedTail") -> None:
+        try:
+            self.append = tail.advance(self.descriptor())
+            self.size = tail.end
+            self.crowded = self.size > CROWDED_BYTES
+        except OSError as error:
+            self._stop_writing(error)
+
+    def append_after_overflow(self, data: bytes) -> None:
+        """The mapped window had no room for `data`, or was closed under us."""
+        with self.lock:
+            for _ in range(2):
+                if self._tail is None:
+                    return
+                try:
+                    self.append(data)
+                    return
+                except ValueError:
+                    self._move_window(self._tail)
+            self.dropped += 1
+
+    def _release(self) -> None:
+        self.append = self._append_by_syscall
+        tail, self._tail = self._tail, None
+        if tail is not None:
+            tail.release()
+        if self._owns_descriptor():
+            os.close(self._fd)
+        self._fd = -1
+
+    def close(self, *details: object) -> None:
+        """Write the record that tells readers that nothing more will come."""
+        with self.lock:
+            if self.closed:
+                return
+            self.record("close", now(), self.dropped, *details)
+            self.closed = True
+            if self._tail is not None:
+                end = self._tail.seal()
+                try:
+                    os.ftruncate(self.descriptor(), end)
+                except OSError:
+                    pass
+            self._release()
+        if self in runtime.journals:
+            runtime.journals.remove(self)
+
+    def abandon(self) -> None:
+        """In a forked child: let go of the parent's file without touching it."""
+        self.closed = True
+        self.lock = RLock()
+        self._release()

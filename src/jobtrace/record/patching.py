@@ -1,0 +1,81 @@
+"""Replaces standard-library functions so that the replacement behaves, prints and pickles like the original."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    # Gets the original function, then the call's own arguments.
+    Wrapper = Callable[..., Any]
+
+# Hooks that the installed version of a library lacks. `jobtrace doctor` lists them.
+missing_hooks: list[str] = []
+_undo: "list[tuple[object, str, object, object]]" = []
+_INHERITED = object()
+
+
+class _Builtin:
+    """Stands in for a C function. Unlike a Python function, it doesn't become a method when a class stores it."""
+
+    def __init__(self, original: "Callable[..., Any]", wrapper: "Wrapper") -> None:
+        self.__wrapped__ = original
+        self._wrapper = wrapper
+        self.__name__ = self.__qualname__ = original.__name__
+        self.__module__ = original.__module__
+        self.__doc__ = original.__doc__
+
+    def __call__(self, /, *args: "Any", **kwargs: "Any") -> "Any":
+        return self._wrapper(self.__wrapped__, *args, **kwargs)
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    # The os module keeps sets of its functions, such as os.supports_fd.
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.__wrapped__
+
+    def __reduce__(self) -> "tuple[Any, ...]":
+        # Loads as whatever has this name there, with or without jobtrace.
+        import pkgutil
+
+        return pkgutil.resolve_name, (f"{self.__module__}:{self.__name__}",)
+
+
+def replace(owner: object, name: str, replacement: object) -> None:
+    """Set an attribute until uninstall()."""
+    _undo.append((owner, name, vars(owner).get(name, _INHERITED), replacement))
+    setattr(owner, name, replacement)
+
+
+def wrap(owner: object, name: str, wrapper: "Wrapper") -> None:
+    """Route calls of `owner.name` through `wrapper(original, *args, **kwargs)`."""
+    original = getattr(owner, name, None)
+    if original is None:
+        missing_hooks.append(f"{getattr(owner, '__name__', owner)}.{name}")
+    elif isinstance(original, type(len)):
+        replace(owner, name, _Builtin(original, wrapper))
+    else:
+
+        def call(*args: "Any", **kwargs: "Any") -> "Any":
+            return wrapper(original, *args, **kwargs)
+
+        for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
+            if hasattr(original, attribute):
+                setattr(call, attribute, getattr(original, attribute))
+        call.__dict__.update(getattr(original, "__dict__", {}), __wrapped__=original)
+        replace(owner, name, call)
+
+
+def undo_all() -> None:
+    """A patch that someone else has since wrapped stays in place, and records nothing."""
+    while _undo:
+        owner, name, original, replacement = _undo.pop()
+        if vars(owner).get(name) is not replacement:
+            continue
+        if original is _INHERITED:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, original)

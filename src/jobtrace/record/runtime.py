@@ -1,0 +1,92 @@
+"""The recorder's process-wide state, and the guard that keeps its faults away from the job."""
+
+import os
+from _contextvars import ContextVar
+from time import monotonic_ns, time_ns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import ParamSpec, TypeVar
+
+    from jobtrace.record.journal import Journal
+    from jobtrace.record.settings import Settings
+    from jobtrace.record.spans import Span
+
+    P = ParamSpec("P")
+    R = TypeVar("R")
+
+
+class Runtime:
+    def __init__(self) -> None:
+        # None while tracing is off.
+        self.settings: Settings | None = None
+        # The parent of spans that have no other: the process's span. None in a service.
+        self.base: Span | None = None
+        self.journals: list[Journal] = []
+        # Times are this plus the monotonic clock, so that a step of the wall clock can't bend a span.
+        self.epoch = time_ns() - monotonic_ns()
+        # A process inherits the fact that a warning was printed, so that a whole tree prints one line.
+        self.warned = "_JOBTRACE_WARNED" in os.environ
+        self.write_failed = False
+
+
+runtime = Runtime()
+active_span: "ContextVar[Span | None]" = ContextVar("jobtrace.span", default=None)
+
+
+def now() -> int:
+    """Nanoseconds since the Unix epoch, never decreasing."""
+    return monotonic_ns() + runtime.epoch
+
+
+def warn(message: str) -> None:
+    """Print the one line that jobtrace allows itself."""
+    if runtime.warned:
+        return
+    runtime.warned = True
+    printable = "".join(char if char.isprintable() else " " for char in message)
+    try:
+        os.write(2, f"jobtrace: {printable}\n".encode())
+    except OSError:
+        pass
+
+
+def fault(error: Exception) -> None:
+    """Report a bug in jobtrace. The project's tests set _JOBTRACE_STRICT so that such a bug fails them."""
+    if "_JOBTRACE_STRICT" in os.environ and not isinstance(error, RecursionError | MemoryError):
+        raise error
+    place = ""
+    traceback = error.__traceback__
+    while traceback is not None:
+        place = f"{traceback.tb_frame.f_code.co_filename}:{traceback.tb_lineno}"
+        traceback = traceback.tb_next
+    warn(f"internal error ({type(error).__name__} at {place}); the job goes on, but spans may be missing")
+
+
+def guarded(function: "Callable[P, R]") -> "Callable[P, R | None]":
+    """Make `function` return None instead of raising. For jobtrace's own code, never around the job's."""
+
+    def call(*args: "P.args", **kwargs: "P.kwargs") -> "R | None":
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            if _raised_by_signal_handler(error):
+                raise
+            fault(error)
+            return None
+
+    call.__name__ = function.__name__
+    call.__doc__ = function.__doc__
+    return call
+
+
+def _raised_by_signal_handler(error: Exception) -> bool:
+    """A job's handler, such as an alarm's, can raise in the middle of our code. That error belongs to the job."""
+    import _signal  # type: ignore[import-not-found]
+
+    handlers = {getattr(_signal.getsignal(number), "__code__", None) for number in _signal.valid_signals()}
+    traceback = error.__traceback__
+    while traceback is not None and traceback.tb_frame.f_code not in handlers:
+        traceback = traceback.tb_next
+    return traceback is not None

@@ -1,0 +1,174 @@
+"""The job's side of shipping: starts the shipper, tells it what to send, and waits for it.
+
+The two talk through an outbox folder, `<JOBTRACE_DIR>/outbox/<key>/`, so the job opens no socket:
+
+    lock             locked by the running shipper
+    <trace>.<file>   a journal to send; the shipper removes it when the journal is closed or dead, and all sent
+    flush-<token>    a request; the shipper removes it after a whole pass that began later, or renames it to
+    failed-<token>   if that pass could not send everything
+"""
+
+import os
+import sys
+import time
+
+from jobtrace.ids import digest
+from jobtrace.record import system
+from jobtrace.record.runtime import warn
+from jobtrace.record.settings import flag
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from jobtrace.record.settings import Settings
+
+# Shippers that are this process's children, which happens only to PID 1. The job's own waits must pass them over.
+helper_pids: set[int] = set()
+# Taken from posix, because the os module's are patched to make spans.
+_posix = sys.modules["posix"]
+
+
+def is_configured(environ: "Mapping[str, str]") -> bool:
+    exporter = environ.get("OTEL_TRACES_EXPORTER", "").strip().lower()
+    if exporter == "none" or flag(environ, "OTEL_SDK_DISABLED"):
+        return False
+    return bool(
+        exporter or environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+    )
+
+
+def connect(settings: "Settings", pid_space: str) -> None:
+    """Choose the outbox: this process's own, or that of an ancestor which gave it an environment with no endpoint."""
+    environ = settings.environ
+    # Slurm ends a step's processes with the step, so each needs its own shipper.
+    place = digest(pid_space, os.geteuid(), environ.get("SLURM_JOB_ID"), environ.get("SLURM_STEP_ID"))
+    inherited = environ.get("_JOBTRACE_SHIPPER", "")
+    if is_configured(environ):
+        exporter = sorted(item for item in environ.items() if item[0].startswith(("OTEL_EXPORTER_", "OTEL_TRACES_EX")))
+        key = place + digest(settings.folder, exporter)
+    elif inherited.isalnum() and inherited.startswith(place) and not _switched_off(environ):
+        key = inherited
+    else:
+        return
+    settings.outbox = os.path.join(settings.folder, "outbox", key)
+    settings.owns_shipper = key != inherited or environ.get("_JOBTRACE_SHIPPER_OWNER") == str(os.getpid())
+    settings.for_children["_JOBTRACE_SHIPPER"] = key
+
+
+def _switched_off(environ: "Mapping[str, str]") -> bool:
+    return bool(environ.get("OTEL_TRACES_EXPORTER") or flag(environ, "OTEL_SDK_DISABLED"))
+
+
+def announce(settings: "Settings", journal_path: str) -> None:
+    """Put a new journal in the outbox. This comes before the look at the lock, so a leaving shipper can't miss it."""
+    run_folder, file = os.path.split(journal_path)
+    try:
+        if not os.path.isdir(settings.outbox):
+            os.makedirs(settings.outbox, 0o700, exist_ok=True)
+        _touch(f"{settings.outbox}/{os.path.basename(run_folder)}.{file}")
+        _ensure_running(settings)
+    except OSError as error:
+        warn(f"can't start the shipper ({error.strerror}); send the spans later with `jobtrace ship`")
+
+
+def flush(settings: "Settings", timeout: float) -> bool:
+    deadline = time.monotonic() + timeout
+    token = os.urandom(8).hex()
+    request, refusal = f"{settings.outbox}/flush-{token}", f"{settings.outbox}/failed-{token}"
+    try:
+        if timeout <= 0 or not any(name.endswith(".jsonl") for name in os.listdir(settings.outbox)):
+            return timeout > 0
+        _touch(request)
+        _ensure_running(settings)
+        while os.path.exists(request) and time.monotonic() < deadline - 0.01:
+            time.sleep(0.005)
+    except OSError:
+        return False
+    for unanswered in (request, refusal):
+        try:
+            os.unlink(unanswered)
+        except OSError:
+            continue
+        warn(f"some spans aren't sent yet; they are kept in {settings.folder} for the shipper or `jobtrace ship`")
+        return False
+    return True
+
+
+def _touch(path: str) -> None:
+    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+
+
+_last_launch = float("-inf")
+
+
+def _ensure_running(settings: "Settings") -> None:
+    global _last_launch
+    fd = os.open(f"{settings.outbox}/lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        if os.path.islink(settings.outbox) or os.fstat(fd).st_uid != os.stat(settings.outbox).st_uid:
+            raise PermissionError(0, "its outbox is a link or belongs to another user")
+        try:
+            os.lockf(fd, os.F_TEST, 0)
+        except (BlockingIOError, PermissionError):
+            return
+        except OSError:
+            # This filesystem has no locks. A second shipper can only repeat a span, never change it.
+            pass
+    finally:
+        os.close(fd)
+    if is_configured(settings.environ) and time.monotonic() - _last_launch > 1:
+        _last_launch = time.monotonic()
+        _launch(settings)
+
+
+def _launch(settings: "Settings") -> None:
+    # Not `-m`, which would import from the job's working folder first.
+    program = "import sys; sys.path[:] = filter(None, sys.path); from jobtrace.ship.daemon import main; main()"
+    command = [sys.executable, "-c", program, settings.outbox]
+    environ = {**settings.environ, "JOBTRACE": "0"}
+    # The shipper must hold none of the job's pipes open.
+    actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
+    actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in _inheritable_descriptors()]
+    if os.getpid() == 1:
+        helper_pids.add(_posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True))
+        return
+    # A go-between that exits at once keeps the shipper from being the job's child.
+    if os.access("/bin/sh", os.X_OK):
+        command = ["/bin/sh", "-c", '"$@" &', "sh", *command]
+    else:
+        detach = "import os, sys; os.fork() or os.execv(sys.argv[1], sys.argv[1:])"
+        command = [sys.executable, "-ISc", detach, *command]
+    pid = _posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True)
+    try:
+        _posix.waitpid(pid, 0)
+    except ChildProcessError:
+        pass
+
+
+def _inheritable_descriptors() -> list[int]:
+    try:
+        numbers = [int(name) for name in os.listdir("/dev/fd")]
+    except OSError:
+        numbers = list(range(256))
+    inheritable = []
+    for fd in numbers:
+        try:
+            if fd > 2 and os.get_inheritable(fd):
+                inheritable.append(fd)
+        except OSError:
+            pass
+    return inheritable
+
+
+def only_helpers_remain() -> bool:
+    """Whether a wait for any child would be a wait for the shipper alone."""
+    try:
+        threads = os.listdir("/proc/self/task")
+    except OSError:
+        return False
+    children = {int(pid) for thread in threads for pid in system.read(f"/proc/self/task/{thread}/children").split()}
+    if not children:
+        # This kernel doesn't list children.
+        children = {int(pid) for pid in os.listdir("/proc") if pid.isdigit() and system.stat_fields(pid)[1:2] == ["1"]}
+    return children <= helper_pids

@@ -1,0 +1,353 @@
+"""The recorder's span. This is the hot path: measure any change with benchmarks/."""
+
+from _thread import _local, get_ident, get_native_id
+from time import monotonic_ns, thread_time_ns
+
+from jobtrace import conventions as names
+from jobtrace.record.journal import FULL_BYTES, encode, quote
+from jobtrace.record.runtime import active_span, now, runtime
+from jobtrace.record.system import scheduler_times
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contextvars import Token
+    from types import TracebackType
+
+    from typing_extensions import Self
+
+    from jobtrace.record.folds import Fold
+    from jobtrace.record.journal import Journal
+
+WHOLE_CALLS = 20
+SLOW_NS = 100_000_000
+# A thread's CPU counters are read at most this often, and a shorter span gets no figures.
+MEASURED_NS = 5_000_000
+_MAX_KEYS_PER_PARENT = 1000
+_NO_ATTRIBUTES: dict[str, object] = {}
+
+
+class ThreadState:
+    """One thread's latest CPU counters, and the span that it last made current."""
+
+    def __init__(self) -> None:
+        self.id = get_native_id()
+        self.ident = get_ident()
+        self.span: Span | None = None
+        self.fresh_until = 0
+        # CPU time and run-queue wait in nanoseconds. The wait is -1 where the kernel doesn't tell.
+        self.counters = (0, 0)
+
+    def refresh(self) -> tuple[int, int]:
+        before = monotonic_ns()
+        times = scheduler_times() if self.counters[1] >= 0 else None
+        self.counters = (thread_time_ns(), times[1] if times else -1)
+        after = monotonic_ns()
+        # The read gives up the GIL, which takes milliseconds to get back from a busy thread. Then read less often.
+        self.fresh_until = after + runtime.epoch + min(max(MEASURED_NS, 20 * (after - before)), 50 * MEASURED_NS)
+        return self.counters
+
+    def used_since(self, before: tuple[int, int], elapsed: int) -> dict[str, object]:
+        cpu, wait = self.refresh()
+        used: dict[str, object] = {names.CPU_S: min(cpu - before[0], elapsed) / 1e9}
+        if wait >= 0:
+            used[names.CPU_WAIT_S] = min(wait - before[1], elapsed) / 1e9
+        return used
+
+
+class _PerThread(_local):
+    def __init__(self) -> None:
+        self.state = ThreadState()
+
+
+per_thread = _PerThread()
+
+
+def current_span() -> "Span | None":
+    """The span that new work belongs to, or None when nothing is being recorded."""
+    span = active_span.get()
+    # A closed journal is a run that has ended, or the parent's after a fork.
+    return span if span is not None and not span.journal.closed else runtime.base
+
+
+class Span:
+    """Use as a context manager, or call begin() and end() for a span that doesn't become current.
+
+    Every method does nothing while tracing is off. A span with a `key` folds with others of that key under one parent.
+    `attributes` may be shared between spans and is never changed. It must hold no secrets: it is written as given.
+    """
+
+    id = ""
+    start = 0
+    recording = False
+    error: str | None = None
+    # When set, the span is written only if it lasts this long, or something needs its id.
+    written_after_ns = 0
+    journal: "Journal"
+    parent: "Span | None" = None
+    thread: ThreadState
+    counters: tuple[int, int]
+    fold: "Fold | None" = None
+    _repeats: "dict[object, int | Fold] | None" = None
+    _late: dict[str, object] | None = None
+    _token: "Token[Span | None] | None" = None
+    _outer: "Span | None" = None
+
+    def __init__(
+        self, name: str, attributes: dict[str, object] = _NO_ATTRIBUTES, kind: int = names.INTERNAL, key: object = None
+    ) -> None:
+        self.name = name
+        self.attributes = attributes
+        self.kind = kind
+        self.key = key
+
+    def begin(self, parent: "Span | None" = None, start: int = 0) -> "Self":
+        if parent is None:
+            parent = active_span.get()
+        if parent is None or parent.journal.closed:
+            parent = runtime.base
+            if parent is None:
+                return self
+        journal = self.journal = parent.journal
+        thread = self.thread = per_thread.state
+        moment = monotonic_ns() + runtime.epoch
+        self.counters = thread.counters if moment < thread.fresh_until else thread.refresh()
+        self.start = start or moment
+        self.recording = True
+        self.parent = parent
+        key = self.key
+        if key is not None:
+            repeats = parent._repeats
+            if repeats is None:
+                repeats = parent._repeats = {}
+            seen = repeats.get(key, 0)
+            if type(seen) is not int and not seen.closed:  # type: ignore[union-attr]
+                self._join(seen)  # type: ignore[arg-type]
+                return self
+            if journal.crowded or type(seen) is not int or seen >= WHOLE_CALLS:
+                self._join(self._fold_under(parent))
+                return self
+            if seen or len(repeats) < _MAX_KEYS_PER_PARENT:
+                repeats[key] = seen + 1
+        if not self.written_after_ns:
+            self.written_id()
+        return self
+
+    def _join(self, fold: "Fold") -> None:
+        self.fold = fold
+        fold.in_flight += 1
+        if not fold.in_flight_since:
+            fold.in_flight_since = self.start
+            fold.save()
+
+    def _fold_under(self, parent: "Span") -> "Fold":
+        from jobtrace.record.folds import Fold
+
+        if self.journal.crowded:
+            # Out of room: stop giving a span to each repeat that has children, and fold the children further up.
+            while not parent.id and parent.parent is not None:
+                parent = self.parent = parent.parent
+        repeats = parent._repeats
+        if repeats is None:
+            repeats = parent._repeats = {}
+        key, name, attributes = self.key, self.name, self.shared_attributes()
+        if key not in repeats and len(repeats) >= _MAX_KEYS_PER_PARENT:
+            category = attributes.get(names.CATEGORY)
+            key, name, attributes = ("other", category), "other calls", {names.CATEGORY: category} if category else {}
+        fold = repeats.get(key)
+        if not isinstance(fold, Fold) or fold.closed:
+            fold = repeats[key] = Fold(self, parent, name, attributes)
+        return fold
+
+    def _leave_fold(self, fold: "Fold") -> None:
+        self.fold = None
+        fold.in_flight -= 1
+        if not fold.in_flight:
+            fold.in_flight_since = 0
+            fold.save()
+
+    def shared_attributes(self) -> dict[str, object]:
+        """What holds for every repeat of this call."""
+        return self.attributes
+
+    def own_attributes(self) -> dict[str, object]:
+        return self.attributes
+
+    def written_id(self) -> str:
+        """The span's id. A span that was being held back or folded is written whole from here on."""
+        if self.id:
+            return self.id
+        parent, journal = self.parent, self.journal
+        parent_id = "" if parent is None else parent.id or parent.written_id()
+        if journal.crowded and journal.size > FULL_BYTES and parent_id:
+            return parent_id
+        span_id = f"{journal.next_id():x}"
+        # The sampler's thread may have got here first.
+        if self.id:
+            return self.id
+        self.id = span_id
+        self._write_start(parent_id)
+        if self.fold is not None:
+            self._leave_fold(self.fold)
+        return span_id
+
+    def _write_start(self, parent_id: str) -> None:
+        attributes = encode(self.own_attributes()) if self.attributes else "{}"
+        self.journal.write(
+            f'["start","{self.id}","{parent_id}",{self.start},{quote(self.name)},{self.kind},{attributes},'
+            f"{self.thread.id}]"
+        )
+
+    def begin_as(self, journal: "Journal", span_id: str, parent_id: str, start: int = 0) -> "Self":
+        """Begin with given ids: for roots, and for spans whose id others work out on their own."""
+        self.journal = journal
+        self.id = span_id
+        self.thread = per_thread.state
+        self.counters = self.thread.refresh()
+        self.start = start or now()
+        self.recording = True
+        self._write_start(parent_id)
+        return self
+
+    def end(self, at: int = 0) -> None:
+        if not self.recording:
+            return
+        self.recording = False
+        end = at or monotonic_ns() + runtime.epoch
+        elapsed = end - self.start
+        if self._repeats is not None:
+            self.close_folds()
+        fold = self.fold
+        if fold is not None and not fold.closed and ((elapsed < SLOW_NS and self.error is None) or self._no_room()):
+            fold.count += 1
+            fold.total += elapsed
+            fold.last_end = end
+            if elapsed > fold.longest:
+                fold.longest = elapsed
+            fold.in_flight -= 1
+            if not fold.in_flight:
+                fold.in_flight_since = 0
+                if end > fold.expires:
+                    fold.close()
+            fold.save()
+        elif self.id or fold is not None or elapsed >= self.written_after_ns or self.error is not None:
+            self._write_end(end, elapsed)
+
+    def _no_room(self) -> bool:
+        return self.journal.size > FULL_BYTES
+
+    def _write_end(self, end: int, elapsed: int) -> None:
+        if not self.id:
+            self.written_id()
+            if not self.id:
+                self.journal.dropped += 1
+                return
+        late = self._late
+        if elapsed >= MEASURED_NS and self.thread is per_thread.state and names.CPU_S not in (late or ()):
+            late = {**self.thread.used_since(self.counters, elapsed), **(late or {})}
+        error = "null" if self.error is None else quote(self.error)
+        self.journal.write(f'["end","{self.id}",{end},{encode(late) if late else "{}"},{error}]')
+
+    def close_folds(self) -> None:
+        repeats, self._repeats = self._repeats, None
+        for seen in list(repeats.values()) if repeats else ():
+            if not isinstance(seen, int):
+                seen.close()
+
+    def set(self, key: str, value: object) -> None:
+        """Add an attribute, to be written with the span's end. A folded repeat loses it."""
+        if self._late is None:
+            self._late = {}
+        self._late[key] = value
+
+    def note(self, attributes: dict[str, object]) -> None:
+        """Add attributes at once, so that they survive a kill."""
+        if self.recording:
+            self._record("set", attributes)
+
+    def rename(self, name: str) -> None:
+        self.name = name
+        if self.recording and self.id:
+            self._record("name", name)
+
+    def link(self, trace_id: str, span_id: str, attributes: dict[str, object] = _NO_ATTRIBUTES) -> None:
+        if self.recording:
+            self._record("link", trace_id, span_id, attributes)
+
+    def event(self, name: str, attributes: dict[str, object] = _NO_ATTRIBUTES, at: int = 0) -> None:
+        if self.recording:
+            self._record("event", at or now(), name, attributes)
+
+    def _record(self, kind: str, *fields: object) -> None:
+        if self.written_id() == self.id and not self._no_room():
+            self.journal.record(kind, self.id, *fields)
+
+    def fail(self, error: BaseException) -> None:
+        """Mark the span failed. A message can hold anything, so only the type and the place are kept."""
+        if isinstance(error, GeneratorExit) or (isinstance(error, SystemExit) and not error.code):
+            return
+        self.error = type(error).__qualname__
+        self.set(names.ERROR_TYPE, self.error)
+        traceback = error.__traceback__
+        while traceback is not None and traceback.tb_next is not None:
+            traceback = traceback.tb_next
+        if traceback is not None and not traceback.tb_frame.f_globals.get("__name__", "").startswith("jobtrace."):
+            self.error += f" at {traceback.tb_frame.f_code.co_filename}:{traceback.tb_lineno}"
+
+    def __enter__(self) -> "Self":
+        if not self.recording:
+            self.begin()
+            if not self.recording:
+                return self
+        self._token = active_span.set(self)
+        thread = self.thread
+        self._outer = thread.span
+        thread.span = self
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: "TracebackType | None"
+    ) -> None:
+        token = self._token
+        if token is None:
+            return
+        self._token = None
+        try:
+            active_span.reset(token)
+        except ValueError:
+            # A generator was closed from another context than the one it ran in.
+            pass
+        outer, self._outer = self._outer, None
+        self.thread.span = outer if outer is not None and outer.recording else None
+        if error is not None:
+            self.fail(error)
+        self.end()
+
+
+class Current:
+    """Makes a span current for a block without ending it: for hooks that resume, and for contexts from elsewhere."""
+
+    def __init__(self, span: Span | None) -> None:
+        self._span = span if span is not None and hasattr(span, "journal") else None
+
+    def __enter__(self) -> None:
+        if self._span is not None:
+            self._token = active_span.set(self._span)
+            self._thread = per_thread.state
+            self._outer = self._thread.span
+            self._thread.span = self._span
+
+    def __exit__(self, *exception: object) -> None:
+        if self._span is not None:
+            self._thread.span = self._outer
+            try:
+                active_span.reset(self._token)
+            except ValueError:
+                pass
+
+
+def elsewhere(journal: "Journal", span_id: str) -> Span:
+    """A handle on a span that another process writes, to be the parent of spans in `journal`."""
+    span = Span("")
+    span.journal = journal
+    span.id = span_id
+    return span

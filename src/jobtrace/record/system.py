@@ -1,0 +1,143 @@
+"""What the kernel says about this process: CPU counters, cgroup limits, mounts. Zero or empty without /proc."""
+
+import os
+import time
+
+from jobtrace import conventions as names
+
+_CGROUP_ROOT = "/sys/fs/cgroup"
+
+
+def read(path: str) -> str:
+    """A small kernel file's text, or "" if it can't be read."""
+    try:
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            data = chunk = os.read(fd, 8192)
+            # The kernel hands over long tables a page of whole lines at a time.
+            while len(chunk) > 2048:
+                chunk = os.read(fd, 8192)
+                data += chunk
+        finally:
+            os.close(fd)
+    except OSError:
+        return ""
+    return data.decode("utf-8", "replace")
+
+
+def scheduler_times(task: str = "thread-self") -> tuple[int, int] | None:
+    """Nanoseconds that a thread has run, and has been runnable without running. `task` is a path under /proc."""
+    fields = read(f"/proc/{task}/schedstat").split()
+    return (int(fields[0]), int(fields[1])) if len(fields) == 3 and fields[2] != "0" else None
+
+
+def stat_fields(pid: int | str) -> list[str]:
+    """/proc/PID/stat from its third field on: the second, a name, may hold anything."""
+    return read(f"/proc/{pid}/stat").rpartition(") ")[2].split()
+
+
+def start_ticks(pid: int | str) -> int:
+    """When the process was created, in clock ticks since boot. With the pid, this identifies it."""
+    fields = stat_fields(pid)
+    return int(fields[19]) if fields else 0
+
+
+def age_ns(ticks: int, at_least: int) -> int:
+    """How long ago this process was created. `at_least`, its CPU and run-queue time, refines the coarse ticks."""
+    if not ticks:
+        return at_least
+    tick = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+    at_most = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - ticks * tick
+    # Some sandboxes report a start time from another clock.
+    return min(max(at_least, at_most - tick), at_most) if at_most > 0 else at_least
+
+
+def pid_space() -> str:
+    """Names the set of processes among which a pid has its meaning."""
+    try:
+        namespace = os.readlink("/proc/self/ns/pid")
+    except OSError:
+        namespace = ""
+    return f"{read('/proc/sys/kernel/random/boot_id').strip() or os.uname().nodename}/{namespace}"
+
+
+def mount_of(path: str) -> tuple[str, str]:
+    """The mount point and filesystem type under an absolute, resolved path; empty strings if unknown."""
+    found = ("", "")
+    for line in read("/proc/self/mounts").splitlines():
+        _, point, filesystem = line.split(" ")[:3]
+        point = point.replace("\\040", " ")
+        if len(point) >= len(found[0]) and (path + "/").startswith(point.rstrip("/") + "/"):
+            found = (point, filesystem)
+    return found
+
+
+class Cgroup:
+    """The tightest CPU and memory limits above a process, under cgroup v1 or v2."""
+
+    def __init__(self, membership: str, root: str = _CGROUP_ROOT) -> None:
+        """`membership` is the text of /proc/PID/cgroup."""
+        self.limits: dict[str, object] = {}
+        self._cpu_folder = ""
+        self._memory_events = ""
+        folders = {}
+        for line in membership.splitlines():
+            _, controllers, path = line.split(":", 2)
+            for controller in controllers.split(","):
+                folders[controller] = (f"{root}/{controller}".rstrip("/"), path)
+        if "cpu" in folders or "" in folders:
+            self._find_cpu_limit(_lineage(*folders.get("cpu") or folders[""]), "cpu" in folders)
+        if "memory" in folders or "" in folders:
+            self._find_memory_limit(_lineage(*folders.get("memory") or folders[""]), "memory" in folders)
+
+    def _find_cpu_limit(self, lineage: list[str], v1: bool) -> None:
+        tightest = float("inf")
+        for folder in lineage:
+            quota, _, period = read(f"{folder}/cpu.cfs_quota_us" if v1 else f"{folder}/cpu.max").strip().partition(" ")
+            if quota.isdigit():
+                cores = int(quota) / int(period or read(f"{folder}/cpu.cfs_period_us") or 100_000)
+                if cores < tightest:
+                    tightest = self.limits[names.CPU_LIMIT] = cores
+                    self._cpu_folder = folder
+
+    def _find_memory_limit(self, lineage: list[str], v1: bool) -> None:
+        # v1 spells "no limit" as a number close to 2**63.
+        tightest = 1 << 60
+        for folder in lineage:
+            limit = read(f"{folder}/memory.limit_in_bytes" if v1 else f"{folder}/memory.max").strip()
+            if limit and not self._memory_events:
+                self._memory_events = f"{folder}/memory.oom_control" if v1 else f"{folder}/memory.events"
+            if limit.isdigit() and int(limit) < tightest:
+                tightest = self.limits[names.MEMORY_LIMIT] = int(limit)
+
+    def throttling(self) -> tuple[int, int, int]:
+        """Periods, throttled periods and throttled nanoseconds so far."""
+        if not self._cpu_folder:
+            return (0, 0, 0)
+        stat = _counters(f"{self._cpu_folder}/cpu.stat")
+        throttled_ns = stat.get("throttled_time") or stat.get("throttled_usec", 0) * 1000
+        return (stat.get("nr_periods", 0), stat.get("nr_throttled", 0), throttled_ns)
+
+    def throttling_since(self, before: tuple[int, int, int]) -> dict[str, object]:
+        if not self._cpu_folder:
+            return {}
+        periods, throttled, throttled_ns = self.throttling()
+        return {
+            names.CPU_PERIODS: periods - before[0],
+            names.CPU_THROTTLED_PERIODS: throttled - before[1],
+            names.CPU_THROTTLED_S: (throttled_ns - before[2]) / 1e9,
+        }
+
+    def oom_kills(self) -> int:
+        return _counters(self._memory_events).get("oom_kill", 0) if self._memory_events else 0
+
+
+def _lineage(mount: str, path: str) -> list[str]:
+    """A cgroup's folder and its ancestors'. A container may see only the last, its own cgroup mounted as the root."""
+    parts = [part for part in path.split("/") if part]
+    return ["/".join([mount, *parts[:depth]]) for depth in range(len(parts), -1, -1)]
+
+
+def _counters(path: str) -> dict[str, int]:
+    words = read(path).split()
+    return {key: int(value) for key, value in zip(words[::2], words[1::2], strict=False) if value.isdigit()}

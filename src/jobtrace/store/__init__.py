@@ -1,0 +1,1 @@
+"""Where traces are read from: journals, backends and files."""

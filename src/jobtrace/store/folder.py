@@ -1,0 +1,90 @@
+"""Finds and reads runs in the journal folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from jobtrace import ids
+from jobtrace.model import JobtraceError, Span, Trace
+from jobtrace.record.retention import is_run_folder
+from jobtrace.record.settings import choose_folder
+from jobtrace.store.journal import JournalReader
+
+
+class JournalFolder:
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path or Path(choose_folder(os.environ))
+
+    def trace_ids(self) -> list[str]:
+        """Newest first, by when a process last joined the run."""
+        try:
+            runs = [
+                run for run in os.scandir(self.path) if is_run_folder(run.name) and run.is_dir(follow_symlinks=False)
+            ]
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise JobtraceError(f"can't read the journal folder {self.path}: {error.strerror}") from error
+        stamped = [(self._last_joined(run.name), run.name) for run in runs]
+        return [trace_id for stamp, trace_id in sorted(stamped, reverse=True) if stamp]
+
+    def _last_joined(self, trace_id: str) -> int:
+        # Not the folder's own time, which shipping changes.
+        try:
+            return max((path.stat().st_mtime_ns for path in self.journals(trace_id)), default=0)
+        except (OSError, JobtraceError):
+            return 0
+
+    def journals(self, trace_id: str) -> list[Path]:
+        try:
+            with os.scandir(self.path / trace_id) as files:
+                found = [
+                    file.path for file in files if file.name.endswith(".jsonl") and file.is_file(follow_symlinks=False)
+                ]
+        except OSError as error:
+            raise JobtraceError(f"can't read the run in {self.path / trace_id}: {error.strerror}") from error
+        return sorted(map(Path, found))
+
+    def resolve(self, run: str) -> str:
+        """The trace id that `run` names: "last", a run id, a trace id or a prefix of one."""
+        hashed = ids.trace_id_of_run(run)
+        for candidate in (run.lower(), hashed):
+            if run != "last" and is_run_folder(candidate) and (self.path / candidate).is_dir():
+                return candidate
+        trace_ids = self.trace_ids()
+        if not trace_ids:
+            raise JobtraceError(f"no runs in {self.path}; trace a job with `jobtrace run -- COMMAND` or JOBTRACE=1")
+        if run == "last":
+            return trace_ids[0]
+        for trace_id in trace_ids:
+            if (self.path / trace_id / f"alias-{hashed}.mark").exists():
+                return trace_id
+        matches = [trace_id for trace_id in trace_ids if run and trace_id.startswith(run.lower())]
+        if len(matches) > 1:
+            raise JobtraceError(f"{run!r} starts {len(matches)} trace ids, such as {matches[0]} and {matches[1]}")
+        if not matches:
+            raise JobtraceError(f"no run, trace id or file named {run!r} in {self.path}; `jobtrace ls` lists the runs")
+        return matches[0]
+
+    def read(self, trace_id: str) -> Trace:
+        notes: list[str] = []
+        spans = list(self._spans(trace_id, notes))
+        if not spans:
+            raise JobtraceError(notes[0] if notes else f"the run in {self.path / trace_id} has no spans")
+        return Trace(spans, notes)
+
+    def _spans(self, trace_id: str, notes: list[str]) -> Iterator[Span]:
+        for path in self.journals(trace_id):
+            reader = JournalReader(path)
+            try:
+                yield from reader.read()
+                if reader.open_spans:
+                    ended = reader.has_ended()
+                    yield from reader.read()
+                    yield from reader.leftovers(ended or reader.closed)
+            except JobtraceError as error:
+                notes.append(str(error))
+            if reader.damaged_lines:
+                notes.append(f"{path} is damaged: {reader.damaged_lines} of its lines were skipped")
+            if reader.dropped:
+                notes.append(f"{path.name} reached its size limit: {reader.dropped} spans were counted but not kept")

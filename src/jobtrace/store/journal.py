@@ -1,0 +1,301 @@
+"""Reads one journal file, as it grows or after its process has gone. docs/journal.md specifies the format."""
+
+import json
+import os
+import struct
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from jobtrace import conventions as names
+from jobtrace import ids
+from jobtrace.model import Event, JobtraceError, Link, Span
+from jobtrace.record import system
+
+# The recorder's longest record is far shorter.
+MAX_LINE_BYTES = 1 << 20
+_SLOT = struct.Struct("<6Q")
+# An exec that fails says so at once.
+_EXEC_SETTLES_NS = 1_000_000_000
+_QUEUE_WORTH_A_SPAN_NS = 5_000_000
+
+
+class JournalReader:
+    """Turns records into spans. The same bytes always give the same spans, so a span id is sent with one content."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # The end of the last whole line read.
+        self.offset = 0
+        self.closed = False
+        self.damaged_lines = 0
+        self.trace_id = ""
+        self.resource: dict[str, Any] = {}
+        self.dropped = 0
+        self._writer: dict[str, Any] = {}
+        self._open: dict[str, Span] = {}
+        # For each open fold: its slot, and its count, total, maximum and last end as of the last snapshot.
+        self._folds: dict[str, tuple[int | None, list[int]]] = {}
+        self._last_seen = 0
+        # The process span, if the last record announced an exec.
+        self._execed: str | None = None
+
+    @property
+    def open_spans(self) -> list[Span]:
+        return list(self._open.values())
+
+    def read(self) -> Iterator[Span]:
+        """The spans that have ended since the last call. `offset` is past the record that ended each."""
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self.offset)
+                while not self.closed:
+                    line = file.readline(MAX_LINE_BYTES)
+                    # A torn or half-written tail has no line end, or still shows the zeros reserved for it.
+                    if (not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES) or (
+                        b"\0" in line and self._is_being_written(line)
+                    ):
+                        return
+                    self.offset += len(line)
+                    yield from self._parse(line)
+        except OSError as error:
+            raise JobtraceError(f"can't read {self.path}: {error.strerror}") from error
+
+    def _is_being_written(self, line: bytes) -> bool:
+        return bool(self.trace_id) and self._writer_is_alive() is True
+
+    def _parse(self, line: bytes) -> list[Span]:
+        if not self.trace_id:
+            self._read_header(line)
+            return []
+        try:
+            kind, *fields = _decode(line.rpartition(b"\0")[2].decode())[0]
+            self._execed = None
+            handler = _HANDLERS.get(kind)
+            # A record of an unknown kind is from a later release, which may add them without a new version.
+            return handler(self, *fields) or [] if handler else []
+        except (ValueError, TypeError, AttributeError, KeyError, IndexError, RecursionError, OverflowError):
+            self.damaged_lines += 1
+            return []
+
+    def _read_header(self, line: bytes) -> None:
+        try:
+            header = json.loads(line)
+            version = header["jobtrace"]
+            if version > names.JOURNAL_VERSION:
+                raise JobtraceError(f"{self.path} has journal format {version}; upgrade jobtrace to read it")
+            self.resource, self._writer = dict(header["resource"]), dict(header["writer"])
+            self.trace_id = _id(header["trace_id"], 32)
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise JobtraceError(f"{self.path} is damaged: its first line isn't a jobtrace journal's header") from None
+
+    def _begin(self, span_id: str, parent: str, start: int, name: str, kind: int, attributes: dict[str, Any]) -> Span:
+        if type(name) is not str or type(attributes) is not dict:
+            raise TypeError
+        start = self._saw(start)
+        parent = parent and _id(parent, 16)
+        return Span(
+            self.trace_id, _id(span_id, 16), parent or "", name, start, start, int(kind), attributes, self.resource
+        )
+
+    def _saw(self, moment: int) -> int:
+        if type(moment) is not int or not 0 <= moment < 1 << 63:
+            raise TypeError
+        if moment > self._last_seen:
+            self._last_seen = moment
+        return moment
+
+    def _on_start(self, *fields: Any) -> None:
+        span = self._begin(*fields[:6])
+        span.attributes[names.THREAD_ID] = fields[6]
+        self._open[span.span_id] = span
+
+    def _on_fold(self, *fields: Any) -> None:
+        span = self._begin(*fields[:6])
+        slot = None if fields[6] is None else int(fields[6])
+        self._open[span.span_id] = span
+        self._folds[span.span_id] = (slot, [0, 0, 0, span.start])
+
+    def _on_totals(self, span_id: str, count: int, total: int, longest: int, last_end: int, *_: Any) -> None:
+        self._folds[span_id][1][:] = [int(count), int(total), int(longest), self._saw(last_end)]
+
+    def _on_end(self, span_id: str, end: int, attributes: dict[str, Any], error: str | None, *_: Any) -> list[Span]:
+        span = self._open[span_id]
+        span.end = max(self._saw(end), span.start)
+        span.attributes.update(attributes)
+        span.error = None if error is None else str(error)
+        del self._open[span_id]
+        if span_id in self._folds:
+            return _as_fold(span, *self._folds.pop(span_id)[1])
+        return _with_queue(span) if names.QUEUED_S in span.attributes else [span]
+
+    def _on_set(self, span_id: str, attributes: dict[str, Any], *_: Any) -> None:
+        if span_id in self._open:
+            self._open[span_id].attributes.update(attributes)
+
+    def _on_name(self, span_id: str, name: str, *_: Any) -> None:
+        self._open[span_id].name = str(name)
+
+    def _on_link(self, span_id: str, trace_id: str, target: str, attributes: dict[str, Any], *_: Any) -> None:
+        self._open[span_id].links += (Link(_id(trace_id, 32), _id(target, 16), dict(attributes)),)
+
+    def _on_event(self, span_id: str, moment: int, name: str, attributes: dict[str, Any], *_: Any) -> None:
+        self._open[span_id].events += (Event(self._saw(moment), str(name), dict(attributes)),)
+
+    def _on_span(self, span_id: str, parent: str, start: int, end: int, name: str, kind: int, *rest: Any) -> list[Span]:
+        attributes, error, resource, links, events = rest[:5]
+        # A scheduler's stamps say nothing about how long this journal's writer lived.
+        last_seen = self._last_seen
+        span = self._begin(span_id, parent, start, name, kind, attributes)
+        span.end = max(self._saw(end), start)
+        span.error = None if error is None else str(error)
+        span.resource = dict(resource)
+        span.links = tuple(Link(_id(trace, 32), _id(target, 16), dict(more)) for trace, target, more in links)
+        span.events = tuple(Event(self._saw(moment), str(what), dict(more)) for moment, what, more in events)
+        self._last_seen = last_seen
+        return [span]
+
+    def _on_alive(self, moment: int, *_: Any) -> None:
+        self._saw(moment)
+
+    def _on_exec(self, moment: int, process_span_id: str, *_: Any) -> None:
+        self._saw(moment)
+        self._execed = str(process_span_id)
+
+    def _on_close(self, moment: int, dropped: int, *_: Any) -> None:
+        self._saw(moment)
+        self.dropped = int(dropped)
+        self.closed = True
+
+    def _writer_is_alive(self) -> bool | None:
+        """None when the writer ran on another host, boot or pid namespace, where its pid means nothing to us."""
+        pid = self._writer.get("pid")
+        if self._writer.get("pid_space") != system.pid_space() or type(pid) is not int or not 0 < pid < 1 << 31:
+            return None
+        fields = system.stat_fields(pid)
+        if fields and self._writer.get("start_ticks"):
+            # A main thread that has exited shows as a zombie while other threads run on.
+            return int(fields[19]) == self._writer["start_ticks"] and (fields[0] != "Z" or fields[17] != "1")
+        try:
+            os.kill(pid, 0)
+        except ProcessLookupError:
+            return False
+        except PermissionError:
+            pass
+        return True
+
+    def has_ended(self) -> bool:
+        """Whether nothing more can be written. Call read() once more afterwards, for the writer's last records."""
+        if self.closed or self._recorded_death() is not None:
+            return True
+        if self._execed is not None and time.time_ns() - self._last_seen > _EXEC_SETTLES_NS:
+            return True
+        return self._writer_is_alive() is False
+
+    def _recorded_death(self) -> int | None:
+        try:
+            text = self.path.with_suffix(".dead").read_text()
+            return min(int(text), (1 << 63) - 1) if text.endswith("\n") else None
+        except (OSError, ValueError):
+            return None
+
+    def declare_dead(self, moment: int = 0) -> None:
+        """Fix when the open spans ended, before they are sent. 0 means at the last record. The first to say wins."""
+        if self.closed or self._execed is not None:
+            return
+        try:
+            with open(
+                self.path.with_suffix(".dead"), "x", opener=lambda path, flags: os.open(path, flags, 0o600)
+            ) as file:
+                file.write(f"{moment}\n")
+        except OSError:
+            pass
+
+    def leftovers(self, ended: bool) -> list[Span]:
+        """The spans that are still open: unfinished if the writer has `ended`, else running."""
+        slots = self._read_slots()
+        end = max([self._last_seen, *(max(slot[3:]) for slot in slots.values())])
+        if ended and not self.closed and self._execed is None:
+            end = max(end, self._recorded_death() or 0)
+        elif not ended and self._writer_is_alive():
+            end = max(end, time.time_ns())
+        spans = []
+        for original in self._open.values():
+            span = replace(original, end=end, attributes=dict(original.attributes))
+            if span.span_id in self._folds:
+                *totals, in_flight_since = slots.get(span.span_id) or (*self._folds[span.span_id][1], 0)
+                if in_flight_since:
+                    call_id = ids.derived_span_id(self.trace_id, span.span_id, "in flight")
+                    call = replace(span, span_id=call_id, start=in_flight_since, attributes=dict(span.attributes))
+                    spans.append(self._cut_short(call, ended))
+                spans += _as_fold(span, *totals)
+            else:
+                spans += _with_queue(self._cut_short(span, ended))
+        return spans
+
+    def _cut_short(self, span: Span, ended: bool) -> Span:
+        if not ended:
+            span.attributes[names.RUNNING] = True
+        elif span.span_id != self._execed and not self._may_be_cut_short(span):
+            span.attributes[names.UNFINISHED] = True
+            span.error = "the process ended before this span did"
+        return span
+
+    def _may_be_cut_short(self, span: Span) -> bool:
+        """Idle workers, children left to run on, and whatever a daemon thread was doing at a clean exit."""
+        if span.flag(names.DAEMON) or span.flag(names.BACKGROUND) or span.role == names.SAMPLE:
+            return True
+        thread = span.attributes.get(names.THREAD_ID)
+        return self.closed and any(
+            other.role == names.THREAD and other.flag(names.DAEMON) and other.attributes[names.THREAD_ID] == thread
+            for other in self._open.values()
+        )
+
+    def _read_slots(self) -> dict[str, tuple[int, ...]]:
+        if not self._folds:
+            return {}
+        try:
+            with self.path.with_suffix(".slots").open("rb") as file:
+                table = file.read(MAX_LINE_BYTES)
+        except OSError:
+            return {}
+        slots = {}
+        for span_id, (slot, _) in self._folds.items():
+            if slot is not None and 0 <= slot < len(table) // _SLOT.size:
+                owner, *figures = _SLOT.unpack_from(table, slot * _SLOT.size)
+                if f"{owner:016x}" == span_id and max(figures) < 1 << 63:
+                    slots[span_id] = tuple(figures)
+        return slots
+
+
+_decode = json.JSONDecoder().raw_decode
+_HANDLERS = {name[4:]: method for name, method in vars(JournalReader).items() if name.startswith("_on_")}
+_HANDLERS["resume"] = _HANDLERS["alive"]
+
+
+def _id(text: Any, length: int) -> str:
+    if type(text) is not str or len(text) != length or text.strip("0123456789abcdef"):
+        raise ValueError
+    return text
+
+
+def _as_fold(span: Span, count: int, total: int, longest: int, last_end: int) -> list[Span]:
+    """A fold whose every call turned out slow, or had children, stands for nothing."""
+    span.end = max(last_end, span.start)
+    span.attributes.update({names.COUNT: count, names.TOTAL_S: total / 1e9, names.MAX_S: longest / 1e9})
+    return [span] if count else []
+
+
+def _with_queue(task: Span) -> list[Span]:
+    """The recorder notes a pool task's wait as a number. Here it gets a span of its own, to show in any viewer."""
+    queued = min(int(task.number(names.QUEUED_S) * 1e9), task.start)
+    if queued < _QUEUE_WORTH_A_SPAN_NS:
+        return [task]
+    attributes = {key: task.attributes[key] for key in (names.POOL, names.POOL_WORKERS) if key in task.attributes}
+    attributes.update({names.CATEGORY: names.QUEUE, names.ROLE: names.POOL_QUEUE})
+    span_id = ids.derived_span_id(task.trace_id, task.span_id, "queued")
+    name = "queued " + task.name.removeprefix("task ")
+    start = task.start - queued
+    return [Span(task.trace_id, span_id, task.parent_id, name, start, task.start, 1, attributes, task.resource), task]

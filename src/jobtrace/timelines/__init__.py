@@ -1,0 +1,1 @@
+"""Pure functions from a scheduler's own stamps to spans."""
