@@ -1,0 +1,76 @@
+"""The one place where a user's file becomes text, and JSON documents."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from jobtrace.model import JobtraceError
+
+MAX_BYTES = 1 << 30
+_SPACE = re.compile(r"[\s\ufeff]*")
+
+
+def read_text(path: str | Path) -> str:
+    """A file's text; "-" is standard input. It may be gzipped, and UTF-8 or, as PowerShell writes it, UTF-16."""
+    try:
+        if str(path) == "-":
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                _refuse_oversized(path, Path(path).stat().st_size)
+                data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise JobtraceError(f"can't read {path}: {error.strerror}") from error
+    return decode(data, str(path))
+
+
+def decode(data: bytes, name: str) -> str:
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise JobtraceError(f"{name} is a damaged gzip file: {error}") from error
+    _refuse_oversized(name, len(data))
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if is_utf16 else json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise JobtraceError(f"{name} isn't UTF-8 text (see byte {error.start}); save it as UTF-8") from error
+
+
+def _refuse_oversized(name: object, size: int) -> None:
+    if size > MAX_BYTES:
+        raise JobtraceError(f"{name} is larger than the limit of {MAX_BYTES >> 20} MiB")
+
+
+def json_documents(text: str, name: str) -> Iterator[Any]:
+    """One document, or several in a row as in JSON lines."""
+    decoder = json.JSONDecoder()
+    position = _skip_space(text, 0)
+    if position == len(text):
+        raise JobtraceError(f"{name} is empty")
+    while position < len(text):
+        try:
+            document, position = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            raise JobtraceError(f"{name} isn't valid JSON: {error.msg} at line {error.lineno}") from error
+        except (RecursionError, ValueError) as error:
+            raise JobtraceError(f"{name} holds JSON that is nested too deeply, or a number that is too long") from error
+        yield document
+        position = _skip_space(text, position)
+
+
+def _skip_space(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def read_json_documents(path: str | Path) -> Iterator[Any]:
+    return json_documents(read_text(path), str(path))
