@@ -1,0 +1,112 @@
+"""What `explain` and `diff` return. The JSON made here is a public contract: add keys, never change one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+SCHEMA = 1
+
+
+@dataclass
+class Finding:
+    cause: str
+    seconds: float
+    subject: str
+    evidence: str
+    advice: str
+    # The spans that hold most of the seconds, costliest first. In a diff, they are run B's.
+    span_ids: list[str] = field(default_factory=list)
+    # Figures behind the words, such as what each piece of advice would save.
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return {**vars(self), "seconds": round(self.seconds, 6)}
+
+
+@dataclass
+class Explanation:
+    trace_id: str
+    name: str
+    wall_s: float
+    # Seconds for every category, summing to wall_s.
+    ledger: dict[str, float]
+    # Those that cost enough to report, costliest first.
+    findings: list[Finding]
+    # Those that cost less.
+    minor_findings: list[Finding]
+    # The usual suspects that are innocent here, such as "database: 2% of the run".
+    ruled_out: list[str]
+    # What could not be measured, and how to measure it.
+    notes: list[str]
+    # For each span on the critical path, the stretches (start and end) in which it was the innermost one there.
+    critical_path: dict[str, list[tuple[int, int]]]
+
+    def as_json(self) -> dict[str, Any]:
+        return _shared_json(self.trace_id, self.name, self.wall_s, self.ledger, self.findings) | {
+            "ruled_out": self.ruled_out,
+            "notes": self.notes,
+        }
+
+
+@dataclass
+class Step:
+    """The critical-path seconds of one part of two runs."""
+
+    name: str
+    a_s: float
+    b_s: float
+
+    @property
+    def seconds(self) -> float:
+        return self.b_s - self.a_s
+
+
+@dataclass
+class Change:
+    """A difference between two runs' environments."""
+
+    what: str
+    a: str
+    b: str
+
+
+@dataclass
+class Comparison:
+    """Seconds are B's minus A's, so a saving is negative."""
+
+    a: Explanation
+    b: Explanation
+    # Ranked by how much of the difference they explain.
+    findings: list[Finding]
+    steps: list[Step]
+    changes: list[Change]
+
+    @property
+    def wall_s(self) -> float:
+        return self.b.wall_s - self.a.wall_s
+
+    @property
+    def ledger(self) -> dict[str, float]:
+        return {category: seconds - self.a.ledger[category] for category, seconds in self.b.ledger.items()}
+
+    def as_json(self) -> dict[str, Any]:
+        return _shared_json(self.b.trace_id, self.b.name, self.wall_s, self.ledger, self.findings) | {
+            "a": {"trace_id": self.a.trace_id, "wall_s": self.a.wall_s},
+            "b": {"trace_id": self.b.trace_id, "wall_s": self.b.wall_s},
+            "steps": [{**vars(step), "seconds": step.seconds} for step in self.steps],
+            "changes": [vars(change) for change in self.changes],
+            "ruled_out": [],
+            "notes": list(dict.fromkeys(self.a.notes + self.b.notes)),
+        }
+
+
+def _shared_json(
+    trace_id: str, name: str, wall_s: float, ledger: dict[str, float], findings: list[Finding]
+) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "trace_id": trace_id,
+        "name": name,
+        "wall_s": wall_s,
+        "ledger": {category: round(seconds, 9) for category, seconds in ledger.items()},
+        "findings": [finding.as_json() for finding in findings],
+    }

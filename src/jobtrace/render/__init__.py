@@ -1,0 +1,1 @@
+"""Traces and explanations, for the terminal and the browser."""

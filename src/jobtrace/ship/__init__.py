@@ -1,0 +1,1 @@
+"""From journals, through the OpenTelemetry SDK, to an endpoint."""
