@@ -133,6 +133,7 @@ DB_NAMESPACE = "db.namespace"
 DB_QUERY_TEXT = "db.query.text"
 DB_QUERY_SUMMARY = "db.query.summary"
 DB_OWNER = "jobtrace.db.owner"
+DB_STATUS_CODE = "db.response.status_code"
 SERVER_ADDRESS = "server.address"
 SERVER_PORT = "server.port"
 

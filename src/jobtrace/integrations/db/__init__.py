@@ -1,0 +1,1 @@
+"""Database drivers. `database` makes the spans, and one module per driver says when."""

@@ -1,0 +1,140 @@
+"""Makes the spans of calls to one database. Database.statement is a hot path: see benchmarks/query.py."""
+
+from jobtrace import conventions as names
+from jobtrace.integrations.db.owner import block_owner
+from jobtrace.integrations.outgoing import UNRECORDED, stock_span
+from jobtrace.record.runtime import guarded
+from jobtrace.record.spans import Span, current_span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    # A span's name, attributes and fold key.
+    Description = tuple[str, dict[str, object], str]
+
+# A driver that reads rows as they are asked for gets a span for a read that takes this long.
+_SLOW_FETCH_NS = 5_000_000
+_REMEMBERED_CHARACTERS = 300_000
+_LONGEST_REMEMBERED = 32_000
+_MAX_DATABASES = 64
+
+
+class Call(Span):
+    def fail(self, error: BaseException) -> None:
+        if isinstance(error, StopIteration | StopAsyncIteration):
+            return
+        super().fail(error)
+        for name in ("pgcode", "sqlstate", "sqlite_errorname"):
+            code = getattr(error, name, None)
+            if isinstance(code, str):
+                self.set(names.DB_STATUS_CODE, code)
+
+
+class Database:
+    """Shared by all connections to one database, so that a query is sanitised once."""
+
+    def __init__(self, system: str, namespace: str, address: str, port: int, owner: str) -> None:
+        self.system = system
+        self._place = system, namespace, address, port
+        self._identity = repr((*self._place, owner))
+        attributes = {
+            names.DB_SYSTEM: system,
+            names.DB_NAMESPACE: namespace,
+            names.SERVER_ADDRESS: address,
+            names.SERVER_PORT: port,
+            names.DB_OWNER: owner,
+        }
+        self._attributes = {key: value for key, value in attributes.items() if value}
+        self._described: dict[object, Description] = {}
+        self._characters = 0
+
+    def owned_by(self, owner: str) -> "Database":
+        return database(*self._place, owner)
+
+    def connect(self) -> Span:
+        owner = block_owner.get()
+        target = self.owned_by(owner) if owner else self
+        name = f"connect {self._place[1] or self.system}"
+        return Call(name, {names.CATEGORY: names.DB_CONNECT, **target._attributes}, names.CLIENT, target._identity)
+
+    def statement(self, query: object) -> Span:
+        """The span for running `query`, not yet begun."""
+        if block_owner.get():
+            self = self.owned_by(block_owner.get())
+        described = self._described.get(query) if type(query) is str else None
+        if described is None and (described := self._describe(query)) is None:
+            return UNRECORDED
+        span = Call(described[0], described[1], names.CLIENT, described[2])
+        stock = stock_span.get()
+        return UNRECORDED if stock is not None and stock.stands_for(span) else span
+
+    def fetch(self, query: object) -> Span:
+        """The span for asking for more of `query`'s rows."""
+        owner = block_owner.get()
+        described = (self.owned_by(owner) if owner else self)._describe(query)
+        if described is None:
+            return UNRECORDED
+        name = f"FETCH {described[0]}" if query else "FETCH"
+        return Call(name, {**described[1], names.DB_QUERY_SUMMARY: name}, names.CLIENT, "FETCH" + described[2])
+
+    def record_if_slow(self, query: object, start: int, end: int) -> None:
+        """Note a read that may or may not have had to wait."""
+        if end - start >= _SLOW_FETCH_NS:
+            self.fetch(query).begin(start=start).end(end)
+
+    @guarded
+    def _describe(self, query: object) -> "Description | None":
+        if current_span() is None:
+            return None
+        from jobtrace.integrations.db.sql import sanitise
+
+        source = source_of(query)
+        described = self._described.get(source) if type(source) is str else None
+        if described is not None:
+            return described
+        text, summary = sanitise(source, self.system)
+        attributes: dict[str, object] = {names.CATEGORY: names.DB, **self._attributes}
+        if text:
+            attributes[names.DB_QUERY_TEXT] = text
+        if summary:
+            attributes[names.DB_QUERY_SUMMARY] = summary
+        described = summary or self.system, attributes, self._identity + summary + text
+        # Bytes are what the batch helpers make of their rows, and never come again.
+        if type(source) is str and len(source) <= _LONGEST_REMEMBERED:
+            self._characters += len(source) + 2 * len(text) + 600
+            if self._characters > _REMEMBERED_CHARACTERS:
+                self._described.clear()
+                self._characters = 0
+            self._described[source] = described
+        return described
+
+
+_databases: dict[tuple[object, ...], Database] = {}
+
+
+def database(system: str, namespace: str = "", address: str = "", port: int = 0, owner: str = "") -> Database:
+    key = system, namespace, address, port, owner
+    found = _databases.get(key)
+    if found is None:
+        if len(_databases) >= _MAX_DATABASES:
+            _databases.clear()
+        found = _databases[key] = Database(*key)
+    return found
+
+
+def source_of(query: "Any") -> str | bytes:
+    """A query's text. One built with psycopg's `sql` module is put together here, so that no adapter runs twice."""
+    if isinstance(query, str | bytes):
+        return query
+    kinds = {base.__name__ for base in type(query).__mro__ if base.__module__ in ("psycopg2.sql", "psycopg.sql")}
+    if not kinds:
+        return ""
+    content: Any = getattr(query, "_wrapped", None) or getattr(query, "_obj", None)
+    if "Composed" in kinds:
+        return "".join([str(source_of(part)) for part in content or ()])
+    if "SQL" in kinds:
+        return content or ""
+    if "Identifier" in kinds:
+        return ".".join(['"' + name.replace('"', '""') + '"' for name in content or ()])
+    return "?"

@@ -1,0 +1,147 @@
+"""Replaces the literals in SQL with `?`, and drops its comments.
+
+Wherever it is uncertain where a literal ends, the rest of the text is dropped. Every pattern matches without going
+back over the text, so the time is linear.
+"""
+
+import re
+
+MAX_CHARACTERS = 16_384
+MAX_LITERALS = 500
+
+# Whatever isn't ASCII can be part of a name. Written as a negation because a wide range is slow to compile.
+_NAME = r"[^\x00-#%-/:-@\[-^`{-\x7f]"
+_TAG = r"[^\x00-/:-@\[-^`{-\x7f]"
+_START = rf"(?<!{_NAME})"
+_NUMBER = rf"(?P<value>[-+]?{_START}\.?\d(?:[eE][-+](?=\d)|[\w.])*|{_START}(?i:true|false)(?!{_NAME}))"
+_DOLLAR = rf"(?P<dollar>{_START}\$(?!\d){_TAG}*\$)"
+_PARAMETER = rf"(?P<parameter>{_START}\$\d+|\?\d+)"
+_QUOTE = rf"""(?P<quote>(?:{_START}(?i:u&|rb|br|[benrx]))?['"]|`)"""
+
+
+class _Dialect:
+    def __init__(self, tokens: str, strings: str, backslash: bool | None, nested_comments: bool | None) -> None:
+        """`strings` are the quotes that always make a string. None means that it depends on the server."""
+        self.tokens = tokens
+        self.strings = strings
+        self.backslash = backslash
+        self.nested_comments = nested_comments
+        self.pattern: re.Pattern[str] | None = None
+
+
+_DIALECTS = {
+    "postgresql": _Dialect(rf"(?P<line>--[^\n\r]*)|{_DOLLAR}|{_PARAMETER}", "'", None, True),
+    "sqlite": _Dialect(rf"(?P<line>--[^\n]*)|{_PARAMETER}|(?P<name>\[[^\]]*\]?)", "'", False, False),
+    # The name is the end of a project id in an unquoted path, such as my-project-123.dataset.table.
+    "bigquery": _Dialect(r"(?P<line>(?:--|#)[^\n\r]*)|(?P<name>(?<=\w)-\d+(?=\.[A-Za-z_]{2}))", "'\"", True, False),
+    "other": _Dialect(rf"(?P<line>(?:--|#)[^\n]*)|{_DOLLAR}|{_PARAMETER}", "'", None, None),
+}
+# SQLite and MySQL may read "text" as a string. After these words, or beside a dot, it can only be a name.
+_BEFORE_NAME = (" FROM", " JOIN", " INTO", " UPDATE", " TABLE", " INDEX", " VIEW", " EXISTS", " AS")
+
+
+def mask(query: str, dialect: str) -> tuple[str, bool]:
+    """The text without literals and comments, and whether its end was dropped."""
+    rules = _DIALECTS.get(dialect) or _DIALECTS["other"]
+    if rules.pattern is None:
+        # The look-ahead turns most positions down at a glance.
+        tokens = rf"{rules.tokens}|(?P<block>/\*)|{_QUOTE}|{_NUMBER}"
+        rules.pattern = re.compile(rf"(?=[-+#$?/'\"`.\[\dbefnrtuxBEFNRTUX])(?:{tokens})", re.ASCII)
+    too_long = len(query) > MAX_CHARACTERS
+    text = query[:MAX_CHARACTERS]
+    search = rules.pattern.search
+    pieces: list[str] = []
+    position = literals = until_first_quote = 0
+    while (match := search(text, position)) is not None:
+        start, end = match.span()
+        pieces.append(text[position:start])
+        kind, replacement = match.lastgroup, "?"
+        if kind == "quote":
+            until_first_quote = until_first_quote or len(pieces)
+            end, replacement = _quoted(text, start, end, rules, dialect)
+        elif kind == "dollar":
+            closing = text.find(match[0], end)
+            end = closing + end - start if closing >= 0 else _UNCLOSED
+        elif kind == "block":
+            end = _comment_end(text, end, rules.nested_comments)
+            replacement = "" if not start or text[start - 1].isspace() or not text[end : end + 1].strip() else " "
+        elif kind == "line":
+            replacement = ""
+        elif kind != "value":
+            replacement = match[0]
+        if end == _UNCLOSED and until_first_quote and not too_long:
+            # A value with a stray quote in it turns every later string inside out.
+            del pieces[until_first_quote:]
+        pieces.append(replacement)
+        literals += replacement == "?"
+        may_be_followed = kind in ("line", "block", "name") or (kind == "quote" and replacement != "?")
+        if end < 0 or literals == MAX_LITERALS or (not may_be_followed and _continues_a_word(text[end : end + 1])):
+            return "".join(pieces), True
+        position = end
+    pieces.append(text[position:])
+    return "".join(pieces), too_long
+
+
+_UNCLOSED = -1
+_UNCERTAIN = -2
+
+
+def _continues_a_word(char: str) -> bool:
+    return char.isalnum() or char in ("_", "$") or char > "\x7f"
+
+
+def _quoted(text: str, start: int, inside: int, rules: _Dialect, dialect: str) -> tuple[int, str]:
+    """Where the quoted text that opens at `start` ends, and what to show for it."""
+    quote = text[inside - 1]
+    is_string = quote in rules.strings
+    backslash = rules.backslash
+    if dialect == "bigquery" and is_string and text.startswith(quote * 2, inside):
+        quote, inside = quote * 3, inside + 2
+    elif dialect == "postgresql" and quote == "`":
+        return _UNCERTAIN, "?"
+    elif dialect == "postgresql" and (not is_string or text[start] in "eE"):
+        backslash = is_string
+    elif backslash is None and text.startswith("\\'", inside) and _words_before(text, start).endswith(" ESCAPE"):
+        backslash = None if dialect == "other" else False
+    end = _closing_quote(text, inside, quote, backslash, doubling=dialect != "bigquery")
+    if end < 0 or is_string:
+        return end, "?"
+    if quote == '"' and dialect != "postgresql" and "." not in (text[start - 1 : start], text[end : end + 1]):
+        before = _words_before(text, start)
+        if not before.endswith(_BEFORE_NAME) or before.endswith("DISTINCT FROM"):
+            return end, "?"
+    return end, text[start:end]
+
+
+def _words_before(text: str, position: int) -> str:
+    return " " + " ".join(text[max(0, position - 48) : position].upper().split())
+
+
+def _closing_quote(text: str, inside: int, quote: str, backslash: bool | None, doubling: bool) -> int:
+    position = inside
+    while (found := text.find(quote, position)) >= 0:
+        if backslash is not False and text[found - 1] == "\\":
+            piece = text[position:found]
+            if (len(piece) - len(piece.rstrip("\\"))) % 2:
+                if backslash is None:
+                    return _UNCERTAIN
+                position = found + 1
+                continue
+        position = found + len(quote)
+        if not (doubling and text.startswith(quote, position)):
+            return position
+        position += 1
+    return _UNCLOSED
+
+
+def _comment_end(text: str, position: int, nested: bool | None) -> int:
+    depth = 1
+    closing = -1
+    while depth:
+        if closing < position and (closing := text.find("*/", position)) < 0:
+            return _UNCERTAIN
+        opening = -1 if nested is False else text.find("/*", position, closing + 1)
+        if opening >= 0 and nested is None:
+            return _UNCERTAIN
+        depth, position = (depth + 1, opening + 2) if opening >= 0 else (depth - 1, closing + 2)
+    return position

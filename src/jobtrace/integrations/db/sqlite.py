@@ -1,0 +1,129 @@
+"""sqlite3: connections and cursors become thin subclasses of the classes that the program asked for."""
+
+import os
+import sqlite3
+import sys
+
+from jobtrace.integrations.db.database import Database, database
+from jobtrace.integrations.db.subclasses import combined
+from jobtrace.record import patching
+from jobtrace.record.runtime import guarded, now, runtime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
+
+_SYSTEM = "sqlite"
+_FACTORY_POSITION = 5
+_CONNECTION: "Any" = sqlite3.Connection
+_CURSOR: "Any" = sqlite3.Cursor
+
+
+def attach(module: "ModuleType") -> None:
+    patching.wrap(module.dbapi2, "connect", _connect)
+    patching.replace(module, "connect", module.dbapi2.connect)
+
+
+def _connect(original: "Callable[..., Any]", *args: "Any", **kwargs: "Any") -> "Any":
+    if runtime.settings is None:
+        return original(*args, **kwargs)
+    if len(args) > _FACTORY_POSITION:
+        wanted = args[_FACTORY_POSITION]
+        args = (*args[:_FACTORY_POSITION], _traced(wanted, _Connection) or wanted, *args[_FACTORY_POSITION + 1 :])
+    else:
+        wanted = kwargs.get("factory", _CONNECTION)
+        kwargs["factory"] = _traced(wanted, _Connection) or wanted
+    target = database(_SYSTEM, _file_name(args[0] if args else kwargs.get("database")))
+    with target.connect():
+        connection = original(*args, **kwargs)
+    if isinstance(connection, _Connection):
+        connection._jobtrace = target
+    return connection
+
+
+def _file_name(path: "Any") -> str:
+    try:
+        return os.path.basename(os.fsdecode(path).partition("?")[0].removeprefix("file:"))
+    except (TypeError, ValueError):
+        return ""
+
+
+@guarded
+def _traced(wanted: "Any", ours: "Any") -> "Any":
+    """The program's class comes first, so that its own methods keep their signatures."""
+    if not isinstance(wanted, type) or not issubclass(wanted, ours.__base__) or issubclass(wanted, ours):
+        return None
+    return combined(wanted, (ours,) if wanted is ours.__base__ else (wanted, ours), ("_jobtrace",))
+
+
+def _database_of(connection: "Any") -> Database:
+    return getattr(connection, "_jobtrace", None) or database(_SYSTEM)
+
+
+def _running(method: str) -> "Callable[..., Any]":
+    def run(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        query = self._jobtrace = args[0] if args else None
+        with _database_of(self.connection).statement(query):
+            return getattr(super(_Cursor, self), method)(*args, **kwargs)
+
+    run.__name__ = method
+    return run
+
+
+def _fetching(method: str) -> "Callable[..., Any]":
+    def fetch(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        start = now()
+        rows = getattr(super(_Cursor, self), method)(*args, **kwargs)
+        _database_of(self.connection).record_if_slow(getattr(self, "_jobtrace", None), start, now())
+        return rows
+
+    fetch.__name__ = method
+    return fetch
+
+
+class _Cursor(_CURSOR):  # type: ignore[misc]
+    """execute() finds only the first row. `_jobtrace` is the query, for the fetches that find the others."""
+
+    __slots__ = ()
+    execute = _running("execute")
+    executemany = _running("executemany")
+    executescript = _running("executescript")
+    fetchmany = _fetching("fetchmany")
+    fetchall = _fetching("fetchall")
+
+
+_PlainCursor = _traced(_CURSOR, _Cursor)
+
+
+def _shortcut(method: str) -> "Callable[..., Any]":
+    def run(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
+        # Since Python 3.11 the shortcuts pass over a subclass's cursor().
+        cursor = self.cursor() if sys.version_info < (3, 11) else _CONNECTION.cursor(self, _PlainCursor)
+        return getattr(cursor, method)(*args, **kwargs)
+
+    run.__name__ = method
+    return run
+
+
+class _Connection(_CONNECTION):  # type: ignore[misc]
+    __slots__ = ()
+    execute = _shortcut("execute")
+    executemany = _shortcut("executemany")
+    executescript = _shortcut("executescript")
+
+    def cursor(self, factory: "Any" = _CURSOR) -> "Any":
+        return super().cursor(_PlainCursor if factory is _CURSOR else _traced(factory, _Cursor) or factory)
+
+    def commit(self) -> "Any":
+        with _database_of(self).statement("COMMIT"):
+            return super().commit()
+
+    def rollback(self) -> "Any":
+        with _database_of(self).statement("ROLLBACK"):
+            return super().rollback()
+
+    def __exit__(self, kind: "Any", error: "Any", traceback: "Any", /) -> "Any":
+        with _database_of(self).statement("COMMIT" if kind is None else "ROLLBACK"):
+            return super().__exit__(kind, error, traceback)

@@ -1,0 +1,54 @@
+"""What database and HTTP calls share: not repeating another instrumentation's span, and spans that outlive a call."""
+
+from _contextvars import ContextVar
+
+from jobtrace.record import process
+from jobtrace.record.spans import Span
+
+
+class StockSpan(Span):
+    """The journal's copy of a span that a stock OpenTelemetry instrumentation made for a call."""
+
+    def stands_for(self, call: Span) -> bool:
+        """Whether `call`, which hasn't begun, would repeat this span. If so, this span takes its description."""
+        raise NotImplementedError
+
+
+# Not the current span: SQLAlchemy's instrumentation starts its span before the call, and doesn't keep it current.
+stock_span: "ContextVar[StockSpan | None]" = ContextVar("jobtrace.stock_span", default=None)
+
+
+class Unrecorded(Span):
+    """Takes the place of a span that mustn't be written."""
+
+    def begin(self, parent: Span | None = None, start: int = 0) -> "Unrecorded":
+        return self
+
+    def __enter__(self) -> "Unrecorded":
+        return self
+
+    def set(self, key: str, value: object) -> None:
+        pass
+
+    def fail(self, error: BaseException) -> None:
+        pass
+
+
+UNRECORDED = Unrecorded("")
+
+# Spans that end only if the program follows up on a call, each with the last time at which it did.
+left_open: dict[Span, int] = {}
+
+
+def leave_open(span: Span, since: int) -> None:
+    if span.recording:
+        left_open[span] = since
+        if _end_abandoned not in process.before_finish:
+            process.before_finish.append(_end_abandoned)
+
+
+def _end_abandoned(seconds: float) -> None:
+    """A reply that was never read is no failure, and nobody waited for it."""
+    while left_open:
+        span, last_used = left_open.popitem()
+        span.end(last_used)
