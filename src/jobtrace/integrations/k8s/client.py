@@ -1,0 +1,184 @@
+"""A span for each request of the `kubernetes` client.
+
+Every generated method and the dynamic client end up in `RESTClientObject.request`, with the body already a dict.
+Up to version 36 that method raises for a bad status and, unless asked not to, reads the reply. From 37 it does neither.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+
+from jobtrace import conventions as names
+from jobtrace.integrations.k8s import routes
+from jobtrace.integrations.wrapping import argument, wrap
+from jobtrace.record import process
+from jobtrace.record.runtime import active_span, guarded, now
+from jobtrace.record.spans import Current, Span, current_span
+
+Original = Callable[..., Any]
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
+
+# The attribute by which a reply that is still to be read knows its call.
+_CALL = "_jobtrace_call"
+_TOO_MANY_REQUESTS = 429
+_unread: "set[ApiCall]" = set()
+
+
+class ApiCall(Span):
+    def __init__(self, route: routes.Route, method: str, url: str) -> None:
+        attributes: dict[str, object] = {
+            names.CATEGORY: names.K8S_API,
+            names.K8S_VERB: route.verb,
+            names.K8S_RESOURCE: route.resource,
+            "http.request.method": method,
+            names.SERVER_ADDRESS: urlsplit(url).hostname or "",
+        }
+        if route.namespace:
+            attributes[names.NAMESPACE] = route.namespace
+        if route.streams:
+            attributes[names.YIELDS] = True
+        name = f"k8s {route.verb} {route.resource}"
+        super().__init__(name, attributes, names.CLIENT, None if route.streams else (name, route.namespace))
+        self.route = route
+        self.attempts = 0
+        self.throttled = 0
+        self.answered_at = 0
+        self.being_read = False
+
+    def own_attributes(self) -> dict[str, object]:
+        return {**self.attributes, names.K8S_OBJECT: self.route.name} if self.route.name else self.attributes
+
+    def answered(self, status: int) -> None:
+        self.answered_at = now()
+        self.set("http.response.status_code", status)
+        if status >= 400:
+            self.error = f"HTTP {status}"
+            self.set(names.ERROR_TYPE, str(status))
+
+    def end(self, at: int = 0) -> None:
+        if self.recording and (self.attempts > 1 or self.throttled):
+            self.written_id()
+            self.set(names.RESEND_COUNT, self.attempts - 1)
+            self.set(names.K8S_THROTTLED, self.throttled)
+        _unread.discard(self)
+        super().end(at)
+
+    def abandoned(self) -> None:
+        """Nobody will read any more. A reply that was never read took only until its headers came."""
+        self.end(0 if self.route.streams else self.answered_at)
+
+
+def attach(module: ModuleType) -> None:
+    wrap(module, "RESTClientObject.request", _request)
+    # urllib3 retries on its own, and sleeps when a 429 asks it to. Only here does each attempt show.
+    wrap(sys.modules["urllib3.connectionpool"], "HTTPConnectionPool._make_request", _attempt)
+    for method, wrapper in (("read", _read), ("stream", _stream), ("close", _close), ("release_conn", _close)):
+        wrap(sys.modules["urllib3.response"], f"HTTPResponse.{method}", wrapper)
+
+
+def _request(original: Original, rest_client: Any, args: Args, kwargs: Kwargs) -> Any:
+    call = _begin(args, kwargs)
+    if call is None:
+        return original(*args, **kwargs)
+    try:
+        with Current(call):
+            reply = original(*args, **kwargs)
+    except BaseException as error:
+        status = getattr(error, "status", None)
+        if isinstance(status, int) and status:
+            call.answered(status)
+        else:
+            call.fail(error)
+        call.end()
+        raise
+    _follow(call, reply)
+    return reply
+
+
+@guarded
+def _begin(args: Args, kwargs: Kwargs) -> ApiCall | None:
+    method, url = argument(args, kwargs, 0, "method"), argument(args, kwargs, 1, "url")
+    if current_span() is None or not isinstance(method, str) or not isinstance(url, str):
+        return None
+    query = kwargs.get("query_params") or ()
+    route = routes.parse(method.upper(), url, query.items() if isinstance(query, dict) else query)
+    return ApiCall(route, method.upper(), url).begin()
+
+
+@guarded
+def _follow(call: ApiCall, reply: Any) -> None:
+    """End the call now if its reply has been read, or else when it has."""
+    status = getattr(reply, "status", None)
+    if isinstance(status, int):
+        call.answered(status)
+    raw = getattr(reply, "response", reply)
+    if call.error is None and isinstance(raw, sys.modules["urllib3"].HTTPResponse) and not raw.isclosed():
+        setattr(raw, _CALL, call)
+        _unread.add(call)
+        if _end_unread not in process.before_finish:
+            process.before_finish.append(_end_unread)
+    else:
+        call.end()
+
+
+def _end_unread(seconds: float) -> None:
+    for call in list(_unread):
+        call.abandoned()
+
+
+def _attempt(original: Original, pool: Any, args: Args, kwargs: Kwargs) -> Any:
+    call = active_span.get()
+    if not isinstance(call, ApiCall):
+        return original(*args, **kwargs)
+    call.attempts += 1
+    reply = original(*args, **kwargs)
+    call.throttled += reply.status == _TOO_MANY_REQUESTS
+    return reply
+
+
+def _read(original: Original, reply: Any, args: Args, kwargs: Kwargs) -> Any:
+    call = getattr(reply, _CALL, None)
+    if call is None or call.being_read or not call.recording:
+        return original(*args, **kwargs)
+    return _read_piece(call, reply, lambda: original(*args, **kwargs))
+
+
+def _stream(original: Original, reply: Any, args: Args, kwargs: Kwargs) -> Any:
+    call = getattr(reply, _CALL, None)
+    pieces = original(*args, **kwargs)
+    return pieces if call is None else _read_pieces(call, reply, pieces)
+
+
+def _read_pieces(call: ApiCall, reply: Any, pieces: Any) -> Iterator[bytes]:
+    try:
+        while (piece := _read_piece(call, reply, lambda: next(pieces, None))) is not None:
+            yield piece
+    finally:
+        pieces.close()
+
+
+def _read_piece(call: ApiCall, reply: Any, read: Callable[[], bytes | None]) -> bytes | None:
+    # urllib3 closes the reply from within a read that fails, before the error can be seen here.
+    call.being_read = True
+    try:
+        piece = read()
+    except BaseException as error:
+        call.fail(error)
+        call.end()
+        raise
+    finally:
+        call.being_read = False
+    call.answered_at = now()
+    if reply.isclosed():
+        call.end()
+    return piece
+
+
+def _close(original: Original, reply: Any, args: Args, kwargs: Kwargs) -> Any:
+    call = getattr(reply, _CALL, None)
+    if call is not None and not call.being_read:
+        call.abandoned()
+    return original(*args, **kwargs)
