@@ -1,5 +1,12 @@
 """Find out why a batch job is slow: one OpenTelemetry trace per run, explained in seconds per cause."""
 
+import marshal
+import os
+import sys
+from _frozen_importlib import ModuleSpec
+from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
+from _imp import _fix_co_filename  # type: ignore[attr-defined]
+
 # Every traced process imports this file at start-up, so the API loads on first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -8,6 +15,67 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["carrier", "flush", "install", "run", "span", "uninstall"]
+
+# What a traced process loads before its first line, each after those that it imports.
+_STARTUP_MODULES = (
+    "conventions",
+    "record.__init__",
+    "record.runtime",
+    "record.system",
+    "record.settings",
+    "record.journal",
+    "record.commands",
+    "record.patching",
+    "record.opening",
+    "integrations.__init__",
+    "integrations.interpreter",
+    "activation",
+)
+
+
+def _start() -> None:
+    """Run by the .pth file unless JOBTRACE is unset or off. Python may read that file twice."""
+    for module in _STARTUP_MODULES:
+        if not _load_compiled(f"jobtrace.{module}"):
+            break
+    from jobtrace.activation import from_environment
+
+    from_environment()
+
+
+def _load_compiled(module_path: str) -> bool:
+    """Import a module from its cached bytecode, or return False and leave it to the import system.
+
+    That system's search and bookkeeping for these few modules would add a tenth to the interpreter's start-up.
+    """
+    name = module_path.removesuffix(".__init__")
+    if name in sys.modules:
+        return True
+    folder, _, stem = (__path__[0] + module_path[len(__name__) :].replace(".", "/")).rpartition("/")
+    source = f"{folder}/{stem}.py"
+    try:
+        stat = os.stat(source)
+        with open(f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc", "rb", buffering=0) as file:
+            data = file.read()
+        # PEP 552's header: the magic number, no flags, and the source's time and size.
+        if data[:16] != MAGIC_NUMBER + (int(stat.st_mtime) << 32 | stat.st_size << 64).to_bytes(12, "little"):
+            return False
+        code = marshal.loads(data[16:])
+    except (OSError, EOFError, ValueError, OverflowError):
+        return False
+    _fix_co_filename(code, source)
+    module = sys.modules[name] = type(sys)(name)
+    module.__file__ = source
+    module.__loader__ = loader = SourceFileLoader(name, source)
+    module.__spec__ = spec = ModuleSpec(name, loader, origin=source)
+    spec.has_location = True
+    if stem == "__init__":
+        module.__path__ = spec.submodule_search_locations = [folder]
+    exec(code, vars(module))
+    parent, _, child = name.rpartition(".")
+    setattr(sys.modules[parent], child, module)
+    return True
+
 
 if not TYPE_CHECKING:
 

@@ -4,7 +4,8 @@ import os
 import sys
 
 from jobtrace import integrations
-from jobtrace.record import imports, patching, process
+from jobtrace.integrations import interpreter
+from jobtrace.record import opening, patching
 from jobtrace.record.commands import is_jobtrace, is_server
 from jobtrace.record.runtime import guarded, runtime
 from jobtrace.record.settings import Settings, flag
@@ -12,9 +13,15 @@ from jobtrace.record.settings import Settings, flag
 
 @guarded
 def from_environment() -> None:
-    """Run by the .pth file whenever JOBTRACE is set. Python may read that file twice."""
     if runtime.settings is None and flag(os.environ, "JOBTRACE") and not is_jobtrace(sys.orig_argv):
-        _activate({}, at_startup=True)
+        settings = _prepare({})
+        opening.start(settings)
+        interpreter.install()
+        # Another .pth file may have imported a library, and an integration's enter() may have loaded the recorder.
+        if settings.sample or any(map(sys.modules.__contains__, ("jobtrace.record.spans", *integrations.TRIGGERS))):
+            opening.wake()
+        if runtime.process is not None:
+            runtime.process.record_time_so_far("interpreter start-up")
 
 
 def install(
@@ -44,24 +51,42 @@ def install(
     }
     if runtime.settings is None and flag(os.environ, "JOBTRACE") is not False:
         overrides = {name: str(value) for name, value in options.items() if value is not None}
-        _activate(overrides, at_startup=False)
+        _install(overrides)
 
 
 @guarded
 def uninstall() -> None:
     """End this process's part of the run and take the patches out."""
     if runtime.settings is not None:
+        from jobtrace.record import imports, process
+
         process.finish()
         imports.forget_callbacks()
         patching.undo_all()
 
 
 @guarded
-def _activate(overrides: dict[str, str], at_startup: bool) -> None:
+def _install(overrides: dict[str, str]) -> None:
+    from jobtrace.record import process
+
+    settings = _prepare(overrides)
+    # First, because attaching an integration may import a library that another one is waiting for.
+    interpreter.install()
+    process.start(settings, at_startup=False)
+
+
+def _prepare(overrides: dict[str, str]) -> Settings:
     settings = Settings(overrides)
     settings.service = settings.service or is_server(sys.orig_argv)
     integrations.enter_surroundings(settings)
-    process.start(settings, at_startup)
-    imports.install()
+    runtime.on_waking.append(_attach_integrations)
+    return settings
+
+
+def _attach_integrations() -> None:
+    from jobtrace.record import imports, process
+
+    interpreter.import_span = imports.Import
     integrations.install()
-    process.ready()
+    if runtime.base is not None:
+        process.start_sampler()

@@ -20,6 +20,8 @@ OFFLINE = {
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 _NOT_INHERITED = ("JOBTRACE", "_JOBTRACE", "OTEL_", "TRACE", "BAGGAGE", "KUBE", "SLURM_", "PYTEST_")
+# Without cached bytecode, every job would compile jobtrace anew.
+_NOT_INHERITED += ("PYTHONDONTWRITEBYTECODE",)
 
 
 class Jobs:

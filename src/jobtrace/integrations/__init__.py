@@ -8,7 +8,6 @@ installed version lacks costs its spans and nothing else. `catalog` lists the su
 
 import sys
 
-from jobtrace.record.imports import when_imported
 from jobtrace.record.runtime import guarded
 
 TYPE_CHECKING = False
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 # The module whose import is the signal, and the integration that then attaches to it.
 TRIGGERS = {
-    "os": "interpreter",
     "_posixsubprocess": "subprocess_",
     "threading": "threads",
     "concurrent.futures.thread": "pools",
@@ -58,6 +56,8 @@ def enter_surroundings(settings: "Settings") -> None:
 
 
 def install() -> None:
+    from jobtrace.record.imports import when_imported
+
     for trigger, integration in TRIGGERS.items():
         when_imported(trigger, lambda module, integration=integration: call(integration, "attach", module))  # type: ignore[misc]
 

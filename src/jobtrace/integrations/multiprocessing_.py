@@ -91,7 +91,6 @@ def _become(name: str, attributes: dict[str, object], context: dict[str, str]) -
     elif runtime.settings is not None:
         runtime.settings.service = False
         process.begin(name, attributes, context, "")
-        process.ready()
 
 
 def _poll(original: "Callable[..., Any]", popen: "Any", /, *args: "Any", **kwargs: "Any") -> "Any":

@@ -187,15 +187,23 @@ def _process_environment() -> dict[str, str]:
     """What a child would inherit. os.environ misses what os.putenv and C libraries have set."""
     global _c_environ
     if _c_environ is None:
-        try:
-            import ctypes
-
-            _c_environ = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.pythonapi, "environ")
-        except Exception:
-            _c_environ = False
+        _c_environ = _find_c_environ() or False
     if _c_environ is False or sys.is_finalizing():
         return dict(os.environ)
+    strings = _c_environ[0]
     entries: list[bytes] = []
-    while _c_environ and (entry := _c_environ[len(entries)]) is not None:
+    while strings and (entry := strings[len(entries)]) is not None:
         entries.append(entry)
     return parse_entries(entries)
+
+
+def _find_c_environ() -> "Any":
+    """A pointer to C's `environ`, made without the ctypes package, which takes several milliseconds to import."""
+    try:
+        ctypes: Any = __import__("_ctypes")
+        string = type("string", (ctypes._SimpleCData,), {"_type_": "z"})
+        strings = type("strings", (ctypes._Pointer,), {"_type_": string})
+        array: Any = type("array", (ctypes.Array,), {"_type_": strings, "_length_": 1})
+        return array.from_address(ctypes.dlsym(ctypes.dlopen(None, os.RTLD_NOW), "environ"))
+    except Exception:
+        return None

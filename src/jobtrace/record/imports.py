@@ -1,18 +1,16 @@
 """Times imports, and tells integrations when their library has loaded."""
 
-import _frozen_importlib as bootstrap
 import sys
 
 from jobtrace import conventions as names
-from jobtrace.record import patching, process
-from jobtrace.record.runtime import active_span, guarded, runtime
-from jobtrace.record.spans import Span
+from jobtrace.record import process
+from jobtrace.record.runtime import guarded
+from jobtrace.record.spans import Span, active_span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import ModuleType
-    from typing import Any
 
 # A quicker import is part of the time of the import that caused it.
 _NESTED_WORTH_A_SPAN_NS = 10_000_000
@@ -33,14 +31,19 @@ def forget_callbacks() -> None:
     _callbacks.clear()
 
 
-class _Import(Span):
+class Import(Span):
+    """Lasts while one module loads. The hook that makes these is in integrations.interpreter."""
+
     def __init__(self, module: str) -> None:
+        if process.life.main_frame is None:
+            process.note_main_frame()
+        self.module = module
         self.name = "import " + module
         self.attributes = {names.CATEGORY: names.IMPORTS, names.MODULE: module}
         self.kind = names.INTERNAL
         self.key = None
         outer = active_span.get()
-        if type(outer) is _Import and outer.recording:
+        if type(outer) is Import and outer.recording:
             self.written_after_ns = _NESTED_WORTH_A_SPAN_NS
         elif module.partition(".")[0] in sys.stdlib_module_names or module.startswith("jobtrace"):
             self.written_after_ns = _STANDARD_WORTH_A_SPAN_NS
@@ -53,42 +56,13 @@ class _Import(Span):
         if not isinstance(error, ImportError):
             super().fail(error)
 
-    def locate(self, module: object) -> None:
+    def loaded(self, module: "ModuleType") -> None:
         # Read from the module's dictionary: lazy modules run code when asked for an attribute.
         try:
             path = object.__getattribute__(module, "__dict__").get("__file__")
         except AttributeError:
-            return
+            path = None
         if isinstance(path, str):
             self.set(names.CODE_FILE, path)
-
-
-def _note_main_frame() -> None:
-    frame = sys._getframe()
-    while frame.f_back is not None:
-        frame = frame.f_back
-    if frame.f_globals.get("__name__") in ("__main__", "runpy"):
-        process.life.main_frame = frame
-
-
-def install() -> None:
-    # A finder on sys.meta_path would have to wrap each loader, which programs notice. The interpreter calls this
-    # function by name, and only for a module that isn't loaded yet, so cached imports cost nothing extra.
-    original = bootstrap._find_and_load_unlocked  # type: ignore[attr-defined]
-
-    def _find_and_load_unlocked(name: str, *args: "Any", **kwargs: "Any") -> "Any":
-        if runtime.settings is None or type(name) is not str:
-            return original(name, *args, **kwargs)
-        if process.life.main_frame is None:
-            _note_main_frame()
-        with _Import(name) as span:
-            module = original(name, *args, **kwargs)
-            span.locate(module)
-            for callback in _callbacks.get(name, ())[:]:
-                guarded(callback)(module)
-        return module
-
-    # Under this file name, tracebacks and the stacklevel of warnings skip the frame as they skip importlib's own.
-    code = _find_and_load_unlocked.__code__
-    _find_and_load_unlocked.__code__ = code.replace(co_filename=original.__code__.co_filename)
-    patching.replace(bootstrap, "_find_and_load_unlocked", _find_and_load_unlocked)
+        for callback in _callbacks.get(self.module, ())[:]:
+            guarded(callback)(module)

@@ -1,6 +1,7 @@
 """Appends records to one process's journal for one run. docs/journal.md is the format's specification."""
 
 import os
+from _stat import S_ISLNK
 from _thread import RLock
 
 from jobtrace.conventions import JOURNAL_VERSION
@@ -33,18 +34,23 @@ def quote(text: str) -> str:
 
 def encode(value: object) -> str:
     """JSON, without the cost of importing json. An object that JSON lacks is named by its type, never printed."""
-    if isinstance(value, str):
-        return quote(str.__str__(value))
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, int):
-        return int.__repr__(value) if -(1 << 63) <= value < 1 << 63 else '"<large int>"'
-    if isinstance(value, float):
-        return float.__repr__(value) if value - value == 0 else f'"{float.__repr__(value)}"'
+    if type(value) is str:
+        return quote(value)
+    if type(value) is int and -(1 << 63) <= value < 1 << 63:
+        return f"{value}"
     if isinstance(value, dict):
         return "{" + ",".join([f"{quote(key)}:{encode(item)}" for key, item in value.items()]) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join([encode(item) for item in value]) + "]"
+    if isinstance(value, float):
+        return float.__repr__(value) if value - value == 0 else f'"{float.__repr__(value)}"'
+    if isinstance(value, (list, tuple)):
+        return "[" + ",".join(map(encode, value)) + "]"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    # Subclasses, such as enums, may print as anything.
+    if isinstance(value, str):
+        return quote(str.__str__(value))
+    if isinstance(value, int):
+        return int.__repr__(value) if -(1 << 63) <= value < 1 << 63 else '"<large int>"'
     return "null" if value is None else quote(f"<{type(value).__name__}>")
 
 
@@ -64,25 +70,31 @@ class Journal:
         self.path = ""
         self.size = 0
         self._fd = -1
-        self._inode = 0
+        self._file = (0, 0)
         self._writes = 0
         self._tail: MappedTail | None = None
         self._may_map = True
         # Rebound to the mapping's own method once the file is mapped: one C call, atomic under the GIL.
         self.append: Callable[[bytes], object] = self._append_by_syscall
         try:
-            self._create(os.path.join(folder, trace_id), name)
+            self._create(f"{folder}/{trace_id}", name)
         except OSError as error:
             self._give_up(folder, error)
-        self.write(encode({"jobtrace": JOURNAL_VERSION, "trace_id": trace_id, **header}))
+        first_line = encode({"jobtrace": JOURNAL_VERSION, "trace_id": trace_id, **header})
+        self._head = first_line[:64].encode()
+        self.write(first_line)
         runtime.journals.append(self)
 
     def _create(self, run_folder: str, name: str) -> None:
-        if not os.path.isdir(run_folder):
+        try:
+            os.mkdir(run_folder, 0o700)
+        except FileExistsError:
+            pass
+        except FileNotFoundError:
             os.makedirs(os.path.dirname(run_folder), 0o700, exist_ok=True)
             os.makedirs(run_folder, 0o700, exist_ok=True)
         folder_stat = os.lstat(run_folder)
-        if os.path.islink(run_folder):
+        if S_ISLNK(folder_stat.st_mode):
             raise PermissionError(0, "the run's folder is a link")
         self.path = f"{run_folder}/{name}.jsonl"
         try:
@@ -92,7 +104,7 @@ class Journal:
             self._open(os.O_CREAT | os.O_EXCL)
         # Compared with the new file rather than our uid, because network filesystems map users.
         file_stat = os.fstat(self._fd)
-        self._inode = file_stat.st_ino
+        self._file = (file_stat.st_dev, file_stat.st_ino)
         if file_stat.st_uid != folder_stat.st_uid:
             os.close(self._fd)
             os.unlink(self.path)
@@ -109,6 +121,21 @@ class Journal:
             os.close(number)
         self._fd = fd
 
+    def mark(self, name: str) -> bool:
+        """Leave an empty file in the run's folder. False if it was there already."""
+        try:
+            if self.path:
+                path = f"{os.path.dirname(self.path)}/{name}.mark"
+                os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+        except OSError as error:
+            return not isinstance(error, FileExistsError)
+        return True
+
+    def mark_alias(self, run_id: str) -> None:
+        from jobtrace import ids
+
+        self.mark(f"alias-{ids.trace_id_of_run(run_id)}")
+
     def _give_up(self, where: str, error: OSError) -> None:
         self.path = ""
         self._fd = -1
@@ -118,8 +145,11 @@ class Journal:
     def _owns_descriptor(self) -> bool:
         """The job may have closed our descriptor, and its number may now be one of the job's files."""
         try:
-            # The offset is checked first because fstat makes NFS flush.
-            return 0 < self.size == os.lseek(self._fd, 0, os.SEEK_CUR) or os.fstat(self._fd).st_ino == self._inode
+            # fstat comes last because it makes NFS flush.
+            if 0 < self.size == os.lseek(self._fd, 0, os.SEEK_CUR) and os.pread(self._fd, 64, 0) == self._head:
+                return True
+            stat = os.fstat(self._fd)
+            return (stat.st_dev, stat.st_ino) == self._file
         except OSError:
             return False
 

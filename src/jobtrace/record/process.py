@@ -1,15 +1,13 @@
 """The span of this process, from its creation to its exit. The one owner of fork and exit handling."""
 
-import atexit
 import os
 import sys
-from time import monotonic_ns, process_time_ns, time_ns
+from time import monotonic_ns, time_ns
 
 from jobtrace import conventions as names
-from jobtrace.record import runs, system
-from jobtrace.record.commands import describe_python
-from jobtrace.record.runtime import active_span, guarded, now, runtime
-from jobtrace.record.spans import Current, Span, ThreadState, current_span, per_thread
+from jobtrace.record import opening, runs
+from jobtrace.record.runtime import guarded, now, runtime
+from jobtrace.record.spans import Current, Span, ThreadState, active_span, current_span, per_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,9 +22,7 @@ class Life:
 
     def __init__(self) -> None:
         self.pid = os.getpid()
-        self.startup: Span | None = None
         self.exit: Span | None = None
-        self.throttling = (0, 0, 0)
         # The outermost frame of the main program, and the last code given to sys.exit().
         self.main_frame: FrameType | None = None
         self.requested_exit: int | None = None
@@ -39,71 +35,48 @@ class Life:
 life = Life()
 # Integrations' last words, run before the process's span ends. They get the seconds that they may take.
 before_finish: "list[Callable[[float], object]]" = []
-_hooks_registered = False
+_handles_forks = False
 
 
 def start(settings: "Settings", at_startup: bool) -> None:
-    global _hooks_registered
-    runtime.settings = settings
-    if not _hooks_registered:
-        atexit.register(_at_exit)
+    """Turn recording on, awake."""
+    first = opening.start(settings)
+    if first and runtime.process is not None:
+        # Before a prompt install() a program only starts and imports. Before a late one it may have done anything.
+        name = "interpreter start-up" if at_startup else "before jobtrace.install()"
+        runtime.process.record_time_so_far(name, at_startup or now() - runtime.process.start < 5e8)
+    opening.wake()
+
+
+def take_over() -> None:
+    """Make a `Span` of the process's span, which `opening` has begun."""
+    global _handles_forks
+    if not _handles_forks:
+        _handles_forks = True
         os.register_at_fork(after_in_child=_after_fork)
-    runs.connect_shipper(settings)
-    if not settings.service:
-        name, arguments = describe_python(sys.orig_argv)
-        attributes: dict[str, object] = {
-            names.COMMAND_ARGS: arguments,
-            names.EXECUTABLE_NAME: os.path.basename(sys.executable or "python"),
-        }
-        span = begin(name, attributes, settings.context, settings.run_id, since_creation=not _hooks_registered)
-        if at_startup:
-            life.startup = Span("interpreter start-up", {names.CATEGORY: names.STARTUP}).begin(span, span.start)
-            life.startup.counters = span.counters
-        elif not _hooks_registered:
-            _record_time_before_install(span)
-    _hooks_registered = True
+    note_main_frame()
+    opened = runtime.process
+    if opened is not None and opened.pid == os.getpid():
+        span = runtime.base = Span(opened.name, opened.attributes)
+        span.journal, span.id, span.start, span.counters = opened.journal, opened.id, opened.start, opened.counters
+        span.recording = True
+        span.thread = per_thread.state
+        span.thread.span = span
 
 
-def _record_time_before_install(process_span: Span) -> None:
-    """Before a prompt install() a program only starts and imports. Before a late one it may have done anything."""
+def begin(name: str, attributes: dict[str, object], context: "Mapping[str, str]", run_id: str) -> None:
+    """Begin the span of a process that was forked, and so had no start-up of its own."""
+    runtime.process = opening.OpenProcess(name, attributes, context, run_id, from_birth=True)
+    take_over()
+    start_sampler()
+
+
+def note_main_frame() -> None:
     frame = sys._getframe()
     while frame.f_back is not None:
         frame = frame.f_back
-    life.main_frame = frame
-    category: dict[str, object] = {names.CATEGORY: names.STARTUP} if now() - process_span.start < 5e8 else {}
-    span = Span("before jobtrace.install()", category).begin(process_span, process_span.start)
-    span.counters = process_span.counters
-    span.end()
-
-
-def begin(
-    name: str, attributes: dict[str, object], context: "Mapping[str, str]", run_id: str, since_creation: bool = True
-) -> Span:
-    """Begin this process's span."""
-    cpu, wait = counters = per_thread.state.refresh()
-    moment = now()
-    if since_creation:
-        moment -= system.age_ns(runs.host().start_ticks, cpu + max(wait, 0))
-        counters = (0, min(wait, 0))
-        # The process is older than this program if it came by exec from a traced one.
-        handover = os.environ.get("_JOBTRACE_EXEC", "").split(":")
-        if len(handover) == 4 and handover[0] == str(os.getpid()) and all(map(str.isdigit, handover)):
-            moment, counters = int(handover[1]), (int(handover[2]), int(handover[3]))
-    life.throttling = runs.host().cgroup.throttling()
-    span = Span(name, {names.ROLE: names.PROCESS, names.PID: os.getpid(), **attributes})
-    runtime.base = runs.begin_in_context(span, context, run_id, moment)
-    span.counters = counters
-    span.thread.span = span
-    return span
-
-
-def ready() -> None:
-    """Everything is patched, and the job's first line is next."""
-    if runtime.base is not None:
-        start_sampler()
-    if life.startup is not None:
-        _end_measured(life.startup)
-        life.startup = None
+    if frame.f_globals.get("__name__") in ("__main__", "runpy"):
+        life.main_frame = frame
 
 
 def before_new_run() -> None:
@@ -126,12 +99,12 @@ def stop_sampler() -> bool:
     return sampler is not None and bool(sampler.stop())
 
 
-def _end_measured(span: Span, at: int = 0) -> None:
+def _end_measured(span: Span) -> None:
     """End a span with its CPU figures, however short it was."""
     if span.thread is per_thread.state:
         for key, value in span.thread.used_since(span.counters, now() - span.start).items():
             span.set(key, value)
-    span.end(at)
+    span.end()
 
 
 @guarded
@@ -142,16 +115,14 @@ def begin_exit() -> None:
         Current(life.exit).__enter__()
 
 
-@guarded
-def _at_exit() -> None:
-    if runtime.settings is not None:
-        error = getattr(sys, "last_value", None)
-        if isinstance(error, BaseException) and _escaped_main_program(error):
-            if runtime.base is not None:
-                runtime.base.fail(error)
-            finish(-2 if isinstance(error, KeyboardInterrupt) else 1)
-        else:
-            finish(_exit_code())
+def at_exit() -> None:
+    error = getattr(sys, "last_value", None)
+    if isinstance(error, BaseException) and _escaped_main_program(error):
+        if runtime.base is not None:
+            runtime.base.fail(error)
+        finish(-2 if isinstance(error, KeyboardInterrupt) else 1)
+    else:
+        finish(_exit_code())
 
 
 def _escaped_main_program(error: BaseException) -> bool:
@@ -202,7 +173,7 @@ def finish(exit_code: int | None = None, wait_for_shipper: bool = True) -> None:
         for key, value in totals().items():
             base.set(key, value)
         _end_measured(base)
-    runtime.settings = runtime.base = None
+    runtime.settings = runtime.base = runtime.process = None
     for journal in runtime.journals[:]:
         journal.close(*per_thread.state.counters)
     if wait_for_shipper and settings.owns_shipper:
@@ -210,28 +181,11 @@ def finish(exit_code: int | None = None, wait_for_shipper: bool = True) -> None:
 
         shipping.flush(settings, deadline - monotonic_ns() / 1e9)
     if base is None or names.ROOT in base.attributes or names.RUN_ID in base.attributes:
-        _sweep_if_due(settings)
+        opening.sweep_if_due(settings)
 
 
 def totals() -> dict[str, object]:
-    return {names.PROCESS_CPU_S: process_time_ns() / 1e9, **runs.host().cgroup.throttling_since(life.throttling)}
-
-
-def _sweep_if_due(settings: "Settings") -> None:
-    stamp = os.path.join(settings.folder, "swept")
-    try:
-        try:
-            if abs(time_ns() - os.lstat(stamp).st_mtime_ns) < 3600e9:
-                return
-            os.utime(stamp, follow_symlinks=False)
-        except FileNotFoundError:
-            os.close(os.open(stamp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-            return
-    except OSError:
-        return
-    from jobtrace.record import retention
-
-    retention.sweep(settings.folder, settings.environ, seconds=0.25)
+    return {} if runtime.process is None else runtime.process.totals()
 
 
 @guarded
@@ -239,6 +193,9 @@ def _after_fork() -> None:
     global life
     settings = runtime.settings
     if settings is None:
+        life = Life()
+        per_thread.state = ThreadState()
+        opening.forget_host()
         return
     parent, before = current_span(), life
     # The parent's journal can't be written from here, so use the nearest span that is already in it.
@@ -248,11 +205,11 @@ def _after_fork() -> None:
     for journal in runtime.journals:
         journal.abandon()
     runtime.journals.clear()
-    runtime.base = None
+    runtime.base = runtime.process = None
     active_span.set(None)
     per_thread.state = ThreadState()
     before_finish.clear()
-    runs.forget_host()
+    opening.forget_host()
     settings.owns_shipper = False
     life = Life()
     life.main_frame = before.main_frame
@@ -262,4 +219,3 @@ def _after_fork() -> None:
     if context and not before.child_will_exec:
         settings.service = False
         begin(before.child_name or "fork", before.child_attributes, context, "")
-        ready()

@@ -1,7 +1,6 @@
 """The recorder's process-wide state, and the guard that keeps its faults away from the job."""
 
 import os
-from _contextvars import ContextVar
 from time import monotonic_ns, time_ns
 
 TYPE_CHECKING = False
@@ -10,8 +9,10 @@ if TYPE_CHECKING:
     from typing import ParamSpec, TypeVar
 
     from jobtrace.record.journal import Journal
+    from jobtrace.record.opening import OpenProcess
     from jobtrace.record.settings import Settings
     from jobtrace.record.spans import Span
+    from jobtrace.record.spans import active_span as active_span
 
     P = ParamSpec("P")
     R = TypeVar("R")
@@ -21,6 +22,10 @@ class Runtime:
     def __init__(self) -> None:
         # None while tracing is off.
         self.settings: Settings | None = None
+        # This process's span as first written, and whether the rest of the recorder is yet to load. See `opening`.
+        self.process: OpenProcess | None = None
+        self.dormant = False
+        self.on_waking: list[Callable[[], object]] = []
         # The parent of spans that have no other: the process's span. None in a service.
         self.base: Span | None = None
         self.journals: list[Journal] = []
@@ -32,7 +37,15 @@ class Runtime:
 
 
 runtime = Runtime()
-active_span: "ContextVar[Span | None]" = ContextVar("jobtrace.span", default=None)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name != "active_span":
+            raise AttributeError(name)
+        from jobtrace.record.spans import active_span
+
+        return active_span
 
 
 def now() -> int:

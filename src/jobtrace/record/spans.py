@@ -1,12 +1,13 @@
 """The recorder's span. This is the hot path: measure any change with benchmarks/."""
 
+from _contextvars import ContextVar
 from _thread import _local, get_ident, get_native_id
-from time import monotonic_ns, thread_time_ns
+from time import monotonic_ns
 
 from jobtrace import conventions as names
 from jobtrace.record.journal import FULL_BYTES, encode, quote
-from jobtrace.record.runtime import active_span, now, runtime
-from jobtrace.record.system import scheduler_times
+from jobtrace.record.runtime import now, runtime
+from jobtrace.record.system import cpu_figures, thread_counters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ MEASURED_NS = 5_000_000
 _MAX_KEYS_PER_PARENT = 1000
 _NO_ATTRIBUTES: dict[str, object] = {}
 
+active_span: "ContextVar[Span | None]" = ContextVar("jobtrace.span", default=None)
+
 
 class ThreadState:
     """One thread's latest CPU counters, and the span that it last made current."""
@@ -34,24 +37,18 @@ class ThreadState:
         self.ident = get_ident()
         self.span: Span | None = None
         self.fresh_until = 0
-        # CPU time and run-queue wait in nanoseconds. The wait is -1 where the kernel doesn't tell.
         self.counters = (0, 0)
 
     def refresh(self) -> tuple[int, int]:
         before = monotonic_ns()
-        times = scheduler_times() if self.counters[1] >= 0 else None
-        self.counters = (thread_time_ns(), times[1] if times else -1)
+        self.counters = thread_counters()
         after = monotonic_ns()
         # The read gives up the GIL, which takes milliseconds to get back from a busy thread. Then read less often.
         self.fresh_until = after + runtime.epoch + min(max(MEASURED_NS, 20 * (after - before)), 50 * MEASURED_NS)
         return self.counters
 
     def used_since(self, before: tuple[int, int], elapsed: int) -> dict[str, object]:
-        cpu, wait = self.refresh()
-        used: dict[str, object] = {names.CPU_S: min(cpu - before[0], elapsed) / 1e9}
-        if wait >= 0:
-            used[names.CPU_WAIT_S] = min(wait - before[1], elapsed) / 1e9
-        return used
+        return cpu_figures(before, self.refresh(), elapsed)
 
 
 class _PerThread(_local):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from _thread import get_native_id
 
 from jobtrace import conventions as names
 
@@ -20,7 +21,10 @@ def read(path: str) -> str:
                 data += chunk
         finally:
             os.close(fd)
-    except OSError:
+    except OSError as error:
+        # An error without a number comes from the job's signal handler, as an alarm's TimeoutError does.
+        if error.errno is None:
+            raise
         return ""
     return data.decode("utf-8", "replace")
 
@@ -29,6 +33,19 @@ def scheduler_times(task: str = "thread-self") -> tuple[int, int] | None:
     """Nanoseconds that a thread has run, and has been runnable without running. `task` is a path under /proc."""
     fields = read(f"/proc/{task}/schedstat").split()
     return (int(fields[0]), int(fields[1])) if len(fields) == 3 and fields[2] != "0" else None
+
+
+def thread_counters() -> tuple[int, int]:
+    """This thread's CPU time and run-queue wait in nanoseconds. The wait is -1 where the kernel doesn't tell."""
+    times = scheduler_times("self" if get_native_id() == os.getpid() else "thread-self")
+    return time.thread_time_ns(), times[1] if times else -1
+
+
+def cpu_figures(before: tuple[int, int], after: tuple[int, int], elapsed: int) -> dict[str, object]:
+    figures: dict[str, object] = {names.CPU_S: max(0, min(after[0] - before[0], elapsed)) / 1e9}
+    if after[1] >= 0:
+        figures[names.CPU_WAIT_S] = max(0, min(after[1] - before[1], elapsed)) / 1e9
+    return figures
 
 
 def stat_fields(pid: int | str) -> list[str]:
@@ -70,6 +87,17 @@ def mount_of(path: str) -> tuple[str, str]:
         if len(point) >= len(found[0]) and (path + "/").startswith(point.rstrip("/") + "/"):
             found = (point, filesystem)
     return found
+
+
+class Host:
+    """Facts about this process's surroundings, read once."""
+
+    def __init__(self) -> None:
+        self.cgroup = Cgroup(read("/proc/self/cgroup"))
+        self.pid_space = pid_space()
+        self.start_ticks = start_ticks("self")
+        self.name = os.uname().nodename
+        self.thread = get_native_id()
 
 
 class Cgroup:

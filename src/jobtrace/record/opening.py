@@ -1,0 +1,249 @@
+"""Opens journals, and a process's span in one. All that a brief process needs of the recorder.
+
+A process starts dormant: its span is in the journal, but `spans`, `runs` and `process` aren't loaded. Its first import,
+child or call of the API wakes it, and `process` takes the span over. Measure any change with benchmarks/startup.py.
+"""
+
+import atexit
+import os
+import sys
+from time import process_time_ns, time_ns
+
+from jobtrace import __version__
+from jobtrace import conventions as names
+from jobtrace.record import system
+from jobtrace.record.commands import describe_python
+from jobtrace.record.journal import Journal
+from jobtrace.record.runtime import guarded, now, runtime, warn
+from jobtrace.record.settings import CONTEXT_VARIABLES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from jobtrace.record.settings import Settings
+
+_EXPORTER_VARIABLES = (
+    "OTEL_EXPORTER_OTLP_ENDPOINT",
+    "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+    "OTEL_TRACES_EXPORTER",
+    "_JOBTRACE_SHIPPER",
+)
+_SWEEP_EVERY_NS = 3600e9
+
+_host: "system.Host | None" = None
+_has_started = False
+
+
+def host() -> system.Host:
+    global _host
+    if _host is None:
+        _host = system.Host()
+    return _host
+
+
+def forget_host() -> None:
+    global _host
+    _host = None
+
+
+def parse_traceparent(text: str) -> "tuple[str, str] | None":
+    """The trace id and span id in a W3C traceparent, or None if it is malformed."""
+    fields = text.strip().lower().split("-", 4)
+    if tuple(map(len, fields[:4])) != (2, 32, 16, 2) or "".join(fields[:4]).strip("0123456789abcdef"):
+        return None
+    version, trace_id, span_id = fields[:3]
+    # Only a later version may have further fields.
+    if version == "ff" or (version == "00" and len(fields) > 4) or not trace_id.strip("0") or not span_id.strip("0"):
+        return None
+    return trace_id, span_id
+
+
+def open_journal(trace_id: str, parent_id: str, context: "Mapping[str, str]", name: str) -> Journal:
+    """Start this process's journal in a run. `name` names the run unless `context` does."""
+    settings = runtime.settings
+    assert settings is not None
+    run_name = context.get("_JOBTRACE_RUN_NAME") or name
+    header = {
+        "writer": {"pid": os.getpid(), "start_ticks": host().start_ticks, "pid_space": host().pid_space},
+        "resource": _resource(settings, run_name),
+    }
+    # The name lets a parent find its child's journal without listing the folder.
+    journal = Journal(settings.folder, trace_id, f"{parent_id or 'root'}-{os.getpid()}", header)
+    for key in CONTEXT_VARIABLES[1:]:
+        if context.get(key):
+            journal.carried[key] = context[key]
+    journal.carried["_JOBTRACE_RUN_NAME"] = run_name
+    if settings.outbox and journal.path:
+        from jobtrace.record import shipping
+
+        shipping.announce(settings, journal.path)
+    return journal
+
+
+def _resource(settings: "Settings", run_name: str) -> "dict[str, object]":
+    resource: dict[str, object] = {
+        names.SERVICE_NAME: run_name,
+        names.HOST_NAME: host().name,
+        names.PID: os.getpid(),
+        names.PYTHON_VERSION: sys.version.partition(" ")[0],
+        "process.runtime.name": sys.implementation.name,
+        "os.type": sys.platform,
+        "telemetry.distro.name": "jobtrace",
+        "telemetry.distro.version": __version__,
+        names.CPU_COUNT: len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1,
+        **host().cgroup.limits,
+        **settings.resource,
+    }
+    given = settings.resource_attributes()
+    if given:
+        from jobtrace.record.redact import clean_attributes
+
+        resource.update(clean_attributes(given))
+    if settings.environ.get("OTEL_SERVICE_NAME"):
+        resource[names.SERVICE_NAME] = settings.environ["OTEL_SERVICE_NAME"]
+    return resource
+
+
+def take_place(name: str, context: "Mapping[str, str]", run_id: str) -> "tuple[Journal, str, dict[str, object]]":
+    """Open a journal under the context's parent, else in `run_id`'s run, else in a new run.
+
+    Also returns the parent's id, and the attributes that the first span gains by its place.
+    """
+    given = context.get("TRACEPARENT", "").strip()
+    parent = parse_traceparent(given) if given else None
+    if given and parent is None:
+        warn("ignoring TRACEPARENT: it must look like 00-<32 hex digits>-<16 hex digits>-01")
+    gained: dict[str, object] = {}
+    if parent is None:
+        context = {"BAGGAGE": context.get("BAGGAGE", "")}
+    if parent is None and run_id:
+        from jobtrace import ids
+
+        trace_id = ids.trace_id_of_run(run_id)
+        parent = trace_id, ids.implied_root_id(trace_id)
+        gained[names.RUN_ID] = name = run_id
+    elif parent is None or not context.get("_JOBTRACE_RUN_NAME"):
+        # A parent that another tracer made, such as a CI system's, leaves this span the top of jobtrace's run.
+        gained[names.ROOT] = True
+    trace_id, parent_id = parent or (os.urandom(16).hex(), "")
+    journal = open_journal(trace_id, parent_id, context, name)
+    if run_id and names.ROOT in gained:
+        gained[names.RUN_ID] = run_id
+        journal.mark_alias(run_id)
+    return journal, parent_id, gained
+
+
+class OpenProcess:
+    """Writes the start of this process's span, and keeps what is needed to end it."""
+
+    def __init__(
+        self, name: str, attributes: "dict[str, object]", context: "Mapping[str, str]", run_id: str, from_birth: bool
+    ) -> None:
+        self.pid = os.getpid()
+        cpu, wait = self.counters = system.thread_counters()
+        self.start = now()
+        if from_birth:
+            self.start -= system.age_ns(host().start_ticks, cpu + max(wait, 0))
+            self.counters = (0, min(wait, 0))
+            # The process is older than this program if it came by exec from a traced one.
+            handover = os.environ.get("_JOBTRACE_EXEC", "").split(":")
+            if len(handover) == 4 and handover[0] == str(self.pid) and all(map(str.isdecimal, handover)):
+                self.start, self.counters = int(handover[1]), (int(handover[2]), int(handover[3]))
+        self.throttling = host().cgroup.throttling()
+        self.journal, parent_id, gained = take_place(name, context, run_id)
+        self.name = name
+        self.attributes = {names.ROLE: names.PROCESS, names.PID: self.pid, **attributes, **gained}
+        self.id = self._write_start(parent_id, name, self.attributes)
+
+    def _write_start(self, parent_id: str, name: str, attributes: "dict[str, object]") -> str:
+        span_id = f"{self.journal.next_id():x}"
+        self.journal.record("start", span_id, parent_id, self.start, name, names.INTERNAL, attributes, host().thread)
+        return span_id
+
+    def _write_end(self, span_id: str, attributes: "dict[str, object]") -> "tuple[int, int]":
+        counters, moment = system.thread_counters(), now()
+        used = system.cpu_figures(self.counters, counters, moment - self.start)
+        self.journal.record("end", span_id, moment, {**used, **attributes}, None)
+        return counters
+
+    def record_time_so_far(self, name: str, is_startup: bool = True) -> None:
+        self._write_end(self._write_start(self.id, name, {names.CATEGORY: names.STARTUP} if is_startup else {}), {})
+
+    def totals(self) -> "dict[str, object]":
+        return {names.PROCESS_CPU_S: process_time_ns() / 1e9, **host().cgroup.throttling_since(self.throttling)}
+
+    def close(self) -> None:
+        self.journal.close(*self._write_end(self.id, self.totals()))
+
+
+def start(settings: "Settings") -> bool:
+    """Turn recording on, dormant. Returns whether this is the first time, so that the span runs from birth."""
+    global _has_started
+    first, _has_started = not _has_started, True
+    runtime.settings, runtime.dormant = settings, True
+    if first:
+        atexit.register(_at_exit)
+        # For forks made in C. The child must not write to this process's journal.
+        os.register_at_fork(before=wake)
+    if any(map(settings.environ.get, _EXPORTER_VARIABLES)):
+        from jobtrace.record import shipping
+
+        shipping.connect(settings, host().pid_space)
+    if not settings.service:
+        name, arguments = describe_python(sys.orig_argv)
+        program = os.path.basename(sys.executable or "python")
+        attributes: dict[str, object] = {names.COMMAND_ARGS: arguments, names.EXECUTABLE_NAME: program}
+        runtime.process = OpenProcess(name, attributes, settings.context, settings.run_id, first)
+    return first
+
+
+@guarded
+def wake() -> None:
+    """Load the rest of the recorder, unless it is loaded. The process stays dormant if that can't be done."""
+    if not runtime.dormant:
+        return
+    runtime.dormant = False
+    try:
+        from jobtrace.record import process
+    except BaseException as error:
+        runtime.dormant = True
+        # The job may be out of descriptors, or have changed to a user who can't read jobtrace.
+        if isinstance(error, ImportError | OSError):
+            return
+        raise
+    process.take_over()
+    while runtime.on_waking:
+        runtime.on_waking.pop()()
+
+
+@guarded
+def _at_exit() -> None:
+    settings = runtime.settings
+    if settings is None:
+        return
+    if hasattr(sys, "last_value") or settings.owns_shipper:
+        wake()
+    if not runtime.dormant:
+        sys.modules["jobtrace.record.process"].at_exit()
+        return
+    runtime.settings, runtime.dormant = None, False
+    if runtime.process is not None and runtime.process.pid == os.getpid():
+        runtime.process.close()
+    sweep_if_due(settings)
+
+
+def sweep_if_due(settings: "Settings") -> None:
+    stamp = f"{settings.folder}/swept"
+    try:
+        try:
+            if abs(time_ns() - os.lstat(stamp).st_mtime_ns) < _SWEEP_EVERY_NS:
+                return
+            os.utime(stamp, follow_symlinks=False)
+        except FileNotFoundError:
+            os.close(os.open(stamp, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+            return
+        from jobtrace.record import retention
+    except (OSError, ImportError):
+        return
+    retention.sweep(settings.folder, settings.environ, seconds=0.25)
