@@ -1,0 +1,56 @@
+"""`jobtrace diff`: why one run took longer than another."""
+
+import json
+import math
+import sys
+
+import click
+
+from jobtrace.cli.reading import from_option, load
+from jobtrace.model import JobtraceError
+from jobtrace.render import words
+
+
+class _Percent(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "percent"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            number = float(str(value).strip().removesuffix("%"))
+        except ValueError:
+            number = math.nan
+        if not 0 <= number < math.inf:
+            self.fail(f"{value!r} isn't a percentage of zero or more, such as 20", param, ctx)
+        return number
+
+
+@click.command()
+@click.argument("run_a")
+@click.argument("run_b")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--fail-over", type=_Percent(), help="Exit with 1 if B took more than PERCENT longer than A.")
+@from_option
+def command(run_a: str, run_b: str, as_json: bool, fail_over: float | None, source: str | None) -> None:
+    """Say why run B took longer than run A.
+
+    Each is `last`, a trace id or the start of one, a run id, or an OTLP JSON file.
+    """
+    from jobtrace.analysis.diff import diff
+
+    a, b = load(run_a, source), load(run_b, source)
+    comparison = diff(a, b)
+    for trace, explanation in ((a, comparison.a), (b, comparison.b)):
+        explanation.notes = trace.notes + explanation.notes
+    if as_json:
+        click.echo(json.dumps(comparison.as_json(), indent=2))
+    else:
+        from jobtrace.render.findings import print_comparison
+        from jobtrace.render.screen import Screen
+
+        screen = Screen(sys.stdout)
+        print_comparison(screen, comparison)
+        if notes := comparison.a.notes + comparison.b.notes:
+            screen.line()
+            screen.notes(notes)
+    if fail_over is not None and comparison.wall_s > a.wall_s * fail_over / 100:
+        raise JobtraceError(f"{words.verdict(a.wall_s, b.wall_s)}, which is over the limit of {fail_over:g}%")

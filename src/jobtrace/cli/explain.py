@@ -1,0 +1,37 @@
+"""`jobtrace explain`: a run's ledger and findings."""
+
+import json
+import sys
+
+import click
+
+from jobtrace.cli.reading import from_option, load
+
+
+@click.command()
+@click.argument("run", default="last")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@from_option
+def command(run: str, as_json: bool, source: str | None) -> None:
+    """Say where a run's seconds went, why, and what to do.
+
+    RUN is `last` (the default), a trace id or the start of one, a run id, or an OTLP JSON file.
+    """
+    from jobtrace.analysis.explain import explain
+
+    trace = load(run, source)
+    explanation = explain(trace)
+    explanation.notes = list(dict.fromkeys(trace.notes + explanation.notes))
+    if as_json:
+        click.echo(json.dumps(explanation.as_json(), indent=2))
+        return
+
+    from jobtrace.render import findings, waterfall
+    from jobtrace.render.screen import Screen
+
+    screen = Screen(sys.stdout)
+    waterfall.print_title(screen, trace)
+    findings.print_explanation(screen, explanation)
+    if explanation.notes:
+        screen.line()
+    screen.notes(explanation.notes)

@@ -1,0 +1,123 @@
+"""Runs a command as a traced child of this process, for `jobtrace run` and `jobtrace demo`."""
+
+import errno
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from jobtrace import conventions as names
+from jobtrace.cli.recording import recording
+from jobtrace.cli.signals import Forwarder, exit_like
+from jobtrace.integrations import children, spawns
+from jobtrace.record import commands, process, runs
+from jobtrace.record.runtime import guarded, now
+from jobtrace.record.settings import Settings, number
+from jobtrace.record.spans import Current, Span
+from jobtrace.render.words import printable
+
+# Gets the run's top span, and gives a block that lasts as long as the command.
+Observer = Callable[[Span], AbstractContextManager[object]]
+
+
+@dataclass
+class Outcome:
+    # Negative for death by a signal.
+    code: int
+    started: bool
+    # Empty if nothing could be recorded.
+    trace_id: str = ""
+    # The top of what this command added to the trace.
+    span_id: str = ""
+
+
+def run_traced(
+    argv: Sequence[str], name: str | None, environ: dict[str, str], forwarder: Forwarder, observer: Observer | None = None
+) -> Outcome:
+    # With SIGCHLD ignored, the kernel would throw the exit code away.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with recording(flush_timeout=number(os.environ, "JOBTRACE_FLUSH_TIMEOUT", 2)) as settings:
+        cgroup = runs.host().cgroup
+        throttling = cgroup.throttling()
+        top = Span(name or commands.describe(argv)[0], {names.ROLE: names.RUN})
+        _begin(top, settings)
+        with observer(top) if observer is not None and top.recording else nullcontext():
+            with Current(top):
+                outcome = _spawn_and_wait(argv, environ, forwarder)
+            for key, value in cgroup.throttling_since(throttling).items():
+                top.set(key, value)
+            process.set_exit_code(top, outcome.code)
+            ended = now()
+        if top.recording and top.journal.path:
+            outcome.trace_id, outcome.span_id = top.journal.trace_id, top.id
+        top.end(ended)
+    forwarder.stop()
+    return outcome
+
+
+@guarded
+def _begin(top: Span, settings: Settings) -> None:
+    """The clock starts after the journal is open and the shipper launched, so that neither counts in the run."""
+    runs.begin_in_context(top, settings.context, settings.run_id)
+
+
+def _spawn_and_wait(argv: Sequence[str], environ: dict[str, str], forwarder: Forwarder) -> Outcome:
+    span, environ = spawns.prepare(argv, environ, "jobtrace run") or (spawns.Spawn("", ""), environ)
+    try:
+        try:
+            child = subprocess.Popen(argv, env=environ, close_fds=False)
+        except OSError as error:
+            child = subprocess.Popen(_as_shell_script(argv, error), env=environ, close_fds=False)
+    except OSError as error:
+        span.refused(error)
+        return Outcome(_refusal(argv[0], error), started=False)
+    span.started(child.pid)
+    forwarder.forward_to(child.pid)
+    _, status = children.waitpid(os.waitpid, child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    return Outcome(child.returncode, started=True)
+
+
+def run_untraced(argv: Sequence[str]) -> NoReturn:
+    """Become the command."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        try:
+            os.execvpe(argv[0], list(argv), callers_environment())
+        except OSError as error:
+            os.execve("/bin/sh", _as_shell_script(argv, error), callers_environment())
+    except OSError as error:
+        exit_like(_refusal(argv[0], error))
+
+
+def _as_shell_script(argv: Sequence[str], error: OSError) -> list[str]:
+    """A shell runs an executable text file that has no #! line itself. Any other error stands."""
+    if error.errno != errno.ENOEXEC:
+        raise error
+    return ["/bin/sh", "-c", 'exec "$@"', "sh", *argv]
+
+
+def _refusal(program: str, error: OSError) -> int:
+    """Say why a command didn't start, and give the code that a shell would."""
+    missing = isinstance(error, FileNotFoundError)
+    click.echo(printable(f"jobtrace: {program}: {'command not found' if missing else error.strerror}"), err=True)
+    return 127 if missing else 126
+
+
+def callers_environment() -> dict[str, str]:
+    """This process's environment, less the LC_CTYPE that Python sets for itself in the C locale."""
+    environ = dict(os.environ)
+    if environ.get("LC_CTYPE") in ("C.UTF-8", "C.utf8", "UTF-8"):
+        with suppress(OSError):
+            given = spawns.parse_entries(Path("/proc/self/environ").read_bytes().split(b"\0"))
+            del environ["LC_CTYPE"]
+            if "LC_CTYPE" in given:
+                environ["LC_CTYPE"] = given["LC_CTYPE"]
+    return environ

@@ -1,0 +1,1 @@
+"""The programs that `jobtrace demo` traces."""

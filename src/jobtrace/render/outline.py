@@ -1,0 +1,99 @@
+"""Chooses the rows of a terminal waterfall: repeats share a row, and the least telling spans are only counted."""
+
+import heapq
+from dataclasses import dataclass, field
+from itertools import count
+
+from jobtrace import conventions as names
+from jobtrace.model import Span, Trace
+from jobtrace.render import words
+
+MAX_ROWS = 60
+# Fewer siblings of one name are easier to read one by one.
+_REPEATS = 4
+# Every process has dozens of these. Below this share of the run they are noise, even when there is room.
+_OVERHEAD = (names.IMPORTS, names.STARTUP, names.EXIT)
+_SMALL_SHARE = 0.01
+
+
+@dataclass
+class Row:
+    """One span, or several siblings of one name. The rows under it are for the children of them all."""
+
+    spans: list[Span]
+    depth: int
+    seconds: float
+    shown: bool = False
+    # Whether this row stands for all of its parent's children that got no row of their own.
+    is_remainder: bool = False
+    below: "list[Row]" = field(default_factory=list)
+
+
+@dataclass
+class Outline:
+    rows: list[Row]
+    left_out: int
+
+
+def every_span(trace: Trace) -> Outline:
+    return Outline([_row([span], depth) for span, depth in trace.walk()], 0)
+
+
+def most_telling(trace: Trace, max_rows: int = MAX_ROWS) -> Outline:
+    """Opens the tree from its root: first the way to whatever failed or is still running, then the longest."""
+    small = trace.wall_s * _SMALL_SHARE
+    eventful = _ways_to_events(trace)
+    top = _row([trace.root], 0)
+    order = count()
+    candidates = [(False, 0.0, next(order), top)]
+    for _ in range(max_rows):
+        if not candidates:
+            break
+        row = heapq.heappop(candidates)[-1]
+        row.shown = True
+        row.below = _rows_below(trace, row)
+        for child in row.below:
+            ordinary = not any(span.span_id in eventful for span in child.spans)
+            if not (ordinary and child.seconds < small and child.spans[0].category in _OVERHEAD):
+                heapq.heappush(candidates, (ordinary, -child.seconds, next(order), child))
+    rows = _in_tree_order(top, small)
+    return Outline(rows, len(trace) - sum(len(row.spans) for row in rows if not row.is_remainder))
+
+
+def _row(spans: list[Span], depth: int) -> Row:
+    return Row(spans, depth, sum(map(words.busy_seconds, spans)))
+
+
+def _ways_to_events(trace: Trace) -> set[str]:
+    found: set[str] = set()
+    for span in trace.spans:
+        step: Span | None = span if words.state(span) else None
+        while step is not None and step.span_id not in found:
+            found.add(step.span_id)
+            step = trace.parent(step)
+    return found
+
+
+def _rows_below(trace: Trace, parent: Row) -> list[Row]:
+    alike: dict[tuple[str, str, str], list[Span]] = {}
+    for span in parent.spans:
+        for child in trace.children(span):
+            alike.setdefault((child.name, child.category, words.state(child)), []).append(child)
+    rows = []
+    for spans in alike.values():
+        together = len(spans) >= _REPEATS or len(parent.spans) > 1
+        rows += [_row(group, parent.depth + 1) for group in ([spans] if together else [[span] for span in spans])]
+    return sorted(rows, key=lambda row: min(span.start for span in row.spans))
+
+
+def _in_tree_order(top: Row, small: float) -> list[Row]:
+    rows, stack = [], [top]
+    while stack:
+        row = stack.pop()
+        rows.append(row)
+        remainder = _row([span for child in row.below if not child.shown for span in child.spans], row.depth + 1)
+        if remainder.spans and remainder.seconds >= 3 * small:
+            remainder.is_remainder = True
+            stack.append(remainder)
+        stack += [child for child in reversed(row.below) if child.shown]
+    return rows

@@ -1,0 +1,116 @@
+"""The waterfall in the terminal."""
+
+from rich.text import Text
+
+from jobtrace import conventions as names
+from jobtrace.model import Trace
+from jobtrace.render import words
+from jobtrace.render.outline import Outline, Row
+from jobtrace.render.palette import COLOURS
+from jobtrace.render.screen import STATE_STYLES, Screen, fitted, styled
+
+_TIME_WIDTH = 8
+_CATEGORY_WIDTH = max(map(len, names.CATEGORIES))
+_WIDE_ENOUGH_FOR_CATEGORIES = 90
+# A cell's glyph when neither half, its left half, its right half or all of it is covered.
+_THICK, _THIN, _DASHED = " ╸╺━", " ╴╶─", " ╍╍╍"
+_TIMES = "×"  # noqa: RUF001
+_STATE_MEANINGS = {
+    "running": "running: not ended yet",
+    "unfinished": "unfinished: its process ended first",
+    "placeholder": "placeholder: a parent that is missing from the trace, drawn around its children",
+}
+
+
+def print_title(screen: Screen, trace: Trace) -> None:
+    status = trace.status
+    screen.paragraph(
+        (trace.name[:200], "bold"),
+        f"  {words.duration(trace.wall_s)}  ",
+        (status, STATE_STYLES[status]),
+        (f"  {words.counted(len(trace), 'span')}  {trace.trace_id}", "dim"),
+    )
+
+
+def print_waterfall(screen: Screen, trace: Trace, outline: Outline) -> None:
+    categories = _CATEGORY_WIDTH + 1 if screen.width >= _WIDE_ENOUGH_FOR_CATEGORIES else 0
+    room = screen.width - _TIME_WIDTH - categories - 2
+    widest = max(_label(row, room).cell_len for row in outline.rows)
+    label_width = min(widest, room * 3 // 5)
+    bar_width = room - label_width
+    screen.line()
+    screen.line(" " * (screen.width - bar_width), (_axis(trace.wall_s, bar_width), "dim"))
+    for row in outline.rows:
+        category = "" if row.is_remainder else row.spans[0].category
+        time = ("~" if _resolution(row) else "") + words.duration(row.seconds)
+        screen.line(
+            fitted(label_width, _label(row, label_width)),
+            f" {time:>{_TIME_WIDTH}} ",
+            (category.ljust(categories) if categories else "", COLOURS.get(category, "")),
+            _bar(row, trace, bar_width),
+        )
+    footnotes = _footnotes(outline)
+    if footnotes:
+        screen.line()
+    for footnote in footnotes:
+        screen.paragraph((footnote, "dim"))
+
+
+def _label(row: Row, width: int) -> Text:
+    """The name is cut, if need be, to keep the count and the state."""
+    levels = max(width // 5, 2)
+    indent = "│ " * row.depth if row.depth <= levels else f"{row.depth} ".rjust(2 * levels, "·")
+    if row.is_remainder:
+        return styled((f"{indent}… {len(row.spans):,} more", "dim"))
+    state, calls = words.state(row.spans[0]), _calls(row)
+    tail = styled((f" {_TIMES}{calls:,}" if calls > 1 else "", "bold"))
+    if state:
+        tail.append(f" {state}", STATE_STYLES[state])
+    name = styled((indent, "dim"), row.spans[0].name[: 2 * width])
+    name.truncate(max(width - tail.cell_len, 1), overflow="ellipsis")
+    return styled(name, tail)
+
+
+def _calls(row: Row) -> int:
+    return sum(int(span.number(names.COUNT)) if words.is_fold(span) else 1 for span in row.spans)
+
+
+def _resolution(row: Row) -> float:
+    return max(span.number(names.RESOLUTION_S) for span in row.spans)
+
+
+def _axis(wall_s: float, width: int) -> str:
+    middle, end = words.duration(wall_s / 2), words.duration(wall_s)
+    start = "0".ljust((width - len(middle)) // 2) + middle if width >= 36 else "0"
+    return start + end.rjust(width - len(start))
+
+
+def _bar(row: Row, trace: Trace, width: int) -> Text:
+    first = row.spans[0]
+    halves = bytearray(2 * width)
+    scale = len(halves) / max(trace.end - trace.start, 1)
+    for span in row.spans:
+        left = min(round((span.start - trace.start) * scale), len(halves) - 1)
+        right = max(round((span.end - trace.start) * scale), left + 1)
+        halves[left:right] = b"\1" * (right - left)
+    category = "" if row.is_remainder else first.category
+    glyphs = _DASHED if any(map(words.is_fold, row.spans)) else _THICK if category else _THIN
+    bar = "".join(glyphs[halves[2 * cell] + 2 * halves[2 * cell + 1]] for cell in range(width)).rstrip()
+    state = "" if row.is_remainder else words.state(first)
+    return styled((bar[:-1] + "▶" if state == "running" else bar, COLOURS.get(category) or STATE_STYLES.get(state, "")))
+
+
+def _footnotes(outline: Outline) -> list[str]:
+    rows = [row for row in outline.rows if not row.is_remainder]
+    states = {words.state(row.spans[0]) for row in rows}
+    footnotes = [meaning for state, meaning in _STATE_MEANINGS.items() if state in states]
+    if any(_calls(row) > 1 for row in rows):
+        footnotes.append(f"{_TIMES}N: N repeats in one row, with their total time")
+    if any(words.is_fold(span) for row in rows for span in row.spans):
+        footnotes.append("╍╍: calls folded as they were recorded, drawn from the first to the last")
+    if resolution := max(map(_resolution, rows)):
+        footnotes.append(f"~: from stamps with {resolution:g} s resolution")
+    if outline.left_out:
+        left_out = words.counted(outline.left_out, "smaller or deeper span")
+        footnotes.append(f"{left_out} left out; `jobtrace show --all` lists every one")
+    return footnotes
