@@ -38,7 +38,11 @@ class Outcome:
 
 
 def run_traced(
-    argv: Sequence[str], name: str | None, environ: dict[str, str], forwarder: Forwarder, observer: Observer | None = None
+    argv: Sequence[str],
+    name: str | None,
+    environ: dict[str, str],
+    forwarder: Forwarder,
+    observer: Observer | None = None,
 ) -> Outcome:
     # With SIGCHLD ignored, the kernel would throw the exit code away.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)

@@ -14,6 +14,8 @@ _REPEATS = 4
 # Every process has dozens of these. Below this share of the run they are noise, even when there is room.
 _OVERHEAD = (names.IMPORTS, names.STARTUP, names.EXIT)
 _SMALL_SHARE = 0.01
+# The roles of a parent and a child that are two views of one process.
+_SAME_PROCESS = ((names.RUN, names.SPAWN), (names.SPAWN, names.PROCESS))
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Row:
     # Whether this row stands for all of its parent's children that got no row of their own.
     is_remainder: bool = False
     below: "list[Row]" = field(default_factory=list)
+    # Spans that would only repeat this row, such as a process under the span that spawned it.
+    absorbed: int = 0
 
 
 @dataclass
@@ -54,10 +58,11 @@ def most_telling(trace: Trace, max_rows: int = MAX_ROWS) -> Outline:
         row.below = _rows_below(trace, row)
         for child in row.below:
             ordinary = not any(span.span_id in eventful for span in child.spans)
-            if not (ordinary and child.seconds < small and child.spans[0].category in _OVERHEAD):
+            threshold = 5 * small if row.spans[0].category == names.IMPORTS else small
+            if not (ordinary and child.seconds < threshold and child.spans[0].category in _OVERHEAD):
                 heapq.heappush(candidates, (ordinary, -child.seconds, next(order), child))
     rows = _in_tree_order(top, small)
-    return Outline(rows, len(trace) - sum(len(row.spans) for row in rows if not row.is_remainder))
+    return Outline(rows, len(trace) - sum(len(row.spans) + row.absorbed for row in rows if not row.is_remainder))
 
 
 def _row(spans: list[Span], depth: int) -> Row:
@@ -76,9 +81,16 @@ def _ways_to_events(trace: Trace) -> set[str]:
 
 def _rows_below(trace: Trace, parent: Row) -> list[Row]:
     alike: dict[tuple[str, str, str], list[Span]] = {}
-    for span in parent.spans:
+    parents = parent.spans[:]
+    while parents:
+        span = parents.pop()
         for child in trace.children(span):
-            alike.setdefault((child.name, child.category, words.state(child)), []).append(child)
+            state = words.state(child)
+            if (span.role, child.role) in _SAME_PROCESS and (span.name, words.state(span)) == (child.name, state):
+                parents.append(child)
+                parent.absorbed += 1
+            else:
+                alike.setdefault((child.name, child.category, state), []).append(child)
     rows = []
     for spans in alike.values():
         together = len(spans) >= _REPEATS or len(parent.spans) > 1
@@ -92,7 +104,7 @@ def _in_tree_order(top: Row, small: float) -> list[Row]:
         row = stack.pop()
         rows.append(row)
         remainder = _row([span for child in row.below if not child.shown for span in child.spans], row.depth + 1)
-        if remainder.spans and remainder.seconds >= 3 * small:
+        if remainder.spans and remainder.seconds >= 3 * small and row.spans[0].category != names.IMPORTS:
             remainder.is_remainder = True
             stack.append(remainder)
         stack += [child for child in reversed(row.below) if child.shown]
