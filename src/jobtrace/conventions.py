@@ -80,6 +80,12 @@ RUNNING = "jobtrace.running"
 PLACEHOLDER = "jobtrace.placeholder"
 RESOLUTION_S = "jobtrace.resolution_s"
 
+# Added by the shipper for backends, and removed by readers.
+SELF_S = "jobtrace.self_s"
+ORIGINAL = "jobtrace.original"
+# Marks a span that the program's own OpenTelemetry provider sends.
+EXPORTED = "jobtrace.exported"
+
 # Folded repeats of one call.
 COUNT = "jobtrace.count"
 TOTAL_S = "jobtrace.total_s"

@@ -1,15 +1,41 @@
 """How every command turns its RUN argument into a trace."""
 
+import os
+
 import click
 
-from jobtrace.model import Trace
+from jobtrace.model import JobtraceError, Trace
 from jobtrace.store.folder import JournalFolder
+from jobtrace.store.summary import RunSummary
 
 from_option = click.option(
     "--from", "source", metavar="URL", envvar="JOBTRACE_QUERY_URL", help="Read from this Tempo or Jaeger."
 )
 
 
+def is_file(run: str) -> bool:
+    """A folder that happens to have a run id's name doesn't hide the run."""
+    return run == "-" or (run != "last" and os.path.exists(run) and not os.path.isdir(run))
+
+
 def load(run: str, source: str | None) -> Trace:
+    if is_file(run):
+        from jobtrace.store.files import read_file
+
+        return read_file(run)
     folder = JournalFolder()
     return folder.read(folder.resolve(run))
+
+
+def list_runs(source: str | None, limit: int) -> list[RunSummary]:
+    """The latest `limit` runs, newest first."""
+    folder = JournalFolder()
+    runs = [_summary(folder, trace_id) for trace_id in folder.trace_ids()[:limit]]
+    return sorted(runs, key=lambda run: run.start, reverse=True)
+
+
+def _summary(folder: JournalFolder, trace_id: str) -> RunSummary:
+    try:
+        return RunSummary.of(folder.read(trace_id))
+    except JobtraceError:
+        return RunSummary(trace_id, "", (folder.path / trace_id).stat().st_mtime_ns, 0.0, "damaged")

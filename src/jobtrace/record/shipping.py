@@ -2,10 +2,10 @@
 
 The two talk through an outbox folder, `<JOBTRACE_DIR>/outbox/<key>/`, so the job opens no socket:
 
-    lock             locked by the running shipper
+    lock             locked by the running shipper, which writes its pid there and removes the folder when it leaves
     <trace>.<file>   a journal to send; the shipper removes it when the journal is closed or dead, and all sent
     flush-<token>    a request; the shipper removes it after a whole pass that began later, or renames it to
-    failed-<token>   if that pass could not send everything
+    failed-<token>   if that pass could not send everything, with the reason as its text
 """
 
 import os
@@ -29,13 +29,23 @@ helper_pids: set[int] = set()
 _posix = sys.modules["posix"]
 
 
+def exporter_names(environ: "Mapping[str, str]") -> list[str]:
+    """Which of "otlp" and "zipkin" to send with. Any other exporter is left to the program's own SDK."""
+    if flag(environ, "OTEL_SDK_DISABLED"):
+        return []
+    given = environ.get("OTEL_TRACES_EXPORTER", "").strip().lower()
+    if not given:
+        endpoint = environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+        return ["otlp"] if endpoint else []
+    # Python's SDK also knows the exporters by longer names, such as zipkin_json.
+    wanted = {name.strip().partition("_")[0] for name in given.split(",")}
+    if not wanted & {"otlp", "zipkin", "none", "console"}:
+        warn("nothing is sent: OTEL_TRACES_EXPORTER must be otlp, zipkin or none")
+    return [name for name in ("otlp", "zipkin") if name in wanted]
+
+
 def is_configured(environ: "Mapping[str, str]") -> bool:
-    exporter = environ.get("OTEL_TRACES_EXPORTER", "").strip().lower()
-    if exporter == "none" or flag(environ, "OTEL_SDK_DISABLED"):
-        return False
-    return bool(
-        exporter or environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-    )
+    return bool(exporter_names(environ))
 
 
 def connect(settings: "Settings", pid_space: str) -> None:
@@ -64,9 +74,7 @@ def announce(settings: "Settings", journal_path: str) -> None:
     """Put a new journal in the outbox. This comes before the look at the lock, so a leaving shipper can't miss it."""
     run_folder, file = os.path.split(journal_path)
     try:
-        if not os.path.isdir(settings.outbox):
-            os.makedirs(settings.outbox, 0o700, exist_ok=True)
-        _touch(f"{settings.outbox}/{os.path.basename(run_folder)}.{file}")
+        _post(settings.outbox, f"{os.path.basename(run_folder)}.{file}")
         _ensure_running(settings)
     except OSError as error:
         warn(f"can't start the shipper ({error.strerror}); send the spans later with `jobtrace ship`")
@@ -79,39 +87,62 @@ def flush(settings: "Settings", timeout: float) -> bool:
     try:
         if timeout <= 0 or not any(name.endswith(".jsonl") for name in os.listdir(settings.outbox)):
             return timeout > 0
-        _touch(request)
-        _ensure_running(settings)
+        _post(settings.outbox, f"flush-{token}")
+        _wake(_ensure_running(settings))
         while os.path.exists(request) and time.monotonic() < deadline - 0.01:
-            time.sleep(0.005)
-    except OSError:
-        return False
+            time.sleep(0.003)
+    except OSError as error:
+        # A shipper that has sent everything takes the outbox with it.
+        return isinstance(error, FileNotFoundError)
     for unanswered in (request, refusal):
+        reason = system.read(unanswered)[:400] or f"sending took more than {settings.flush_timeout:g} s"
         try:
             os.unlink(unanswered)
         except OSError:
             continue
-        warn(f"some spans aren't sent yet; they are kept in {settings.folder} for the shipper or `jobtrace ship`")
+        warn(f"some spans aren't sent yet: {reason}. They are kept in {settings.folder} for `jobtrace ship`")
         return False
     return True
 
 
-def _touch(path: str) -> None:
-    os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+def _post(outbox: str, name: str) -> None:
+    """Make an empty file in the outbox, which a leaving shipper may remove at any moment until then."""
+    for last_try in (False, False, True):
+        if os.path.islink(outbox) or os.path.islink(os.path.dirname(outbox)):
+            raise PermissionError(0, "its outbox is a link")
+        try:
+            return os.close(os.open(f"{outbox}/{name}", os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+        except FileNotFoundError:
+            if last_try:
+                raise
+            os.makedirs(os.path.dirname(outbox), 0o700, exist_ok=True)
+            os.makedirs(outbox, 0o700, exist_ok=True)
+
+
+def _wake(pid: int) -> None:
+    # Should the pid have passed to another process, that one ignores SIGURG.
+    if pid > 0:
+        try:
+            os.kill(pid, sys.modules["_signal"].SIGURG)
+        except OSError:
+            pass
 
 
 _last_launch = float("-inf")
 
 
-def _ensure_running(settings: "Settings") -> None:
+def _ensure_running(settings: "Settings") -> int:
+    """Return the shipper's pid if it is running already and has told it, else 0."""
     global _last_launch
     fd = os.open(f"{settings.outbox}/lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
-        if os.path.islink(settings.outbox) or os.fstat(fd).st_uid != os.stat(settings.outbox).st_uid:
-            raise PermissionError(0, "its outbox is a link or belongs to another user")
+        if os.fstat(fd).st_uid != os.stat(settings.outbox).st_uid:
+            raise PermissionError(0, "its outbox belongs to another user")
         try:
             os.lockf(fd, os.F_TEST, 0)
         except (BlockingIOError, PermissionError):
-            return
+            pid = os.read(fd, 10).strip()
+            return int(pid) if pid.isdigit() else 0
         except OSError:
             # This filesystem has no locks. A second shipper can only repeat a span, never change it.
             pass
@@ -120,13 +151,24 @@ def _ensure_running(settings: "Settings") -> None:
     if is_configured(settings.environ) and time.monotonic() - _last_launch > 1:
         _last_launch = time.monotonic()
         _launch(settings)
+    return 0
+
+
+def _shipper_environment(settings: "Settings") -> dict[str, str]:
+    environ = {**settings.environ, "JOBTRACE": "0"}
+    if "PYTHONPATH" in environ:
+        # These folders hold other tracers' start-up hooks, which would trace the shipper's own requests.
+        hooks = ("/instrumentation/auto_instrumentation", "/ddtrace/bootstrap")
+        folders = environ["PYTHONPATH"].split(os.pathsep)
+        environ["PYTHONPATH"] = os.pathsep.join([folder for folder in folders if not folder.endswith(hooks)])
+    return environ
 
 
 def _launch(settings: "Settings") -> None:
     # Not `-m`, which would import from the job's working folder first.
     program = "import sys; sys.path[:] = filter(None, sys.path); from jobtrace.ship.daemon import main; main()"
     command = [sys.executable, "-c", program, settings.outbox]
-    environ = {**settings.environ, "JOBTRACE": "0"}
+    environ = _shipper_environment(settings)
     # The shipper must hold none of the job's pipes open.
     actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
     actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in _inheritable_descriptors()]

@@ -1,0 +1,25 @@
+"""`jobtrace export`."""
+
+import json
+
+import click
+
+from jobtrace.cli.reading import from_option, load
+from jobtrace.ship.whole import outgoing
+from jobtrace.store import otlp_json
+
+# Keeps a line within what a collector takes as one request.
+_SPANS_PER_LINE = 500
+
+
+@click.command("export")
+@click.argument("run", default="last")
+@from_option
+def command(run: str, source: str | None) -> None:
+    """Print a run as OTLP JSON lines."""
+    trace = load(run, source)
+    for note in trace.notes:
+        click.echo(f"jobtrace: {note if note.isprintable() else ascii(note)}", err=True)
+    spans = outgoing(trace)
+    for first in range(0, len(spans), _SPANS_PER_LINE):
+        click.echo(json.dumps(otlp_json.encode(spans[first : first + _SPANS_PER_LINE]), separators=(",", ":")))

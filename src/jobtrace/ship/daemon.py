@@ -1,0 +1,18 @@
+"""The shipper's process, which record/shipping.py starts."""
+
+import os
+import sys
+from pathlib import Path
+
+from jobtrace.ship.outbox import Outbox
+
+
+def main() -> None:
+    outbox = Outbox(Path(sys.argv[1]))
+    # Many processes may start a shipper at once. All but one leave here, before the costly imports.
+    if outbox.lock():
+        from jobtrace.ship.shipper import Shipper
+
+        Shipper(outbox).serve()
+    # Tearing down gRPC and protobuf would only cost the job's CPU quota.
+    os._exit(0)

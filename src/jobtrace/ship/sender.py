@@ -1,0 +1,109 @@
+"""Sends spans in batches, and decides what follows from each answer."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+from typing import TypeVar
+
+from jobtrace.model import JobtraceError, Span
+from jobtrace.ship import exporters
+from jobtrace.ship.answers import Answer, Verdict
+from jobtrace.ship.backlog import Backlog, Parcel
+
+_BATCH_SPANS = 1000
+_FIRST_DELAY_S = 0.05
+_LONGEST_DELAY_S = 10
+_LONGEST_RETRY_AFTER_S = 60
+
+Item = TypeVar("Item")
+
+
+class Sender:
+    def __init__(self) -> None:
+        self.sent = 0
+        # Spans that a collector refused or dropped, and its last word on that.
+        self.lost = 0
+        self.loss: Answer | None = None
+        # Why the last attempt has to be repeated, and how many in a row had to.
+        self.failure: Answer | None = None
+        self.failures = 0
+        self._exporters: list[exporters.Exporter] = []
+        self._batch_spans = _BATCH_SPANS
+
+    def prepare(self) -> None:
+        """Load the exporters, which takes longer than most sends."""
+        self._exporters = self._exporters or exporters.from_environment()
+        if not self._exporters:
+            raise JobtraceError("there is nowhere to send spans; set OTEL_EXPORTER_OTLP_ENDPOINT")
+        for exporter in self._exporters:
+            exporter.prepare()
+
+    def close(self) -> None:
+        for exporter in self._exporters:
+            exporter.close()
+
+    @property
+    def delay_s(self) -> float:
+        """How long to wait after a failure. The jitter keeps many hosts from coming back at once."""
+        backoff = min(_FIRST_DELAY_S * 2.0 ** min(self.failures - 1, 20), _LONGEST_DELAY_S) * random.uniform(0.8, 1.2)
+        return max(backoff, self.retry_after_s)
+
+    @property
+    def retry_after_s(self) -> float:
+        return min(self.failure.retry_after_s, _LONGEST_RETRY_AFTER_S) if self.failure else 0.0
+
+    def send_backlogs(self, backlogs: Iterable[Backlog]) -> bool:
+        """Send what is ready. False if some of it has to wait, and then `failure` says why."""
+        parcels = (parcel for backlog in backlogs for parcel in backlog.unsent())
+        return self._send(parcels, lambda parcel: parcel.span, _settle)
+
+    def send_spans(self, spans: list[Span]) -> bool:
+        """Like send_backlogs, for spans that have no journal. Those that were answered for leave the list."""
+        return self._send(list(spans), lambda span: span, lambda batch, refused: spans.__delitem__(slice(len(batch))))
+
+    def _send(
+        self, items: Iterable[Item], span_of: Callable[[Item], Span], settle: Callable[[Sequence[Item], bool], None]
+    ) -> bool:
+        remaining = iter(items)
+        while whole := list(islice(remaining, self._batch_spans)):
+            batches = [whole]
+            while batches:
+                batch = batches.pop()
+                answer = self._export([span_of(item) for item in batch])
+                if answer.verdict is Verdict.LATER:
+                    self.failure = answer
+                    self.failures += 1
+                    return False
+                if answer.verdict is Verdict.TOO_LARGE and len(batch) > 1:
+                    half = len(batch) // 2
+                    batches += batch[half:], batch[:half]
+                    # One huge span must not leave every later request tiny.
+                    self._batch_spans = max(min(self._batch_spans, half), 50)
+                    continue
+                self._count(len(batch), answer)
+                settle(batch, answer.verdict is not Verdict.ACCEPTED)
+        self.failure, self.failures = None, 0
+        return True
+
+    def _export(self, spans: list[Span]) -> Answer:
+        try:
+            self.prepare()
+            answers = [exporter.send(spans) for exporter in self._exporters]
+        except JobtraceError as error:
+            return Answer(Verdict.LATER, str(error))
+        worst = max(answers, key=lambda answer: (answer.verdict, answer.rejected))
+        return replace(worst, rejected=min(worst.rejected, len(spans)))
+
+    def _count(self, spans: int, answer: Answer) -> None:
+        lost = answer.rejected if answer.verdict is Verdict.ACCEPTED else spans
+        self.sent += spans - lost
+        self.lost += lost
+        self.failure, self.failures = None, 0
+        if lost:
+            self.loss = answer
+
+
+def _settle(batch: Sequence[Parcel], refused: bool) -> None:
+    for backlog, parcels in groupby(batch, lambda parcel: parcel.backlog):
+        backlog.settle(list(parcels), refused)

@@ -1,0 +1,72 @@
+"""Traces in JSON documents, from a file or from a backend's reply."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from jobtrace import conventions as names
+from jobtrace.model import JobtraceError, Span, Trace
+from jobtrace.store import jaeger_json, otlp_json
+from jobtrace.store.fields import BadField
+from jobtrace.store.text import json_documents, read_text
+
+_NO_PARENT = "0" * 16
+# The Collector's file exporter writes every signal to one file.
+_OTHER_SIGNALS = {"resourceLogs", "resourceMetrics", "resource_logs", "resource_metrics"}
+
+
+def read_file(path: str | Path) -> Trace:
+    """The trace in a file. Of several, the one with the most spans."""
+    traces = parse(read_text(path), str(path))
+    if not traces:
+        raise JobtraceError(f"{path} holds no spans")
+    chosen = max(traces, key=lambda trace_id: (len(traces[trace_id]), trace_id))
+    notes = [f"{path} holds {len(traces)} traces; this is the largest, {chosen}"] if len(traces) > 1 else []
+    return Trace(traces[chosen], notes)
+
+
+def parse(text: str, name: str) -> dict[str, list[Span]]:
+    """Spans by trace id, from OTLP JSON or Jaeger's."""
+    if text[:200].lstrip().startswith("<"):
+        raise JobtraceError(f"{name} is a web page, not a trace; it may be a login or error page")
+    traces = defaultdict(list)
+    try:
+        for span in _spans(json_documents(text, name), name):
+            span = _as_recorded(span)
+            traces[span.trace_id].append(span)
+    except BadField as error:
+        raise JobtraceError(f"{name} is damaged: a span has {error}") from error
+    except (AttributeError, TypeError, KeyError, ValueError, OverflowError, RecursionError) as error:
+        raise JobtraceError(f"{name} is damaged: its spans don't have the shape that the format gives them") from error
+    return dict(traces)
+
+
+def _spans(documents: Iterable[Any], name: str) -> Iterator[Span]:
+    for document in documents:
+        if isinstance(document, list):
+            yield from _spans(document, name)
+        elif not isinstance(document, dict):
+            raise _not_a_trace(name)
+        elif (resource_spans := otlp_json.resource_spans_of(document)) is not None:
+            yield from otlp_json.decode(resource_spans)
+        elif (traces := jaeger_json.traces_of(document)) is not None:
+            yield from jaeger_json.decode(traces)
+        elif "jobtrace" in document:
+            raise JobtraceError(f"{name} is one process's journal; name its run, with JOBTRACE_DIR set to the folder")
+        elif document.keys() - _OTHER_SIGNALS:
+            raise _not_a_trace(name)
+
+
+def _not_a_trace(name: str) -> JobtraceError:
+    return JobtraceError(f"{name} is neither OTLP JSON (it has no resourceSpans) nor Jaeger's JSON")
+
+
+def _as_recorded(span: Span) -> Span:
+    """Without what the shipper added for the backend's sake."""
+    if names.ORIGINAL in span.attributes:
+        span = jaeger_json.restored(span)
+    span.attributes.pop(names.SELF_S, None)
+    if span.parent_id == _NO_PARENT:
+        span.parent_id = ""
+    return span
