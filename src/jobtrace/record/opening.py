@@ -181,7 +181,7 @@ def start(settings: "Settings") -> bool:
     """Turn recording on, dormant. Returns whether this is the first time, so that the span runs from birth."""
     global _has_started
     first, _has_started = not _has_started, True
-    runtime.settings, runtime.dormant = settings, True
+    runtime.settings = settings
     if first:
         atexit.register(_at_exit)
         # For forks made in C. The child must not write to this process's journal.
@@ -195,6 +195,8 @@ def start(settings: "Settings") -> bool:
         program = os.path.basename(sys.executable or "python")
         attributes: dict[str, object] = {names.COMMAND_ARGS: arguments, names.EXECUTABLE_NAME: program}
         runtime.process = OpenProcess(name, attributes, settings.context, settings.run_id, first)
+    # Last, so that an import above can't wake a process whose span isn't open yet.
+    runtime.dormant = True
     return first
 
 
