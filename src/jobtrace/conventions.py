@@ -129,9 +129,16 @@ MODULE = "jobtrace.import.module"
 
 # What the stall sampler saw.
 STALL = "jobtrace.stall.kind"
+STALL_LOCK = "lock"
+STALL_GIL = "gil"
+STALL_SLEEP = "sleep"
+STALL_SOCKET = "socket"
+STALL_WAIT = "wait"
+STALL_CALL = "call"
+STALL_COMPUTE = "compute"
+AWAITED_THREAD = "jobtrace.stall.awaited_thread"
 STALL_OTHERS = "jobtrace.stall.other_threads"
 HOT_FUNCTIONS = "jobtrace.hot_functions"
-GIL_WAIT_S = "jobtrace.gil_wait_s"
 
 # Databases. DB_OWNER names the framework whose own query this is; the user's queries have none.
 DB_SYSTEM = "db.system.name"

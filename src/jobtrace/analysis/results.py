@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 SCHEMA = 1
+# A finding is reported when it costs this share of the run, and this many seconds.
+REPORTED_SHARE = 0.1
+REPORTED_SECONDS = 0.5
 
 
 @dataclass

@@ -1,0 +1,81 @@
+"""What a reader should know about the figures: what wasn't measured, and how exact the rest is."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from jobtrace import conventions as names
+from jobtrace.analysis import words
+from jobtrace.analysis.case import Case, ranked
+from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE
+
+_SKEW_WORTH_A_NOTE_S = 0.05
+
+
+def of(case: Case) -> Iterator[str]:
+    yield from _large_categories(case)
+    yield from _incomplete_spans(case)
+    yield from _clocks(case)
+    processes = [span for span in case.with_role(names.PROCESS) if names.CPU_S in span.attributes]
+    if processes and not any(names.CPU_WAIT_S in span.attributes for span in processes):
+        yield "This system doesn't report time spent waiting for a CPU, so CPU limits and contention can't be seen."
+    overlong = [entry for entry in case.ledger.entries if entry.span.flag(names.COLLECTED_LATE) and entry.seconds > 1]
+    if overlong and not case.shape.samples:
+        yield f"{overlong[0].span.name} had already ended when its parent looked, so its time is an upper bound."
+
+
+def _large_categories(case: Case) -> Iterator[str]:
+    wall_s, totals = case.trace.wall_s, case.ledger.totals
+    notable = max(REPORTED_SECONDS, REPORTED_SHARE * wall_s)
+    if totals[names.UNEXPLAINED] >= notable:
+        entries = [entry for entry in case.ledger.entries if entry.category == names.UNEXPLAINED]
+        where = ranked(entries, lambda entry: entry.span.name)[0][0]
+        note = f"{words.percent(totals[names.UNEXPLAINED], wall_s)} of the run is unexplained, mostly in {where}."
+        if not any(names.THREAD_ID in entry.span.attributes for entry in entries if entry.span.name == where):
+            note += " No traced Python process ran inside it."
+        elif not case.shape.samples:
+            note += " Run it with JOBTRACE_SAMPLE=1, or under `jobtrace run`, to see the lines where it waits."
+        yield note
+    if totals[names.COMPUTE] >= 3 * notable and (hottest := _hottest(case)):
+        share = words.percent(totals[names.COMPUTE], wall_s)
+        yield f"{share} of the run is the job's own computing. The hottest functions: {', '.join(hottest)}."
+
+
+def _hottest(case: Case) -> list[str]:
+    seconds: Counter[str] = Counter()
+    on_path = {entry.within.span_id for entry in case.ledger.entries if entry.category == names.COMPUTE}
+    for sample in case.with_role(names.SAMPLE):
+        if sample.parent_id in on_path:
+            for rank, function in enumerate(words.texts(sample, names.HOT_FUNCTIONS), 1):
+                share, _, name = function.partition("% ")
+                weight = int(share) / 100 if share.isdecimal() and len(share) <= 3 else 1 / rank
+                seconds[name or function] += sample.number(names.TOTAL_S) * weight  # type: ignore[assignment]
+    return [name for name, _ in seconds.most_common(3)]
+
+
+def _incomplete_spans(case: Case) -> Iterator[str]:
+    flags = (names.RUNNING, names.UNFINISHED, names.PLACEHOLDER)
+    found = Counter(flag for span in case.trace.spans for flag in flags if flag in span.attributes and span.flag(flag))
+    if found[names.RUNNING]:
+        yield "The run is still going, or its end hasn't been seen: the figures are those so far."
+    elif found[names.PLACEHOLDER]:
+        yield f"The trace lacks {words.count(found[names.PLACEHOLDER], 'span')} that others name as their parent."
+    if found[names.UNFINISHED]:
+        yield f"A process died with {words.count(found[names.UNFINISHED], 'span')} open; those have no CPU figures."
+
+
+def _clocks(case: Case) -> Iterator[str]:
+    trace = case.trace
+    resolution = max((entry.span.number(names.RESOLUTION_S) for entry in case.ledger.entries), default=0)
+    if resolution >= 1:
+        yield f"The scheduler's stamps have {resolution:g} s resolution, so each of its phases may be off by that much."
+    skew, hosts = 0.0, ""
+    for process in case.with_role(names.PROCESS):
+        parent = trace.parent(process)
+        if parent is not None and parent.text(names.HOST_NAME) != process.text(names.HOST_NAME):
+            early = (parent.start - process.start) / 1e9 - parent.number(names.RESOLUTION_S)
+            if early > skew:
+                skew, hosts = early, process.text(names.HOST_NAME)
+    if skew > _SKEW_WORTH_A_NOTE_S:
+        yield (
+            f"The clock on {hosts} is at least {words.duration(skew)} behind: a process there starts before its parent."
+        )

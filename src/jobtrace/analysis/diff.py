@@ -1,0 +1,48 @@
+"""Why one run took longer than another."""
+
+from dataclasses import replace
+
+from jobtrace.analysis import environment, words
+from jobtrace.analysis.case import Case
+from jobtrace.analysis.explain import explain_case
+from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE, Comparison, Explanation, Finding, Step
+from jobtrace.analysis.steps import seconds_by_step
+from jobtrace.model import Trace
+
+# Two runs of one job differ by this share for no reason at all.
+_NOISE_SHARE = 0.02
+_MAX_STEPS = 50
+
+
+def diff(a: Trace, b: Trace) -> Comparison:
+    case_a, case_b = Case(a), Case(b)
+    before, after = explain_case(case_a), explain_case(case_b)
+    extra = after.wall_s - before.wall_s
+    # What explains the difference comes first, whether that is a loss or a saving.
+    direction = 1 if extra >= 0 else -1
+    least = max(REPORTED_SECONDS, REPORTED_SHARE * abs(extra), _NOISE_SHARE * min(before.wall_s, after.wall_s))
+    findings = [finding for finding in _differences(before, after) if abs(finding.seconds) >= least]
+    findings.sort(key=lambda finding: (-direction * finding.seconds, finding.cause))
+    steps_a, steps_b = seconds_by_step(case_a), seconds_by_step(case_b)
+    steps = [Step(name, steps_a.get(name, 0.0), steps_b.get(name, 0.0)) for name in sorted({*steps_a, *steps_b})]
+    steps = sorted(steps, key=lambda step: -abs(step.seconds))[:_MAX_STEPS]
+    steps.sort(key=lambda step: -direction * step.seconds)
+    return Comparison(before, after, findings, steps, environment.changes(case_a, case_b))
+
+
+def _differences(before: Explanation, after: Explanation) -> list[Finding]:
+    old, new = ({finding.cause: finding for finding in (*run.findings, *run.minor_findings)} for run in (before, after))
+    found = []
+    for cause in sorted({*old, *new}):
+        a_s, b_s = (side[cause].seconds if cause in side else 0.0 for side in (old, new))
+        change = f"{words.duration(a_s)} in A, {words.duration(b_s)} in B."
+        if cause in new and b_s >= a_s:
+            finding = replace(new[cause], evidence=f"{change} In B: {new[cause].evidence}")
+        else:
+            span_ids = new[cause].span_ids if cause in new else []
+            advice = f"B saves {words.duration(a_s - b_s)} here: keep what changed."
+            finding = replace(
+                old[cause], evidence=f"{change} In A: {old[cause].evidence}", advice=advice, span_ids=span_ids
+            )
+        found.append(replace(finding, seconds=b_s - a_s, details={**finding.details, "a_s": a_s, "b_s": b_s}))
+    return found

@@ -1,0 +1,51 @@
+"""From a trace to its ledger and ranked findings."""
+
+from jobtrace import conventions as names
+from jobtrace.analysis import caveats, rules, words
+from jobtrace.analysis.case import Case
+from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE, Explanation, Finding
+from jobtrace.model import Trace
+
+_USUAL_SUSPECTS = {
+    "waiting for a CPU": (names.CPU_WAIT,),
+    "database": (names.DB, names.DB_CONNECT),
+    "start-up, imports and exit": (names.STARTUP, names.IMPORTS, names.EXIT),
+    "network": (names.NETWORK, names.K8S_API),
+    "queues and schedulers": (names.QUEUE, names.CONTROLLER, names.SCHEDULING, names.IMAGE_PULL),
+}
+
+
+def explain(trace: Trace) -> Explanation:
+    return explain_case(Case(trace))
+
+
+def explain_case(case: Case) -> Explanation:
+    trace = case.trace
+    findings: list[Finding] = [finding for find in rules.hooks("find") if (finding := find(case)) is not None]
+    for advise in rules.hooks("advise"):
+        for finding in findings:
+            advise(case, finding)
+    findings.sort(key=lambda finding: (-finding.seconds, finding.cause))
+    least = max(REPORTED_SECONDS, REPORTED_SHARE * trace.wall_s)
+    return Explanation(
+        trace_id=trace.trace_id,
+        name=trace.name,
+        wall_s=trace.wall_s,
+        ledger=case.ledger.totals,
+        findings=[finding for finding in findings if finding.seconds >= least],
+        minor_findings=[finding for finding in findings if finding.seconds < least],
+        ruled_out=_ruled_out(case),
+        notes=[*trace.notes, *caveats.of(case)],
+        critical_path=case.ledger.path,
+    )
+
+
+def _ruled_out(case: Case) -> list[str]:
+    wall_s = case.trace.wall_s
+    lines = []
+    for suspect, categories in _USUAL_SUSPECTS.items():
+        seconds = sum(case.ledger.totals[category] for category in categories)
+        # A suspect that was never seen may simply not have been measured.
+        if 0 < seconds < REPORTED_SHARE * wall_s:
+            lines.append(f"{suspect}: {words.percent(seconds, wall_s)} of the run")
+    return lines

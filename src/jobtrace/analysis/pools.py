@@ -1,0 +1,73 @@
+"""Decides when a task's time in a pool's queue is the pool's fault.
+
+Where more workers wouldn't help, the critical path runs through the tasks that were ahead in the queue instead, and
+so arrives at what really holds them up.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from jobtrace import conventions as names
+from jobtrace import ids
+from jobtrace.analysis.samples import Lane, lane_of
+from jobtrace.analysis.shape import Shape, busy_seconds, is_fold
+from jobtrace.model import Span
+
+# Above this share of their time, tasks are queuing for a CPU, a lock or the GIL, and more of them would only queue too.
+_CONTENDED_SHARE = 0.3
+_WORTHWHILE_GAIN = 0.25
+
+
+def was_queued(task: Span) -> bool:
+    return task.number(names.QUEUED_S) >= 0.005
+
+
+def avoidable_waits(shape: Shape, tasks: list[Span]) -> Iterator[tuple[Span, Span, int, int]]:
+    """Each task that waited needlessly, a span for the wait, and the start and end of the needless part."""
+    pools: dict[tuple[str, str], list[Span]] = defaultdict(list)
+    for task in tasks:
+        pools[task.parent_id, task.text(names.POOL)].append(task)
+    for members in pools.values():
+        first_start: dict[Lane | None, int] = {}
+        for task in members:
+            lane = lane_of(task)
+            first_start[lane] = min(task.start, first_start.get(lane, task.start))
+        gain = int(_gain(shape, members, len(first_start)) * 1e9)
+        for task in filter(was_queued, members) if gain else ():
+            end = task.start
+            if is_fold(task):
+                # Its figure is that of its last task. One nanosecond past that puts the wait first in line.
+                end = task.end + 1
+            # Until the worker's first task, the wait was for the worker to start.
+            start = max(end - int(task.number(names.QUEUED_S) * 1e9), first_start[lane_of(task)], end - gain)
+            if start < end:
+                yield task, _queue_span(shape, task, start, end), start, end
+
+
+def _gain(shape: Shape, tasks: list[Span], workers: int) -> float:
+    """The seconds that any number of workers could save."""
+    total = cpu = contended = 0.0
+    for task in tasks:
+        seconds = busy_seconds(task)
+        total += seconds
+        cpu += task.number(names.CPU_S, seconds * task.number(names.CPU_SHARE))
+        contended += task.number(names.CPU_WAIT_S, seconds * task.number(names.CPU_WAIT_SHARE))
+        contended += shape.samples.seconds(task, names.STALL_LOCK, names.STALL_GIL)
+        if seconds < 0.005 or (is_fold(task) and names.CPU_SHARE not in task.attributes):
+            # Too short to measure, so taken to be busy.
+            cpu += 0 if names.CPU_S in task.attributes else seconds
+    first = tasks[0]
+    cores = min(first.number(names.CPU_COUNT, 1), first.number(names.CPU_LIMIT, 1e9))
+    cores = max(0.01, min(cores, 1) if first.text(names.POOL) == "threads" else cores)
+    gain = total / workers - cpu / cores
+    return gain if contended <= _CONTENDED_SHARE * total and gain > _WORTHWHILE_GAIN * total / workers else 0.0
+
+
+def _queue_span(shape: Shape, task: Span, start: int, end: int) -> Span:
+    recorded = shape.trace.by_id.get(ids.derived_span_id(task.trace_id, task.span_id, "queued"))
+    if recorded is not None and recorded.role == names.POOL_QUEUE:
+        return recorded
+    attributes = {key: task.attributes[key] for key in (names.POOL, names.POOL_WORKERS) if key in task.attributes}
+    attributes.update({names.CATEGORY: names.QUEUE, names.ROLE: names.POOL_QUEUE})
+    return replace(task, name="queued " + task.name.removeprefix("task "), start=start, end=end, attributes=attributes)

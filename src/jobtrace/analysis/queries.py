@@ -1,0 +1,63 @@
+"""What the database rules share."""
+
+from collections.abc import Iterable
+
+from jobtrace import conventions as names
+from jobtrace.analysis import words
+from jobtrace.analysis.ledger import Entry
+from jobtrace.analysis.shape import busy_seconds, own_category
+from jobtrace.model import Span, Trace
+
+# Even between regions, a round trip is quicker than this.
+_LONG_S = 0.25
+_FEW = 20
+
+
+def statement(entry: Entry) -> str:
+    span = entry.span
+    return words.shorten(span.text(names.DB_QUERY_TEXT) or span.text("db.statement") or span.name)
+
+
+def calls(spans: Iterable[Span]) -> float:
+    return sum(max(1.0, span.number(names.COUNT, 1)) for span in spans)
+
+
+def mean_seconds(span: Span) -> float:
+    return busy_seconds(span) / max(1.0, span.number(names.COUNT, 1))
+
+
+def is_long(span: Span, round_trip_s: float, calls_in_run: float) -> bool:
+    """Whether a call's time was the server's work rather than the trip there."""
+    seconds = mean_seconds(span)
+    return seconds >= _LONG_S or (seconds >= _LONG_S / 5 and (calls_in_run < _FEW or seconds > 20 * round_trip_s))
+
+
+def server(span: Span) -> str:
+    address, port = span.text(names.SERVER_ADDRESS), span.text(names.SERVER_PORT)
+    return (f"{address}:{port}" if port else address) or span.text(names.DB_SYSTEM) or "the database"
+
+
+def statements(trace: Trace) -> list[Span]:
+    return [span for span in trace.spans if own_category(span) == names.DB]
+
+
+def round_trip_seconds(spans: list[Span]) -> float:
+    """The quicker statements do next to nothing, so they time the trip. Not the quickest: those may make none."""
+    timed = sorted((mean_seconds(span), calls([span])) for span in spans)
+    remaining = sum(number for _, number in timed) / 4
+    for seconds, number in timed:
+        remaining -= number
+        if remaining <= 0:
+            return seconds
+    return 0.0
+
+
+def owner_note(entries: list[Entry]) -> str:
+    """Says so when the calls are mostly a framework's, and not the user's."""
+    owned = [entry for entry in entries if names.DB_OWNER in entry.span.attributes]
+    seconds, everything = (sum(entry.seconds for entry in found) for found in (owned, entries))
+    return (
+        f" {words.percent(seconds, everything)} of the time is {owned[0].span.text(names.DB_OWNER)}'s own calls."
+        if owned
+        else ""
+    )

@@ -1,0 +1,40 @@
+"""Runnable but not running, with no limit to blame."""
+
+from jobtrace import conventions as names
+from jobtrace.analysis import words
+from jobtrace.analysis.case import Case, costliest, total
+from jobtrace.analysis.results import Finding
+
+ORDER = 21
+# Using this much of its cores, the run is itself what keeps them busy.
+_SATURATED_SHARE = 0.7
+
+
+def find(case: Case) -> Finding | None:
+    entries = case.entries(names.CPU_WAIT)
+    if not entries:
+        return None
+    span = costliest(entries).within
+    host, cores = span.text(names.HOST_NAME), span.number(names.CPU_COUNT)
+    processes = [process for process in case.with_role(names.PROCESS) if process.text(names.HOST_NAME) == host]
+    used = sum(process.number(names.PROCESS_CPU_S) for process in processes)
+    used += sum(
+        spawn.number(names.CHILD_CPU_S) for spawn in case.with_role(names.SPAWN) if not case.trace.children(spawn)
+    )
+    busy_cores = used / case.trace.wall_s
+    seconds = words.duration(total(entries))
+    subject = f"{words.count(cores, 'CPU')} on {host}" if cores and host else "the CPU"
+    evidence = f"The run was ready to go but waited {seconds} for a free CPU, with no sign of a CPU limit."
+    if used:
+        evidence += f" Its own processes there used {busy_cores:.1f} CPU on average."
+    if cores and busy_cores >= _SATURATED_SHARE * cores:
+        advice = (
+            f"The run has more busy threads and processes than its {words.count(cores, 'CPU')}."
+            f" More CPUs would save up to {seconds}; more workers would not."
+        )
+    else:
+        advice = (
+            "Other work is using these CPUs. Reserving them (a CPU request,"
+            f" --cpus-per-task) or moving to a quieter machine saves up to {seconds}."
+        )
+    return case.finding("cpu_contention", entries, subject, evidence, advice)

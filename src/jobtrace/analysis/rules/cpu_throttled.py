@@ -1,0 +1,56 @@
+"""Runnable but not running, under a cgroup's CPU limit."""
+
+import math
+
+from jobtrace import conventions as names
+from jobtrace.analysis import words
+from jobtrace.analysis.case import Case, ranked, total
+from jobtrace.analysis.ledger import Entry
+from jobtrace.analysis.results import Finding
+from jobtrace.model import Span
+
+ORDER = 20
+# The kernel's own throttled time misses most of the loss, so its counters only tell a limit from a busy machine.
+_THROTTLED_SHARE = 0.1
+
+
+def _measured_by(case: Case, entry: Entry) -> Span:
+    process = case.process_of(entry.within)
+    if process is not None:
+        return process
+    # A service has no process span. Its runs have the counters.
+    return case.trace.root if names.CPU_PERIODS in case.trace.root.attributes else entry.within
+
+
+def _is_throttled(process: Span) -> bool:
+    limit, periods = process.number(names.CPU_LIMIT), process.number(names.CPU_PERIODS)
+    if periods > 0:
+        return limit > 0 and process.number(names.CPU_THROTTLED_PERIODS) >= _THROTTLED_SHARE * periods
+    return 0 < limit < 1
+
+
+def find(case: Case) -> Finding | None:
+    entries = case.entries(names.CPU_WAIT, where=lambda entry: _is_throttled(_measured_by(case, entry)))
+    if not entries:
+        return None
+    worst_id = ranked(entries, lambda entry: _measured_by(case, entry).span_id)[0][0]
+    worst = case.trace.by_id[worst_id]
+    limit, cpu, wait = (worst.number(key) for key in (names.CPU_LIMIT, names.CPU_S, names.CPU_WAIT_S))
+    wanted = limit * (cpu + wait) / cpu if cpu > 0 and wait > 0 else 1.0
+    wanted = max(min(wanted, worst.number(names.CPU_COUNT, wanted)), 1.0, limit)
+    # A tenth over a whole number is measurement noise.
+    enough = max(math.ceil(wanted - 0.15), math.floor(limit) + 1)
+    seconds = words.duration(total(entries))
+    evidence = f"The run was ready to go but held off the CPU for {seconds}."
+    if worst.number(names.CPU_PERIODS):
+        throttled, periods = worst.number(names.CPU_THROTTLED_PERIODS), worst.number(names.CPU_PERIODS)
+        evidence += f" While {worst.name} ran, its cgroup was throttled in {throttled:,.0f} of {periods:,.0f} periods."
+    advice = (
+        f"This work wanted {wanted:.1f} CPU and is limited to {limit:g}:"
+        f" raising the limit to {enough} saves about {seconds}."
+    )
+    if worst.text(names.POD_NAME):
+        advice += " Set resources.requests.cpu, and raise or remove resources.limits.cpu."
+    return case.finding(
+        "cpu_throttled", entries, f"limit {limit:g} CPU", evidence, advice, cpu_limit=limit, cpu_needed=enough
+    )

@@ -1,0 +1,32 @@
+"""Commands that the run waited for, and that jobtrace can't see into."""
+
+from jobtrace import conventions as names
+from jobtrace.analysis import words
+from jobtrace.analysis.case import Case, ranked, spans_of, total
+from jobtrace.analysis.results import Finding
+
+ORDER = 80
+
+
+def find(case: Case) -> Finding | None:
+    entries = case.entries(names.COMPUTE, names.BLOCKED, where=lambda entry: entry.span.role == names.SPAWN)
+    if not entries:
+        return None
+    commands = ranked(entries, lambda entry: entry.span.name)
+    command, seconds = commands[0]
+    own = [entry for entry in entries if entry.span.name == command]
+    cpu = total(entry for entry in own if entry.category == names.COMPUTE)
+    runs = len(spans_of(own))
+    evidence = (
+        f"The run waited {words.duration(seconds)} for {words.count(runs, 'run')} of {command},"
+        f" which was on the CPU for {words.percent(cpu, seconds)} of that."
+    )
+    if len(commands) > 1:
+        evidence += f" Other commands: {words.ranking(commands[1:])}."
+    if runs >= 10:
+        advice = f"Give {command} all its inputs in one call, or run the calls side by side."
+    elif cpu > seconds / 2:
+        advice = f"{command} is computing: give it less to do or more threads, or do other work while it runs."
+    else:
+        advice = f"{command} is mostly waiting, on a network, a disk or a timer. `strace -f -T` on it shows which."
+    return case.finding("slow_child", entries, command, evidence, advice)

@@ -1,0 +1,45 @@
+"""Modules that take long to import, named by their own time."""
+
+from jobtrace import conventions as names
+from jobtrace.analysis import words
+from jobtrace.analysis.case import Case, costliest, ranked, total
+from jobtrace.analysis.ledger import Entry
+from jobtrace.analysis.results import Finding
+
+ORDER = 70
+
+
+def _module(entry: Entry) -> str:
+    return entry.span.text(names.MODULE) or entry.span.name
+
+
+def by_package(entries: list[Entry]) -> list[tuple[str, float]]:
+    return ranked(entries, lambda entry: _module(entry).partition(".")[0])
+
+
+def find(case: Case) -> Finding | None:
+    entries = case.entries(names.IMPORTS)
+    if not entries:
+        return None
+    packages = by_package(entries)
+    package, package_s = packages[0]
+    inside = [entry for entry in entries if _module(entry).partition(".")[0] == package]
+    module, module_s = ranked(inside, _module)[0]
+    # A large package spreads its time over many modules, none of them to blame.
+    subject, own_s = (module, module_s) if module_s >= package_s / 2 else (package, package_s)
+    evidence = f"Imports took {words.duration(total(entries))}. By their own time: {words.ranking(packages)}."
+    span = costliest(entry for entry in inside if _module(entry) == module).span
+    stalls = [child for child in case.trace.children(span) if child.text(names.STALL) not in ("", names.STALL_COMPUTE)]
+    stall = max(stalls, key=lambda stall: stall.number(names.TOTAL_S), default=None)
+    if stall is not None and stall.number(names.TOTAL_S) > span.seconds / 2:
+        evidence += f" {module} mostly waits, at {words.place(stall)}."
+        advice = (
+            "Move that wait out of import time, into the function that needs it:"
+            f" that saves up to {words.duration(own_s)}."
+        )
+    else:
+        advice = (
+            f"Import {subject} only where it is needed, or make its top level do less:"
+            f" that saves up to {words.duration(own_s)}. Check too that the image ships compiled .pyc files."
+        )
+    return case.finding("slow_imports", entries, subject, evidence, advice)

@@ -1,0 +1,145 @@
+"""The work that ran beside a strand, and which of it the strand may have been waiting for."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jobtrace import conventions as names
+from jobtrace.analysis import pools
+from jobtrace.analysis.shape import Shape, busy_seconds, own_category
+from jobtrace.analysis.strand import Strand
+from jobtrace.model import Span
+
+# A thread that does less than this share of the time is watching, not working.
+_WORKING_SHARE = 0.2
+
+
+@dataclass(slots=True, eq=False)
+class Work:
+    span: Span
+    start: int
+    end: int
+    # What it is known to have waited for before it could start.
+    after: "Work | None" = None
+    # Whether the critical path is inside it now, so that two threads that wait for each other don't loop.
+    entered: bool = False
+
+
+class Running:
+    """Finds the work that was under way at a moment."""
+
+    def __init__(self, works: list[Work]) -> None:
+        works = sorted(works, key=lambda work: (work.start, work.span.span_id))
+        self._starts = [work.start for work in works]
+        self._longest: list[list[Work]] = []
+        longest: list[Work] = []
+        for work in works:
+            if len(longest) < 2 or work.end > longest[-1].end:
+                longest = sorted([*longest, work], key=lambda work: -work.end)[:2]
+            self._longest.append(longest)
+
+    def within(self, start: int, end: int) -> Work | None:
+        index = bisect_left(self._starts, end)
+        return (
+            next((work for work in self._longest[index - 1] if work.end > start and not work.entered), None)
+            if index
+            else None
+        )
+
+
+class Works:
+    """`main` work can take the critical path. `spare` work only fills the waits that nothing else accounts for."""
+
+    def __init__(self, shape: Shape, strand: Strand) -> None:
+        self._shape = shape
+        self._top = strand.top
+        self._awaited = {piece.awaited_thread for piece in strand.pieces}
+        self._process_ends = sorted(span.end for span in strand.concurrent if span.role == names.PROCESS)
+        self.main: list[Work] = []
+        self._spare: list[Work] = []
+        tasks = []
+        for span in strand.concurrent:
+            if span.flag(names.BACKGROUND):
+                self.main += self._start_and_exit(span)
+            elif span.role != names.POOL_QUEUE:
+                self._add(Work(span, *shape.reach(span)))
+                if span.role == names.TASK:
+                    tasks.append(span)
+        by_id = {work.span.span_id: work for work in self.main}
+        self._follow_links(by_id)
+        if tasks:
+            self._add_queues(tasks, by_id)
+        self.main.sort(key=lambda work: (work.end, -work.start, work.span.span_id))
+        self.ends = [work.end for work in self.main]
+        self._running: tuple[Running, Running] | None = None
+
+    def running(self, start: int, end: int, spare: bool) -> Work | None:
+        if self._running is None:
+            self._running = Running(self.main), Running(self._spare)
+        return self._running[spare].within(start, end)
+
+    def _add(self, work: Work) -> None:
+        span, role = work.span, work.span.role
+        outlives = work.end > self._top.end
+        is_spare = False
+        if role == names.THREAD and span.text(names.THREAD_ID) not in self._awaited:
+            cut_short = span.flag(names.DAEMON) and names.CPU_S not in span.attributes
+            is_working = self._is_working(span, stalls_count=not cut_short)
+            if cut_short and not is_working:
+                return
+            is_spare = cut_short or not is_working
+        elif role == names.SPAWN and not outlives:
+            # A child that was stopped, such as a server, ended because the run did.
+            is_spare = span.number(names.EXIT_CODE, -1) < 0 and not span.flag(names.OOM_KILLED)
+            is_spare = is_spare and not span.flag(names.RUNNING) and names.THREAD_ID in span.attributes
+        elif role == names.PHASE and self._process_ends:
+            is_spare = not own_category(span) and not self._shape.trace.children(span)
+            # A stamp rounded down to the second can start a phase before the process that it followed had ended.
+            index = bisect_right(self._process_ends, work.start + int(span.number(names.RESOLUTION_S) * 1e9))
+            if index and not is_spare:
+                work.start = min(work.end, max(work.start, self._process_ends[index - 1]))
+        if work.end > work.start:
+            (self._spare if is_spare else self.main).append(work)
+
+    def _is_working(self, thread: Span, stalls_count: bool) -> bool:
+        shape = self._shape
+        seconds = thread.number(names.CPU_S) + thread.number(names.CPU_WAIT_S)
+        for child in shape.trace.children(thread):
+            if child.role != names.SAMPLE:
+                seconds += 0 if child.flag(names.YIELDS) else busy_seconds(child)
+            elif child.text(names.STALL) == names.STALL_COMPUTE or (stalls_count and not child.flag(names.YIELDS)):
+                seconds += child.number(names.TOTAL_S, child.seconds)
+        return seconds >= _WORKING_SHARE * thread.seconds
+
+    def _start_and_exit(self, worker: Span) -> Iterator[Work]:
+        """A pool's worker holds the run up only while it starts and leaves. Its tasks are spans of their own."""
+        inside = [span for span, depth in self._shape.trace.walk(worker) if depth <= 2]
+        ready = max((span.end for span in inside if span.category in (names.STARTUP, names.IMPORTS)), default=0)
+        ready = max([ready, *(span.start for span in inside if span.role == names.PROCESS)])
+        leaving = min((span.start for span in inside if span.category == names.EXIT), default=worker.end)
+        for start, end in ((worker.start, min(ready, leaving)), (leaving, worker.end)):
+            if end > start:
+                yield Work(worker, start, end)
+
+    def _follow_links(self, by_id: dict[str, Work]) -> None:
+        for work in by_id.values() if len(by_id) > 1 else ():
+            for needed_id in self._shape.needs.get(work.span.span_id, ()):
+                needed = by_id.get(needed_id)
+                if needed is not None and (work.after is None or _last(needed) > _last(work.after)):
+                    work.after = needed
+
+    def _add_queues(self, tasks: list[Span], by_id: dict[str, Work]) -> None:
+        for task in tasks:
+            if task.span_id in by_id and pools.was_queued(task):
+                # It started when a worker came free, whenever its inputs were ready.
+                by_id[task.span_id].after = None
+        for task, queued, start, end in pools.avoidable_waits(self._shape, tasks):
+            wait = Work(queued, start, end)
+            if end > task.start:
+                self.main.append(wait)
+            elif task.span_id in by_id:
+                by_id[task.span_id].after = wait
+
+
+def _last(work: Work) -> tuple[int, str]:
+    return work.end, work.span.span_id
