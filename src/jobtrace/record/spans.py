@@ -25,6 +25,8 @@ SLOW_NS = 100_000_000
 MEASURED_NS = 5_000_000
 _MAX_KEYS_PER_PARENT = 1000
 _NO_ATTRIBUTES: dict[str, object] = {}
+# For the sampler, by thread identifier. The system reuses those, so entries of dead threads don't pile up.
+thread_states: "dict[int, ThreadState]" = {}
 
 active_span: "ContextVar[Span | None]" = ContextVar("jobtrace.span", default=None)
 
@@ -38,6 +40,7 @@ class ThreadState:
         self.span: Span | None = None
         self.fresh_until = 0
         self.counters = (0, 0)
+        thread_states[self.ident] = self
 
     def refresh(self) -> tuple[int, int]:
         before = monotonic_ns()

@@ -1,0 +1,120 @@
+"""Turns a thread's samples into spans: one for each place where it kept waiting, and one for its computing."""
+
+import os
+
+from jobtrace import conventions as names
+from jobtrace.record.spans import Span
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from jobtrace.record.spans import ThreadState
+    from jobtrace.record.stacks import Glimpse
+
+# A stall is written while it lasts once it has cost this much, and at its end if it cost the second figure.
+_SHOWN_LIVE_NS = 250_000_000
+_WORTH_A_SPAN_NS = 30_000_000
+_MAX_TALLIED = 50
+_VERBS = {
+    names.STALL_LOCK: "lock wait",
+    names.STALL_GIL: "GIL wait",
+    names.STALL_SLEEP: "sleep",
+    names.STALL_SOCKET: "socket wait",
+    names.STALL_WAIT: "wait",
+    names.STALL_CALL: "blocked",
+}
+
+
+def has_ended(span: Span) -> bool:
+    """A handle on another process's span has no start, and never ends."""
+    return bool(span.start) and not span.recording
+
+
+def _home_for(span: Span | None) -> Span | None:
+    """The nearest span that can be a parent. A folded call can't, nor can one that ended without being written."""
+    while span is not None and not span.id and (span.fold is not None or not span.recording):
+        span = span.parent
+    return span
+
+
+class Stall:
+    """The time that one thread lost at one place, from when it was first seen there until it stays away."""
+
+    def __init__(self, thread: "ThreadState", kind: str, glimpse: "Glimpse", start: int) -> None:
+        self.thread = thread
+        self.kind = kind
+        self.glimpse = glimpse
+        self.home = _home_for(thread.span)
+        self.start = self.end = start
+        self.total = self.cpu_wait = 0
+        # How often the thread woke and came back: a sleep that does so is a poll.
+        self.wakings = 0
+        # The functions that this thread was computing in or, for a wait, that the others were in.
+        self.tally: dict[str, int] = {}
+        self._span: Span | None = None
+        self._noted = 0
+
+    def add(self, nanoseconds: int, until: int) -> None:
+        self.total += nanoseconds
+        self.end = max(self.end, until)
+        # Noted at each tenth of growth, so that a kill leaves a fair figure and a long wait few records.
+        if self.total >= max(_SHOWN_LIVE_NS, self._noted * 1.1):
+            self._noted = self.total
+            span = self._written()
+            if span is not None:
+                span.note(self._figures())
+
+    def count(self, function: str) -> None:
+        if function in self.tally or len(self.tally) < _MAX_TALLIED:
+            self.tally[function] = self.tally.get(function, 0) + 1
+
+    def outlives_home(self) -> bool:
+        """Whether the stall can go on. One that has cost little moves up, to gather what short spans would scatter."""
+        while self.home is not None and has_ended(self.home):
+            if self._span is not None or (self.kind != names.STALL_COMPUTE and self.total >= _SHOWN_LIVE_NS // 2):
+                return False
+            self.home = _home_for(self.home.parent)
+        return self.home is not None and not self.home.journal.closed
+
+    def close(self) -> None:
+        is_worth_it = self.total >= _WORTH_A_SPAN_NS and self.kind != names.STALL_COMPUTE
+        span = self._span or (self._written() if is_worth_it else None)
+        if span is not None:
+            for key, value in self._figures().items():
+                span.set(key, value)
+            span.end(max(self.end, span.start))
+
+    def _written(self) -> Span | None:
+        home = _home_for(self.home)
+        if self._span is None and home is not None and not home.journal.closed:
+            glimpse = self.glimpse
+            attributes: dict[str, object] = {names.ROLE: names.SAMPLE, names.STALL: self.kind}
+            name = "computing"
+            if self.kind != names.STALL_COMPUTE:
+                name = f"{_VERBS[self.kind]} at {os.path.basename(glimpse.file)}:{glimpse.line}"
+                attributes[names.CODE_FILE], attributes[names.CODE_LINE] = glimpse.file, glimpse.line
+                attributes[names.CODE_FUNCTION] = glimpse.function
+                if names.CATEGORY not in home.attributes:
+                    attributes[names.CATEGORY] = names.BLOCKED
+            if glimpse.awaited_thread and self.kind == names.STALL_WAIT:
+                attributes[names.AWAITED_THREAD] = glimpse.awaited_thread
+            span = Span(name, attributes)
+            # Held back until it has been given to the sampled thread, in place of the sampler's.
+            span.written_after_ns = 1
+            span.begin(home, max(self.start, home.start)).thread = self.thread
+            span.written_id()
+            self._span = span
+        return self._span
+
+    def _figures(self) -> dict[str, object]:
+        figures: dict[str, object] = {names.TOTAL_S: self.total / 1e9, names.CPU_S: 0.0}
+        top = sorted(self.tally.items(), key=lambda item: -item[1])[:3]
+        if self.kind == names.STALL_COMPUTE:
+            seen = sum(self.tally.values())
+            figures[names.CPU_S] = (self.total - self.cpu_wait) / 1e9
+            figures[names.CPU_WAIT_S] = self.cpu_wait / 1e9
+            figures[names.HOT_FUNCTIONS] = [f"{times / seen:.0%} {function}" for function, times in top]
+        elif top:
+            figures[names.STALL_OTHERS] = [function for function, _ in top]
+        if self.kind == names.STALL_WAIT or (self.kind == names.STALL_SLEEP and self.wakings):
+            figures[names.YIELDS] = True
+        return figures
