@@ -150,6 +150,12 @@ DB_STATUS_CODE = "db.response.status_code"
 SERVER_ADDRESS = "server.address"
 SERVER_PORT = "server.port"
 
+# HTTP, and the instrumentation that made a span which joined the run through OpenTelemetry.
+HTTP_METHOD = "http.request.method"
+HTTP_STATUS = "http.response.status_code"
+URL = "url.full"
+SCOPE = "otel.scope.name"
+
 # Orchestrators.
 SYSTEM = "jobtrace.system"
 ERROR_TYPE = "error.type"

@@ -127,7 +127,7 @@ USES = """
 """
 
 
-@pytest.mark.parametrize("settings", [{}, {"JOBTRACE": None, "INSTALL": 1}], ids=str)
+@pytest.mark.parametrize("settings", [{}, {"JOBTRACE": None, "INSTALL": 1}, {"JOBTRACE_DB": "otel"}], ids=str)
 def test_every_use_returns_what_it_does_untraced_and_has_its_span(jobs, postgres, settings):
     untraced = jobs.run(USES, postgres.url, JOBTRACE=None)
     traced = jobs.run(USES, postgres.url, **settings)
@@ -201,6 +201,7 @@ def test_every_use_returns_what_it_does_untraced_and_has_its_span(jobs, postgres
         names.SERVER_PORT: postgres.port,
     }
     assert insert.kind == names.CLIENT
+    assert insert.text(names.SCOPE) == ("opentelemetry.instrumentation.psycopg2" if "JOBTRACE_DB" in settings else "")
     assert insert.attributes.items() >= expected.items()
     assert one(trace, "SELECT missing").text(names.DB_STATUS_CODE) == "42P01"
     assert {span.category for span in named(trace, "connect postgres")} == {names.DB_CONNECT}

@@ -2,6 +2,7 @@
 
 from _contextvars import ContextVar
 
+from jobtrace import conventions as names
 from jobtrace.record import process
 from jobtrace.record.spans import Span
 
@@ -35,6 +36,17 @@ class Unrecorded(Span):
 
 
 UNRECORDED = Unrecorded("")
+
+
+def is_accounted_for(span: Span | None) -> bool:
+    """Whether traffic under `span` is part of a call that has a better name, such as a Kubernetes API call."""
+    while span is not None:
+        category = span.attributes.get(names.CATEGORY)
+        if category == names.K8S_API or (category in (names.DB, names.NETWORK) and span.recording):
+            return True
+        span = span.parent
+    return False
+
 
 # Spans that end only if the program follows up on a call, each with the last time at which it did.
 left_open: dict[Span, int] = {}

@@ -17,29 +17,72 @@ def is_secret_name(name: str) -> bool:
 
 
 def clean_url(url: str) -> str:
-    """Drop a URL's credentials, query and fragment."""
+    """Drop a URL's credentials, parameters, query and fragment, and the parts of a web path that look like tokens."""
     scheme, separator, rest = url.partition("://")
-    before, at, after = rest.rpartition("@")
-    # An unescaped password can hold any of the characters that end a URL's host part.
-    if at and ("?" in before or "#" in before) and "/" in before.partition("?")[0].partition("#")[0]:
-        after = rest if ":" not in before.partition("/")[0] or before.partition("/")[0][-1:].isdigit() else after
-    return scheme + separator + after.partition("?")[0].partition("#")[0]
+    if not separator or _before(scheme, "?#;@") != scheme:
+        scheme, separator, rest = "", "", url
+    authority = _before(rest, "/?#;")
+    # An IPv6 address has colons of its own.
+    name, colon, port = (authority.partition("]")[2] if authority[:1] == "[" else authority).partition(":")
+    if colon and "@" in rest[len(authority) :]:
+        # An unescaped password can hold the characters that end the host part. Keep what is safe read either way.
+        credentials, _, rest = rest.rpartition("@")
+        if port.isdigit():
+            return scheme + separator + (name.rpartition("@")[2] or authority.rpartition(":")[0])
+        if _before(credentials, "?#;") != credentials:
+            return scheme + separator
+        authority = _before(rest, "/?#;")
+    path = rest[len(authority) :]
+    path = clean_path(path) if scheme.lower().endswith(("http", "https")) else _path_alone(path)
+    return scheme + separator + authority.rpartition("@")[2] + path
+
+
+def clean_path(target: str) -> str:
+    """The same for the part of a web URL that follows the host."""
+    segments = _path_alone(target)[:MAX_TEXT].split("/")
+    return "/".join(["REDACTED" if _looks_like_token(segment) else segment for segment in segments])
+
+
+def _path_alone(target: str) -> str:
+    """A second URL within the path may have credentials of its own."""
+    return _before(target, "?#;").partition("://")[0]
+
+
+def _before(text: str, delimiters: str) -> str:
+    for delimiter in delimiters:
+        text = text.partition(delimiter)[0]
+    return text
+
+
+def _looks_like_token(segment: str) -> bool:
+    """Webhooks and bot APIs put their secret in the path."""
+    if len(segment) < 20:
+        return False
+    if segment.lower() != segment != segment.upper():
+        return segment.isalnum() or any(map(str.isdigit, segment))
+    return segment.isalnum() and not segment.isalpha()
 
 
 def clean_text(text: str) -> str:
-    """Remove the secrets that can be recognised in free text: those in URLs, and in `password=...` pairs."""
-    if "://" not in text and "=" not in text:
+    """Remove the secrets that can be recognised in free text: those in URLs, and after `password=` and the like."""
+    if "=" not in text and ":" not in text and "Bearer " not in text:
         return text
-    words = text[: 2 * MAX_TEXT].split(" ")
-    for index, word in enumerate(words):
-        if "://" in word:
-            words[index] = clean_url(word)
-        pieces = words[index].split("=")
-        for position, name in enumerate(pieces[:-1]):
-            if is_secret_name(name or "".join(words[index - 1 : index])):
-                # The value may be quoted and hold spaces, so nothing after it can be trusted.
-                return " ".join([*words[:index], "=".join(pieces[: position + 1]) + "=?"])
-    return " ".join(words)
+    if len(text) > 2 * MAX_TEXT:
+        # Half a URL can't be cleaned: its password would pass for a port.
+        text = text[: 2 * MAX_TEXT]
+        start, _, last_word = text.rpartition(" ")
+        text = start + " …" if "://" in last_word else text
+    if "://" in text:
+        text = " ".join([clean_url(word) if "://" in word else word for word in text.split(" ")])
+    position = 0
+    for piece in text.replace(":", "=").split("=")[:-1]:
+        position += len(piece) + 1
+        if is_secret_name(piece.rstrip("\"' ").rpartition(" ")[2].rpartition("/")[2]):
+            # The value may be quoted and hold spaces, so nothing after it can be trusted.
+            text = text[:position] + "?"
+            break
+    start, bearer, _ = text.partition("Bearer ")
+    return start + bearer + "?" if bearer else text
 
 
 def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:

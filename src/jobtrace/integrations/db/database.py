@@ -25,10 +25,14 @@ class Call(Span):
         if isinstance(error, StopIteration | StopAsyncIteration):
             return
         super().fail(error)
-        for name in ("pgcode", "sqlstate", "sqlite_errorname"):
-            code = getattr(error, name, None)
-            if isinstance(code, str):
-                self.set(names.DB_STATUS_CODE, code)
+        for key, value in status_of(error).items():
+            self.set(key, value)
+
+
+def status_of(error: BaseException) -> dict[str, str]:
+    """The database's code for an error. Unlike the message, it quotes no values."""
+    codes = [getattr(error, name, None) for name in ("pgcode", "sqlstate", "sqlite_errorname")]
+    return {names.DB_STATUS_CODE: code for code in codes if isinstance(code, str)}
 
 
 class Database:

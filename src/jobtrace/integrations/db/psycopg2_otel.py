@@ -13,7 +13,7 @@ from opentelemetry.instrumentation import psycopg2 as stock
 
 from jobtrace import conventions as names
 from jobtrace.integrations.db import postgres
-from jobtrace.integrations.db.database import source_of
+from jobtrace.integrations.db.database import source_of, status_of
 from jobtrace.integrations.db.psycopg2_ import call_of
 from jobtrace.integrations.db.sql import sanitise
 from jobtrace.record.runtime import guarded
@@ -45,7 +45,7 @@ def _run(cursor: Any, query: object, method: Callable[..., Any], args: Any, kwar
         except BaseException as error:
             errors.append(error)
             span, kind = trace.get_current_span(), type(error).__qualname__
-            span.set_attribute(names.ERROR_TYPE, kind)
+            span.set_attributes({names.ERROR_TYPE: kind, **status_of(error)})
             span.set_status(trace.Status(trace.StatusCode.ERROR, kind))
 
     result = prepared[0].traced_execution(cursor, call, prepared[1])
