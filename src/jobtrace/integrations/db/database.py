@@ -31,8 +31,10 @@ class Call(Span):
 
 def status_of(error: BaseException) -> dict[str, str]:
     """The database's code for an error. Unlike the message, it quotes no values."""
-    codes = [getattr(error, name, None) for name in ("pgcode", "sqlstate", "sqlite_errorname")]
-    return {names.DB_STATUS_CODE: code for code in codes if isinstance(code, str)}
+    for name in ("pgcode", "sqlstate", "sqlite_errorname"):
+        if isinstance(code := getattr(error, name, None), str):
+            return {names.DB_STATUS_CODE: code}
+    return {}
 
 
 class Database:
