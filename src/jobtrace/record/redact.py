@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+MAX_URL = 16_384
 _MAX_ITEMS = 128
 _SECRET_NAMES = ("password", "passwd", "pwd", "secret", "authorization", "credential", "cookie", "signature")
 _SECRET_ENDINGS = ("token", "apikey", "api_key", "api-key", "access_key", "private_key", "dsn")
@@ -18,6 +19,9 @@ def is_secret_name(name: str) -> bool:
 
 def clean_url(url: str) -> str:
     """Drop a URL's credentials, parameters, query and fragment, and the parts of a web path that look like tokens."""
+    if len(url) > MAX_URL:
+        # Half a URL can't be cleaned: its password would pass for a port.
+        return "…"
     scheme, separator, rest = url.partition("://")
     if not separator or _before(scheme, "?#;@") != scheme:
         scheme, separator, rest = "", "", url
@@ -68,7 +72,6 @@ def clean_text(text: str) -> str:
     if "=" not in text and ":" not in text and "Bearer " not in text:
         return text
     if len(text) > 2 * MAX_TEXT:
-        # Half a URL can't be cleaned: its password would pass for a port.
         text = text[: 2 * MAX_TEXT]
         start, _, last_word = text.rpartition(" ")
         text = start + " …" if "://" in last_word else text

@@ -8,12 +8,15 @@ import re
 
 MAX_CHARACTERS = 16_384
 MAX_LITERALS = 500
+# In place of the position where a token ends.
+_UNCLOSED = -1
+_UNCERTAIN = -2
 
 # Whatever isn't ASCII can be part of a name. Written as a negation because a wide range is slow to compile.
 _NAME = r"[^\x00-#%-/:-@\[-^`{-\x7f]"
 _TAG = r"[^\x00-/:-@\[-^`{-\x7f]"
 _START = rf"(?<!{_NAME})"
-_NUMBER = rf"(?P<value>[-+]?{_START}\.?\d(?:[eE][-+](?=\d)|[\w.])*|{_START}(?i:true|false)(?!{_NAME}))"
+_NUMBER = rf"(?P<value>[-+]?{_START}\.?\d[\w.]*(?:(?<=[eE])[-+]\d[\w.]*)?|{_START}(?i:true|false)(?!{_NAME}))"
 _DOLLAR = rf"(?P<dollar>{_START}\$(?!\d){_TAG}*\$)"
 _PARAMETER = rf"(?P<parameter>{_START}\$\d+|\?\d+)"
 _QUOTE = rf"""(?P<quote>(?:{_START}(?i:u&|rb|br|[benrx]))?['"]|`)"""
@@ -69,21 +72,18 @@ def mask(query: str, dialect: str) -> tuple[str, bool]:
             replacement = ""
         elif kind != "value":
             replacement = match[0]
-        if end == _UNCLOSED and until_first_quote and not too_long:
+        may_be_followed = kind in ("line", "block", "name") or (kind == "quote" and replacement != "?")
+        runs_on = end >= 0 and not may_be_followed and _continues_a_word(text[end : end + 1])
+        if until_first_quote and ((end == _UNCLOSED and not too_long) or (runs_on and kind == "quote")):
             # A value with a stray quote in it turns every later string inside out.
-            del pieces[until_first_quote:]
+            return "".join(pieces[:until_first_quote]) + "?", True
         pieces.append(replacement)
         literals += replacement == "?"
-        may_be_followed = kind in ("line", "block", "name") or (kind == "quote" and replacement != "?")
-        if end < 0 or literals == MAX_LITERALS or (not may_be_followed and _continues_a_word(text[end : end + 1])):
+        if end < 0 or runs_on or literals == MAX_LITERALS:
             return "".join(pieces), True
         position = end
     pieces.append(text[position:])
     return "".join(pieces), too_long
-
-
-_UNCLOSED = -1
-_UNCERTAIN = -2
 
 
 def _continues_a_word(char: str) -> bool:
@@ -101,8 +101,8 @@ def _quoted(text: str, start: int, inside: int, rules: _Dialect, dialect: str) -
         return _UNCERTAIN, "?"
     elif dialect == "postgresql" and (not is_string or text[start] in "eE"):
         backslash = is_string
-    elif backslash is None and text.startswith("\\'", inside) and _words_before(text, start).endswith(" ESCAPE"):
-        backslash = None if dialect == "other" else False
+    elif dialect == "postgresql" and text.startswith("\\'", inside) and _words_before(text, start).endswith(" ESCAPE"):
+        backslash = False
     end = _closing_quote(text, inside, quote, backslash, doubling=dialect != "bigquery")
     if end < 0 or is_string:
         return end, "?"

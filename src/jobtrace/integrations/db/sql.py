@@ -1,6 +1,7 @@
 """Turns a query into text and a summary that hold none of its values."""
 
 import re
+from itertools import groupby
 
 from jobtrace.integrations.db.literals import MAX_CHARACTERS, mask
 from jobtrace.integrations.db.summary import summarise
@@ -55,14 +56,11 @@ def _decoded(query: bytes) -> tuple[str, bool]:
 
 def _describe(masked: str, is_cut: bool) -> tuple[str, str]:
     """Batches of any size come out alike, so that they fold together."""
-    statements = [_shortened(statement) for statement in masked.split(";")]
+    statements = masked.split(";")
     if is_cut and len(statements) > 2:
         statements.pop()
-    kept: list[str] = []
-    for statement in statements:
-        if not kept or statement.strip() != kept[-1].strip():
-            kept.append(statement)
-    text = ";".join(kept).strip()
+    distinct = [next(repeats) for _, repeats in groupby(statements, str.strip)]
+    text = ";".join(map(_shortened, distinct)).strip()
     summary = summarise(text)
     if len(text) > MAX_QUERY_TEXT - len(_MORE) - 1:
         text, is_cut = text[: MAX_QUERY_TEXT - len(_MORE) - 1], True
