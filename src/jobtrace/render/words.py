@@ -1,5 +1,7 @@
 """How figures, categories and spans are put into words, in the terminal and in the report alike."""
 
+from datetime import datetime, timezone
+
 from jobtrace import conventions as names
 from jobtrace.model import Span
 
@@ -42,6 +44,11 @@ def duration(seconds: float) -> str:
 
 def difference(seconds: float) -> str:
     return "0 s" if abs(seconds) < 0.00005 else ("+" if seconds > 0 else "") + duration(seconds)
+
+
+def moment(nanoseconds: int) -> str:
+    """In UTC, which reads the same wherever a page or a log is opened."""
+    return f"{datetime.fromtimestamp(nanoseconds // 10**9, timezone.utc):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def percent(part: float, whole: float) -> str:

@@ -1,0 +1,56 @@
+"""`jobtrace report`: one offline HTML file."""
+
+import os
+from pathlib import Path
+
+import click
+
+from jobtrace.cli.reading import from_option, load
+from jobtrace.model import JobtraceError
+
+
+@click.command()
+@click.argument("run", default="last")
+@click.argument("run_b", required=False)
+@click.option("-o", "--output", metavar="FILE", help="Where to write it; - for stdout. Default: jobtrace-ID.html.")
+@from_option
+def command(run: str, run_b: str | None, output: str | None, source: str | None) -> None:
+    """Write a run's findings and waterfall as one HTML file, or two runs' side by side.
+
+    Each is `last`, a trace id or the start of one, a run id, or an OTLP JSON file.
+    """
+    from jobtrace.analysis.diff import diff
+    from jobtrace.analysis.explain import explain
+    from jobtrace.render.report import report_of_comparison, report_of_run
+
+    given = [run] if run_b is None else [run, run_b]
+    if output and os.path.exists(output) and any(os.path.exists(n) and os.path.samefile(n, output) for n in given):
+        raise JobtraceError(f"{output} holds the run itself; choose another name for the report")
+    traces = [load(name, source) for name in given]
+    a, b = traces[0], traces[-1]
+    page = (report_of_run(a, explain(a)) if run_b is None else report_of_comparison(a, b, diff(a, b))).encode()
+    if output == "-":
+        click.echo(page, nl=False)
+        return
+    path = Path(output or f"jobtrace-{'-'.join(trace.trace_id[:8] for trace in traces)}.html")
+    try:
+        _write_whole(path, page)
+    except OSError as error:
+        raise JobtraceError(f"can't write {path}: {error.strerror}") from error
+    click.echo(os.fsencode(path))
+
+
+def _write_whole(path: Path, page: bytes) -> None:
+    """A full disk must not cost an earlier report of the same name."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(page)
+        return
+    path = path.resolve()
+    draft = path.with_name(f".jobtrace-{os.urandom(6).hex()}.tmp")
+    try:
+        draft.write_bytes(page)
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,212 @@
+// Draws the bars and the time scale. The work per frame depends on the rows in view, not on the size of the run.
+
+const ROW_HEIGHT = 24;
+const BAR_TOP = 5;
+const BAR_HEIGHT = 12;
+const MARGIN = 14;
+const OVERVIEW_BOTTOM = 28;
+
+// Sizes a canvas for the screen, and maps a stretch of time onto its width.
+class Surface {
+  constructor(canvas, theme, from, to) {
+    const ratio = window.devicePixelRatio || 1;
+    [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
+    const [width, height] = [Math.round(this.width * ratio), Math.round(this.height * ratio)];
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    this.pen = canvas.getContext("2d");
+    this.pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    this.pen.clearRect(0, 0, this.width, this.height);
+    this.pen.font = `11px ${theme.sans}`;
+    this.pen.textBaseline = "middle";
+    this.theme = theme;
+    this.show(from, to);
+  }
+
+  show(from, to) {
+    [this.from, this.to] = [from, to];
+    this.scale = Math.max(this.width - 2 * MARGIN, 1) / (to - from);
+  }
+
+  x(time) {
+    return clamp(MARGIN + (time - this.from) * this.scale, -20, this.width + 20);
+  }
+
+  box(colour, x, y, width, height, radius = 0) {
+    this.pen.fillStyle = colour;
+    if (!radius || width < 4) return this.pen.fillRect(x, y, width, height);
+    this.pen.beginPath();
+    this.pen.roundRect(x, y, width, height, radius);
+    this.pen.fill();
+  }
+
+  faded(alpha, draw) {
+    const before = this.pen.globalAlpha;
+    this.pen.globalAlpha *= alpha;
+    draw();
+    this.pen.globalAlpha = before;
+  }
+
+  ticks() {
+    const step = tickStep(95 / this.scale);
+    const ticks = [];
+    for (let time = Math.ceil(this.from / step) * step; time <= this.to; time += step) {
+      ticks.push([Math.round(this.x(time)), tickLabel(time + 0, step)]);
+    }
+    return ticks;
+  }
+}
+
+// One colour for each pixel of a line. The first to claim a pixel keeps it, so any number of spans costs one pass.
+class Strip {
+  constructor(surface) {
+    this.surface = surface;
+    this.size = Math.ceil(surface.width);
+    this.colours = new Array(this.size).fill(null);
+    this.nextFree = Int32Array.from({ length: this.size + 1 }, (_, x) => x);
+  }
+
+  claim(start, end, colour) {
+    const left = Math.round(this.surface.x(start));
+    const right = Math.min(Math.max(Math.round(this.surface.x(end)), left + 1), this.size);
+    for (let x = this.free(clamp(left, 0, this.size)); x < right; x = this.free(x)) {
+      this.colours[x] = colour;
+      this.nextFree[x] = x + 1;
+    }
+  }
+
+  free(x) {
+    while (this.nextFree[x] !== x) x = this.nextFree[x] = this.nextFree[this.nextFree[x]];
+    return x;
+  }
+
+  claimStretches(moments, colour) {
+    for (let at = 0; at < moments.length; at += 2) this.claim(moments[at], moments[at + 1], colour);
+  }
+
+  draw(y, height, radius = 0) {
+    for (let left = 0, right = 1; left < this.size; left = right++) {
+      while (right < this.size && this.colours[right] === this.colours[left]) right++;
+      if (this.colours[left]) this.surface.box(this.colours[left], left, y, right - left, height, radius);
+    }
+  }
+}
+
+function paintScale(canvas, run, view, theme) {
+  const surface = new Surface(canvas, theme, 0, view.whole);
+  const { pen } = surface;
+  const key = `${surface.width} ${theme.neutral}`;
+  if (run.overview?.key !== key) {
+    run.overview = Object.assign(new Strip(surface), { key });
+    for (const named of [true, false]) {
+      for (const [span, moments] of Object.entries(run.critical)) {
+        const colour = run.categoryOf(span)?.colour;
+        if (Boolean(colour) === named) run.overview.claimStretches(moments, colour ?? theme.neutral);
+      }
+    }
+  }
+  surface.box(theme.grid, MARGIN, 10, surface.width - 2 * MARGIN, 14, 3);
+  Object.assign(run.overview, { surface }).draw(10, 14);
+  if (view.to - view.from < view.whole) {
+    const [left, right] = [surface.x(view.from), surface.x(view.to)];
+    surface.faded(0.7, () => {
+      surface.box(theme.card, 0, 10, left, 14);
+      surface.box(theme.card, right, 10, surface.width, 14);
+    });
+    Object.assign(pen, { strokeStyle: theme.accent, lineWidth: 1.5 });
+    pen.beginPath();
+    pen.roundRect(left - 1, 7, right - left + 2, 20, 3);
+    pen.stroke();
+  }
+  if (view.brush?.inOverview) paintBrush(surface, view.brush, 0, OVERVIEW_BOTTOM);
+  surface.show(view.from, view.to);
+  for (const [x, label] of surface.ticks()) {
+    const width = pen.measureText(label).width;
+    surface.box(theme.line, x, surface.height - 5, 1, 5);
+    pen.fillStyle = theme.faint;
+    pen.fillText(label, clamp(x - width / 2, 2, surface.width - width - 2), surface.height - 13);
+  }
+}
+
+function paintBars(canvas, run, spans, top, view, theme) {
+  const surface = new Surface(canvas, theme, view.from, view.to);
+  for (const [x] of surface.ticks()) surface.faded(0.6, () => surface.box(theme.line, x, 0, 1, surface.height));
+  spans.forEach((span, row) => {
+    const alpha = run.marks.length && !run.marked[span] ? 0.4 : 1;
+    surface.faded(alpha, () => paintSpan(surface, run, span, top + row * ROW_HEIGHT + BAR_TOP));
+  });
+  if (view.brush) paintBrush(surface, view.brush, 0, surface.height);
+}
+
+function paintBrush(surface, { from, to }, y, height) {
+  const [left, right] = [surface.x(from), surface.x(to)];
+  surface.faded(0.15, () => surface.box(surface.theme.accent, left, y, right - left, height));
+  for (const x of [left, right]) surface.box(surface.theme.accent, x, y, 1, height);
+}
+
+function paintSpan(surface, run, span, y) {
+  const { theme } = surface;
+  const left = Math.round(surface.x(run.start[span]));
+  const width = Math.max(Math.round(surface.x(run.end(span))) - left, 2);
+  const colour = run.categoryOf(span)?.colour ?? theme.neutral;
+  const state = run.stateOf(span);
+  const folded = !run.open[span] && run.childCount[span] > 0;
+  const hollow = run.repeats(span) || state === "placeholder";
+  surface.faded(hollow ? 0.25 : 1, () => surface.box(colour, left, y, width, BAR_HEIGHT, 3));
+  if (run.folds[span]) {
+    for (let x = left; x < left + width; x += 4) surface.box(colour, x, y, 1.5, BAR_HEIGHT);
+  }
+  if (folded || run.groups[span]) paintDescendants(surface, run, span, y);
+  if (run.resolutions[span]) paintUncertainty(surface, run, span, y, colour);
+  if (state) paintState(surface, state, left, y, width);
+  paintCriticalPath(surface, run, span, folded ? run.after[span] : span + 1, y + BAR_HEIGHT + 1.5);
+  paintCaption(surface, run, span, left, width, y + BAR_HEIGHT / 2 + 0.5);
+}
+
+// A folded row shows what is inside it, the deepest spans in front.
+function paintDescendants(surface, run, span, y) {
+  const strip = new Strip(surface);
+  const inside = run.open[span] ? (child) => run.parent[child] === span : () => true;
+  for (let child = run.after[span] - 1; child > span; child--) {
+    const colour = run.categoryOf(child)?.colour ?? (run.groups[span] && run.parent[child] === span && surface.theme.neutral);
+    if (colour && inside(child) && !run.repeats(child)) strip.claim(run.start[child], run.end(child), colour);
+  }
+  strip.draw(y, BAR_HEIGHT, 2);
+}
+
+function paintCriticalPath(surface, run, first, after, y) {
+  if (!run.onPath[first]) return;
+  const strip = new Strip(surface);
+  for (let span = first; span < after; span++) {
+    if (run.critical[span]) strip.claimStretches(run.critical[span], surface.theme.ink);
+  }
+  surface.faded(0.85, () => strip.draw(y, 2));
+}
+
+// A stamp cut to whole seconds stands for any moment in the second that follows.
+function paintUncertainty(surface, run, span, y, colour) {
+  const [left, right] = [run.end(span), run.end(span) + run.resolutions[span] * SECOND].map((time) => surface.x(time));
+  surface.box(colour, left, y + BAR_HEIGHT / 2 - 0.5, right - left, 1);
+  surface.box(colour, right, y + 3, 1, BAR_HEIGHT - 6);
+}
+
+function paintState({ pen, theme }, state, left, y, width) {
+  pen.strokeStyle = { running: theme.accent, placeholder: theme.warn }[state] ?? theme.bad;
+  pen.lineWidth = 1.5;
+  pen.setLineDash(state === "failed" ? [] : [4, 3]);
+  pen.beginPath();
+  pen.roundRect(left, y, width, BAR_HEIGHT, 3);
+  pen.stroke();
+  pen.setLineDash([]);
+}
+
+// The category in words, so that colour is never the only clue.
+function paintCaption(surface, run, span, left, width, y) {
+  const { pen, theme } = surface;
+  const caption = run.categoryOf(span)?.name;
+  if (!caption || left > surface.width || left + width < 0) return;
+  const room = pen.measureText(caption).width + 7;
+  const right = Math.max(left + width, surface.x(run.end(span) + (run.resolutions[span] ?? 0) * SECOND));
+  const x = right + room < surface.width ? right + 7 : left - room > 0 ? left - room : null;
+  pen.fillStyle = x === null && !run.repeats(span) ? "#10141c" : theme.faint;
+  pen.fillText(caption, x ?? Math.max(left, 0) + 7, y);
+}
