@@ -28,7 +28,9 @@ from jobtrace.ship.probe import check_endpoint
 from jobtrace.store.folder import JournalFolder
 
 _LOW_DISK_BYTES = 50 << 20
-_REINSTALL = "Install jobtrace again with pip or uv, into the environment itself: --target and PYTHONPATH skip that file."
+_REINSTALL = (
+    "Install jobtrace again with pip or uv, into the environment itself: --target and PYTHONPATH skip that file."
+)
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ def _libraries() -> Iterator[Check]:
     versions = {library: _version(library) for library in LIBRARIES}
     installed = [library for library, version in versions.items() if version]
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        yield from pool.map(lambda library: _library(library, versions[library]), installed)
+        yield from pool.map(lambda library: check_library(library, versions[library]), installed)
     if absent := [library.distribution for library, version in versions.items() if not version]:
         yield Check("info", "not installed", ", ".join(absent))
 
@@ -158,13 +160,15 @@ def _version(library: Library) -> str:
     return ""
 
 
-def _library(library: Library, version: str) -> Check:
+def check_library(library: Library, version: str) -> Check:
     name = f"{library.distribution} {version}"
     seen = probe(sys.executable, library.modules)
     too_old = _release(version) < _release(library.oldest)
     advice = f"Upgrade it to {library.oldest} or later." if too_old else "Upgrade jobtrace, or report this version."
     if seen.failure:
-        advice = f"See whether `python -c 'import {library.modules[0]}'` works with JOBTRACE=0; if not, install it again."
+        advice = (
+            f"See whether `python -c 'import {library.modules[0]}'` works with JOBTRACE=0; if not, install it again."
+        )
         return Check("warn", name, f"can't be imported: {seen.failure}", advice)
     if seen.warning:
         return Check("FAULT", name, seen.warning, advice)
