@@ -51,7 +51,7 @@ def test_an_environment_that_only_has_jobtrace_on_its_path_is_a_fault(jobs):
 
 @pytest.mark.parametrize(
     ("source", "found"),
-    [("class RESTClientObject: pass", "without spans for"), ("raise ImportError('no libc')", "no libc")],
+    [("", "without spans for sqlite3."), ("raise ImportError('no libc')", "no libc")],
 )
 def test_a_library_that_has_changed_or_is_broken_is_named(jobs, monkeypatch, source, found):
     for module in ("__init__", "client/__init__"):

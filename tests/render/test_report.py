@@ -13,7 +13,7 @@ from jobtrace.render.report import report_of_comparison, report_of_run
 from tests.support import traces
 from tests.support.browser import browser, new_page
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 HOSTILE = "</script><!--<script>window.hit=1</script><img src=x onerror=window.hit=1>\"'{{7*7}}&amp;"
 # The colour at a share of the time scale, and some pixels down a row.
 PIXEL = """async ([share, row, y]) => {
@@ -158,7 +158,7 @@ def test_two_runs_stand_side_by_side_on_one_scale(show):
 
 def test_doubtful_spans_are_shown_as_such(show):
     page = show(traces.troubled())
-    for text in ("~2.00 s", "5,0001.50 s", "parsefailed", "uploadunfinished", "trainrunning", "placeholder"):
+    for text in ("~2.00 s", "5,000", "1.50 s", "parsefailed", "uploadunfinished", "trainrunning", "placeholder"):
         expect(page.get_by_role("tree")).to_contain_text(text)
     expect(page.locator(".note").first).to_contain_text("2 of its lines were skipped")
 
@@ -168,7 +168,7 @@ def test_repeats_share_a_row_that_opens(show):
     for number in range(15):
         sketch.add(sketch.root, "GET", number / 2, number / 2 + 0.25, category=names.NETWORK)
     page = show(sketch.trace())
-    expect(page.locator(".row").last).to_have_text(re.compile("GET.153.75 s"))
+    expect(page.locator(".row").last).to_have_text(re.compile("GET.15.*3.75 s"))
     page.locator(".twisty").last.click()
     expect(rows(page)).to_have_count(17)
 
@@ -187,7 +187,7 @@ def test_a_traces_text_stays_text(show, two_runs):
     page.locator("[data-finding]").click()
     page.locator(".pane").last.locator(".row").last.hover(position={"x": 500, "y": 10})
     for place in (".subject", ".advice", "#details h2 .name", "#details dd.long", "#tooltip b", ".note span"):
-        expect(page.locator(place).first).to_have_text(HOSTILE)
+        expect(page.locator(place, has_text="onerror").first).to_have_text(HOSTILE)
     assert page.title().startswith(HOSTILE)
     assert page.evaluate("[window.hit, document.images.length, document.scripts.length]") == [None, 0, 2]
 

@@ -54,9 +54,19 @@ def test_bars_are_to_scale_and_repeats_share_a_row(monkeypatch):
         job            10.0 s ──────────────────
         │ load         5.00 s ─────────
         │ │ COPY       1.25 s   ━━
-        │ GET ×4       2.00 s            ━╺╸╺╸━
+        │ GET ×4       2.00 s            ╸╺╸╺╸━
         │ ten letter   500 ms                  ─
     """).splitlines()  # fmt: skip  # noqa: RUF001
+
+
+def test_a_span_without_a_category_is_named_for_what_its_thread_did():
+    sketch = traces.Sketch()
+    sketch.add(sketch.root, "fit", 0, 4, {names.CPU_S: 3.5, names.CPU_WAIT_S: 0.1})
+    sketch.add(sketch.root, "score", 4, 8, {names.CPU_S: 1, names.CPU_WAIT_S: 3})
+    sketch.add(sketch.root, "idle", 8, 10, {names.CPU_S: 0.1})
+    assert re.search(
+        r"fit +4.00 s compute .*\n.*score +4.00 s cpu_wait .*\n.*idle +2.00 s +[─╶]", drawn(sketch.trace())
+    )
 
 
 def test_doubtful_spans_are_shown_as_such():
@@ -71,7 +81,7 @@ def test_ten_thousand_spans_fit_a_page_and_the_rest_are_counted(shape):
     trace = shape(10_000)
     text = drawn(trace)
     assert len(text.splitlines()) < 2 * outline.MAX_ROWS + 10
-    assert f"{len(trace) - outline.MAX_ROWS:,} smaller or deeper spans left out" in text
+    assert f"{len(trace) - outline.MAX_ROWS:,} lesser spans left out" in text
 
 
 def test_a_small_failure_is_never_left_out():

@@ -96,7 +96,7 @@ def _print_differences(screen: Screen, title: str, steps: list[Step]) -> None:
         return
     with_both = screen.width >= 56
     figures_width = 28 if with_both else 10
-    name_width = column_width([title, *(f"  {step.name}" for step in steps)], min(screen.width - figures_width, 50))
+    name_width = column_width([title, *(f"  {step.name}" for step in steps)], min(screen.width - figures_width, 56))
     bar_width = min(screen.width - name_width - figures_width - 1, 24)
     largest = max(abs(step.seconds) for step in steps)
     screen.line()
@@ -104,10 +104,15 @@ def _print_differences(screen: Screen, title: str, steps: list[Step]) -> None:
     for step in steps:
         style = "red" if step.seconds > 0 else "green"
         screen.line(
-            fitted(name_width, "  ", step.name),
+            fitted(name_width, "  ", _last_part(step.name, name_width - 2)),
             f"{words.duration(step.a_s):>9}{words.duration(step.b_s):>9}" * with_both,
             (f"{words.difference(step.seconds):>10} {_bar(abs(step.seconds), largest, bar_width)}", style),
         )
+
+
+def _last_part(path: str, width: int) -> str:
+    """A step's name goes from the general to the particular, so its end says most."""
+    return path if len(path) <= width else "…" + path[len(path) - width + 1 :]
 
 
 def _bar(value: float, largest: float, width: int) -> str:

@@ -6,7 +6,7 @@ from itertools import count
 
 from jobtrace import conventions as names
 from jobtrace.model import Span, Trace
-from jobtrace.render import words
+from jobtrace.render.spans import busy_seconds, is_echo, place_in_line, state_of
 
 MAX_ROWS = 60
 # Fewer siblings of one name are easier to read one by one.
@@ -66,13 +66,13 @@ def most_telling(trace: Trace, max_rows: int = MAX_ROWS) -> Outline:
 
 
 def _row(spans: list[Span], depth: int) -> Row:
-    return Row(spans, depth, sum(map(words.busy_seconds, spans)))
+    return Row(spans, depth, sum(map(busy_seconds, spans)))
 
 
 def _ways_to_events(trace: Trace) -> set[str]:
     found: set[str] = set()
     for span in trace.spans:
-        step: Span | None = span if words.state(span) else None
+        step: Span | None = span if state_of(span) else None
         while step is not None and step.span_id not in found:
             found.add(step.span_id)
             step = trace.parent(step)
@@ -85,17 +85,17 @@ def _rows_below(trace: Trace, parent: Row) -> list[Row]:
     while parents:
         span = parents.pop()
         for child in trace.children(span):
-            state = words.state(child)
-            if (span.role, child.role) in _SAME_PROCESS and (span.name, words.state(span)) == (child.name, state):
+            state = state_of(child)
+            if (span.role, child.role) in _SAME_PROCESS and (span.name, state_of(span)) == (child.name, state):
                 parents.append(child)
                 parent.absorbed += 1
-            else:
+            elif not is_echo(child):
                 alike.setdefault((child.name, child.category, state), []).append(child)
     rows = []
     for spans in alike.values():
         together = len(spans) >= _REPEATS or len(parent.spans) > 1
         rows += [_row(group, parent.depth + 1) for group in ([spans] if together else [[span] for span in spans])]
-    return sorted(rows, key=lambda row: min(span.start for span in row.spans))
+    return sorted(rows, key=lambda row: min(map(place_in_line, row.spans)))
 
 
 def _in_tree_order(top: Row, small: float) -> list[Row]:

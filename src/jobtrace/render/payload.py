@@ -8,13 +8,14 @@ from typing import Any
 from jobtrace import conventions as names
 from jobtrace.analysis.results import Explanation
 from jobtrace.model import Span, Trace
-from jobtrace.render import words
+from jobtrace.render.spans import busy_seconds, cpu_shares, is_echo, is_fold, main_category, place_in_line, state_of
 
 STATES = ("", "failed", "unfinished", "running", "placeholder")
 # This many siblings of one name, or imports one after another, go under a row that can be opened.
 _REPEATS = 12
 _IMPORTS_IN_A_ROW = 3
 _LONGEST_TEXT = 4096
+_SPARSE = ("groups", "folds", "resolutions", "echoes", "cpu", "critical", "extras")
 
 
 @dataclass
@@ -44,7 +45,7 @@ def pack(trace: Trace, explanation: Explanation) -> dict[str, Any]:
     texts = _Texts()
     resources: dict[int, tuple[int, list[int]]] = {}
     rows: list[tuple[object, ...]] = []
-    sparse: dict[str, dict[int, Any]] = {name: {} for name in ("groups", "folds", "resolutions", "critical", "extras")}
+    sparse: dict[str, dict[int, Any]] = {name: {} for name in _SPARSE}
     for index, (node, depth) in enumerate(_walk(trace)):
         spans = node.spans if isinstance(node, _Group) else [node]
         first = spans[0]
@@ -52,14 +53,15 @@ def pack(trace: Trace, explanation: Explanation) -> dict[str, Any]:
         if id(first.resource) not in resources:
             resources[id(first.resource)] = len(resources), texts.pairs(first.resource)
         if isinstance(node, _Group):
-            sparse["groups"][index] = len(spans), sum(map(words.busy_seconds, spans))
+            sparse["groups"][index] = len(spans), sum(map(busy_seconds, spans))
             own: tuple[object, ...] = "", 0, [], -1
         else:
-            own = node.span_id, STATES.index(words.state(node)), texts.pairs(node.attributes)
+            own = node.span_id, STATES.index(state_of(node)), texts.pairs(node.attributes)
             own += (resources[id(node.resource)][0],)
             for name, value in _rarities(node, trace, explanation, texts):
                 sparse[name][index] = value
-        category = names.CATEGORIES.index(first.category) if first.category else -1
+        named = main_category(trace, first)
+        category = names.CATEGORIES.index(named) if named else -1
         rows.append((depth, start - trace.start, end - start, texts.place(node.name), category, *own))
     columns = ("depth", "start", "length", "name", "category", "id", "state", "attributes", "resource")
     return {
@@ -74,8 +76,12 @@ def pack(trace: Trace, explanation: Explanation) -> dict[str, Any]:
 
 
 def _rarities(span: Span, trace: Trace, explanation: Explanation, texts: _Texts) -> Iterator[tuple[str, object]]:
-    if words.is_fold(span):
-        yield "folds", (int(span.number(names.COUNT)), words.busy_seconds(span), span.number(names.MAX_S))
+    if is_fold(span):
+        yield "folds", (int(span.number(names.COUNT)), busy_seconds(span), span.number(names.MAX_S))
+    if is_echo(span):
+        yield "echoes", 1
+    if shares := cpu_shares(trace, span):
+        yield "cpu", [round(share, 2) for share in shares]
     if resolution := span.number(names.RESOLUTION_S):
         yield "resolutions", resolution
     if stretches := explanation.critical_path.get(span.span_id):
@@ -112,4 +118,4 @@ def _grouped(parent: Span, children: list[Span]) -> list[Span | _Group]:
             nodes.append(_Group(spans[0].name, spans))
         else:
             nodes += spans
-    return sorted(nodes, key=lambda node: node.spans[0].start if isinstance(node, _Group) else node.start)
+    return sorted(nodes, key=lambda node: place_in_line(node.spans[0] if isinstance(node, _Group) else node))

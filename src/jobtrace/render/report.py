@@ -48,6 +48,7 @@ def _page(runs: Sequence[tuple[Trace, Explanation]], comparison: Comparison | No
         findings=findings,
         differences=_differences(comparison) if comparison else {},
         notes=list(dict.fromkeys(note for trace, explanation in runs for note in trace.notes + explanation.notes)),
+        categories=sorted(names.CATEGORIES, key=lambda category: -runs[-1][1].ledger[category]),
         words=words,
         colours=COLOURS,
         version=__version__,

@@ -8,6 +8,7 @@ from jobtrace.render import words
 from jobtrace.render.outline import Outline, Row
 from jobtrace.render.palette import COLOURS
 from jobtrace.render.screen import STATE_STYLES, Screen, fitted, styled
+from jobtrace.render.spans import busy_seconds, is_fold, main_category, state_of
 
 _TIME_WIDTH = 8
 _CATEGORY_WIDTH = max(map(len, names.CATEGORIES))
@@ -41,13 +42,13 @@ def print_waterfall(screen: Screen, trace: Trace, outline: Outline) -> None:
     screen.line()
     screen.line(" " * (screen.width - bar_width), (_axis(trace.wall_s, bar_width), "dim"))
     for row in outline.rows:
-        category = "" if row.is_remainder else row.spans[0].category
+        category = "" if row.is_remainder else main_category(trace, max(row.spans, key=busy_seconds))
         time = ("~" if _resolution(row) else "") + words.duration(row.seconds)
         screen.line(
             fitted(label_width, _label(row, label_width)),
             f" {time:>{_TIME_WIDTH}} ",
             (category.ljust(categories) if categories else "", COLOURS.get(category, "")),
-            _bar(row, trace, bar_width),
+            _bar(row, category, trace, bar_width),
         )
     footnotes = _footnotes(outline)
     if footnotes:
@@ -62,7 +63,7 @@ def _label(row: Row, width: int) -> Text:
     indent = "│ " * row.depth if row.depth <= levels else f"{row.depth} ".rjust(2 * levels, "·")
     if row.is_remainder:
         return styled((f"{indent}… {len(row.spans):,} more", "dim"))
-    state, calls = words.state(row.spans[0]), _calls(row)
+    state, calls = state_of(row.spans[0]), _calls(row)
     tail = styled((f" {_TIMES}{calls:,}" if calls > 1 else "", "bold"))
     if state:
         tail.append(f" {state}", STATE_STYLES[state])
@@ -72,7 +73,7 @@ def _label(row: Row, width: int) -> Text:
 
 
 def _calls(row: Row) -> int:
-    return sum(int(span.number(names.COUNT)) if words.is_fold(span) else 1 for span in row.spans)
+    return sum(int(span.number(names.COUNT)) if is_fold(span) else 1 for span in row.spans)
 
 
 def _resolution(row: Row) -> float:
@@ -85,32 +86,30 @@ def _axis(wall_s: float, width: int) -> str:
     return start + end.rjust(width - len(start))
 
 
-def _bar(row: Row, trace: Trace, width: int) -> Text:
-    first = row.spans[0]
+def _bar(row: Row, category: str, trace: Trace, width: int) -> Text:
     halves = bytearray(2 * width)
     scale = len(halves) / max(trace.end - trace.start, 1)
     for span in row.spans:
         left = min(round((span.start - trace.start) * scale), len(halves) - 1)
         right = max(round((span.end - trace.start) * scale), left + 1)
         halves[left:right] = b"\1" * (right - left)
-    category = "" if row.is_remainder else first.category
-    glyphs = _DASHED if any(map(words.is_fold, row.spans)) else _THICK if category else _THIN
+    glyphs = _DASHED if any(map(is_fold, row.spans)) else _THICK if category else _THIN
     bar = "".join(glyphs[halves[2 * cell] + 2 * halves[2 * cell + 1]] for cell in range(width)).rstrip()
-    state = "" if row.is_remainder else words.state(first)
+    state = "" if row.is_remainder else state_of(row.spans[0])
     return styled((bar[:-1] + "▶" if state == "running" else bar, COLOURS.get(category) or STATE_STYLES.get(state, "")))
 
 
 def _footnotes(outline: Outline) -> list[str]:
     rows = [row for row in outline.rows if not row.is_remainder]
-    states = {words.state(row.spans[0]) for row in rows}
+    states = {state_of(row.spans[0]) for row in rows}
     footnotes = [meaning for state, meaning in _STATE_MEANINGS.items() if state in states]
     if any(_calls(row) > 1 for row in rows):
         footnotes.append(f"{_TIMES}N: N repeats in one row, with their total time")
-    if any(words.is_fold(span) for row in rows for span in row.spans):
+    if any(is_fold(span) for row in rows for span in row.spans):
         footnotes.append("╍╍: calls folded as they were recorded, drawn from the first to the last")
     if resolution := max(map(_resolution, rows)):
         footnotes.append(f"~: from stamps with {resolution:g} s resolution")
     if outline.left_out:
-        left_out = words.counted(outline.left_out, "smaller or deeper span")
+        left_out = words.counted(outline.left_out, "lesser span")
         footnotes.append(f"{left_out} left out; `jobtrace show --all` lists every one")
     return footnotes

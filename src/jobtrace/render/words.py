@@ -1,9 +1,8 @@
-"""How figures, categories and spans are put into words, in the terminal and in the report alike."""
+"""How figures and categories are put into words, in the terminal and in the report alike."""
 
 from datetime import datetime, timezone
 
 from jobtrace import conventions as names
-from jobtrace.model import Span
 
 # What each ledger category means, to someone who has not read the manual.
 MEANINGS = {
@@ -76,23 +75,3 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1] for char in text)
-
-
-def state(span: Span) -> str:
-    """What is unusual about how a span ended, or "" if nothing is."""
-    if span.flag(names.RUNNING):
-        return "running"
-    if span.flag(names.PLACEHOLDER):
-        return "placeholder"
-    if span.flag(names.UNFINISHED):
-        return "unfinished"
-    return "" if span.error is None else "failed"
-
-
-def is_fold(span: Span) -> bool:
-    return names.COUNT in span.attributes and names.TOTAL_S in span.attributes
-
-
-def busy_seconds(span: Span) -> float:
-    """A fold stretches from its first call to its last, but only the calls took time."""
-    return max(0.0, span.number(names.TOTAL_S) if is_fold(span) else span.seconds)

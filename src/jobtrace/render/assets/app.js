@@ -18,7 +18,8 @@ class App {
       const spansIn = (run) => spanIds.map((id) => run.spanWithId(id)).filter((span) => span !== undefined);
       const run = runs.findLast((run) => spansIn(run).length) ?? runs.at(-1);
       const spans = spansIn(run);
-      for (const span of spans) if (!run.ranks.has(span)) run.ranks.set(span, index + 1);
+      const telling = spans.filter((span, place) => !place || run.busy(span) > run.wall / 50);
+      for (const span of telling) if (!run.ranks.has(span)) run.ranks.set(span, index + 1);
       return { cause, run, spans };
     });
     const dark = matchMedia("(prefers-color-scheme: dark)");
@@ -143,10 +144,10 @@ class App {
   showCategory(button) {
     if (button.getAttribute("aria-pressed") === "true") return this.clearMarks();
     const { category } = button.dataset;
-    const measure = { compute: "jobtrace.cpu_s", cpu_wait: "jobtrace.cpu_wait_s" }[category];
+    const share = ["compute", "cpu_wait"].indexOf(category);
     const belongs = (run, span) =>
       run.categoryOf(span)?.name === category ||
-      (measure && run.critical[span] && run.attribute(span, measure) * SECOND > run.length[span] / 4) ||
+      (run.cpu[span]?.[share] >= NOTABLE_SHARE && (share > 0 || !run.categoryOf(span))) ||
       (category === "unexplained" && run.critical[span] && !run.categoryOf(span));
     const find = (run) => run.where((span) => !run.groups[span] && belongs(run, span));
     this.mark(find, { filter: true, source: button, about: `with ${category} time` });

@@ -5,6 +5,7 @@ const BAR_TOP = 5;
 const BAR_HEIGHT = 12;
 const MARGIN = 14;
 const OVERVIEW_BOTTOM = 28;
+const NOTABLE_SHARE = 0.1;
 
 // Sizes a canvas for the screen, and maps a stretch of time onto its width.
 class Surface {
@@ -65,9 +66,9 @@ class Strip {
     this.nextFree = Int32Array.from({ length: this.size + 1 }, (_, x) => x);
   }
 
-  claim(start, end, colour) {
+  claim(start, end, colour, leastWidth = 0) {
     const left = Math.round(this.surface.x(start));
-    const right = Math.min(Math.max(Math.round(this.surface.x(end)), left + 1), this.size);
+    const right = Math.min(Math.max(Math.round(this.surface.x(end)), left + leastWidth), this.size);
     for (let x = this.free(clamp(left, 0, this.size)); x < right; x = this.free(x)) {
       this.colours[x] = colour;
       this.nextFree[x] = x + 1;
@@ -150,16 +151,35 @@ function paintSpan(surface, run, span, y) {
   const colour = run.categoryOf(span)?.colour ?? theme.neutral;
   const state = run.stateOf(span);
   const folded = !run.open[span] && run.childCount[span] > 0;
-  const hollow = run.repeats(span) || state === "placeholder";
-  surface.faded(hollow ? 0.25 : 1, () => surface.box(colour, left, y, width, BAR_HEIGHT, 3));
+  const hollow = run.repeats(span) || state === "placeholder" || run.echoes[span];
+  // A span that only holds others, or only echoes them, steps back so that the coloured ones stand out.
+  const slim = run.echoes[span] || (run.open[span] && !run.categoryOf(span) && !run.cpu[span] && !state);
+  const inset = slim ? 3 : 0;
+  const alpha = hollow && colour !== theme.neutral ? 0.25 : hollow ? 0.5 : 1;
+  surface.faded(alpha, () => surface.box(colour, left, y + inset, width, BAR_HEIGHT - 2 * inset, 3));
   if (run.folds[span]) {
     for (let x = left; x < left + width; x += 4) surface.box(colour, x, y, 1.5, BAR_HEIGHT);
   }
   if (folded || run.groups[span]) paintDescendants(surface, run, span, y);
+  if (run.cpu[span]) paintCpu(surface, run, span, left, y, width);
   if (run.resolutions[span]) paintUncertainty(surface, run, span, y, colour);
   if (state) paintState(surface, state, left, y, width);
   paintCriticalPath(surface, run, span, folded ? run.after[span] : span + 1, y + BAR_HEIGHT + 1.5);
   paintCaption(surface, run, span, left, width, y + BAR_HEIGHT / 2 + 0.5);
+}
+
+// The kernel says how much of a span went on waiting for a CPU, but not when. So it is a band along the whole bar.
+function paintCpu(surface, run, span, left, y, width) {
+  const { pen } = surface;
+  const [running, waiting] = run.cpu[span];
+  const band = (colour, from, share) => surface.box(colour, left, y + from * BAR_HEIGHT, width, share * BAR_HEIGHT);
+  pen.save();
+  pen.beginPath();
+  pen.roundRect(left, y, width, BAR_HEIGHT, width < 4 ? 0 : 3);
+  pen.clip();
+  if (run.categoryOf(span)?.name === "cpu_wait") band(categoryNamed("compute").colour, 1 - running, running);
+  else if (waiting >= NOTABLE_SHARE) band(categoryNamed("cpu_wait").colour, 0, waiting);
+  pen.restore();
 }
 
 // A folded row shows what is inside it, the deepest spans in front.
@@ -168,7 +188,8 @@ function paintDescendants(surface, run, span, y) {
   const inside = run.open[span] ? (child) => run.parent[child] === span : () => true;
   for (let child = run.after[span] - 1; child > span; child--) {
     const colour = run.categoryOf(child)?.colour ?? (run.groups[span] && run.parent[child] === span && surface.theme.neutral);
-    if (colour && inside(child) && !run.repeats(child)) strip.claim(run.start[child], run.end(child), colour);
+    if (!colour || !inside(child) || run.groups[child] || run.echoes[child]) continue;
+    if (run.busy(child) > run.length[child] / 2) strip.claim(run.start[child], run.end(child), colour, 1);
   }
   strip.draw(y, BAR_HEIGHT, 2);
 }
@@ -177,9 +198,9 @@ function paintCriticalPath(surface, run, first, after, y) {
   if (!run.onPath[first]) return;
   const strip = new Strip(surface);
   for (let span = first; span < after; span++) {
-    if (run.critical[span]) strip.claimStretches(run.critical[span], surface.theme.ink);
+    if (run.onPath[span] && run.critical[span]) strip.claimStretches(run.critical[span], surface.theme.ink);
   }
-  surface.faded(0.85, () => strip.draw(y, 2));
+  surface.faded(0.8, () => strip.draw(y, 2));
 }
 
 // A stamp cut to whole seconds stands for any moment in the second that follows.
@@ -200,9 +221,17 @@ function paintState({ pen, theme }, state, left, y, width) {
 }
 
 // The category in words, so that colour is never the only clue.
+function captionOf(run, span) {
+  if (run.echoes[span]) return "sampled";
+  const name = run.categoryOf(span)?.name;
+  const waiting = run.cpu[span]?.[1] ?? 0;
+  if (waiting < NOTABLE_SHARE) return name;
+  return [name !== "cpu_wait" && name, `${Math.round(100 * waiting)}% cpu_wait`].filter(Boolean).join(", ");
+}
+
 function paintCaption(surface, run, span, left, width, y) {
   const { pen, theme } = surface;
-  const caption = run.categoryOf(span)?.name;
+  const caption = captionOf(run, span);
   if (!caption || left > surface.width || left + width < 0) return;
   const room = pen.measureText(caption).width + 7;
   const right = Math.max(left + width, surface.x(run.end(span) + (run.resolutions[span] ?? 0) * SECOND));

@@ -30,7 +30,10 @@ class Pane {
       if (this.spanAt(event) !== undefined && !this.isOnTwisty(event)) app.zoomToSpan(this.run, this.spanAt(event));
     });
     this.root.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-    this.window.addEventListener("pointerdown", (event) => this.isOnBars(event) && this.drag(event, false));
+    this.window.addEventListener("pointerdown", (event) => {
+      this.dragged = false;
+      if (this.isOnBars(event)) this.drag(event, false);
+    });
     scale.addEventListener("pointerdown", (event) => this.drag(event, event.offsetY < OVERVIEW_BOTTOM));
     scale.addEventListener("dblclick", () => app.zoomTo(0, app.view.whole));
   }
@@ -58,7 +61,7 @@ class Pane {
     const spans = run.rows.slice(first, first + Math.ceil(this.height / ROW_HEIGHT) + 1);
     if (rowsChanged || this.shownRows !== `${first} ${spans.length}`) {
       this.shownRows = `${first} ${spans.length}`;
-      const deepest = Math.max(3, Math.floor((this.corner.clientWidth - 170) / INDENT / 1.3));
+      const deepest = Math.max(3, Math.floor((this.corner.clientWidth - 230) / INDENT));
       this.rows.replaceChildren(...spans.map((span) => this.row(span, deepest)));
     }
     this.rows.style.transform = `translateY(${top}px)`;
@@ -80,7 +83,7 @@ class Pane {
       indent,
       element("span", "twisty"),
       depth > deepest ? element("span", "tag", `↳${depth}`) : null,
-      category ? swatch(category.colour) : null,
+      category && !run.echoes[span] ? swatch(category.colour) : null,
       element("span", "name", run.nameOf(span).slice(0, 300)),
       repeats ? element("span", "tag", `×${repeats[0].toLocaleString("en")}`) : null,
       state ? element("span", `tag ${state}`, state) : null,
@@ -94,6 +97,7 @@ class Pane {
     row.setAttribute("aria-selected", span === this.selected);
     if (run.childCount[span]) row.setAttribute("aria-expanded", Boolean(run.open[span]));
     row.classList.toggle("structural", !category && run.childCount[span] > 0);
+    row.classList.toggle("echo", Boolean(run.echoes[span]));
     row.classList.toggle("marked", Boolean(run.marked[span]));
     row.classList.toggle("context", Boolean(run.kept && !run.marked[span]));
     return row;

@@ -88,7 +88,6 @@ class Run {
         seen.add(this.name[child]);
       }
     }
-    if (this.childCount[0] === 1) this.open[1] = 1;
     this.openWayTo(this.where((span) => this.hasFailed(span)).slice(0, 10));
   }
 
