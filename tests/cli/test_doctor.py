@@ -51,12 +51,9 @@ def test_an_environment_that_only_has_jobtrace_on_its_path_is_a_fault(jobs):
 
 @pytest.mark.parametrize(
     ("source", "found"),
-    [("", "without spans for sqlite3."), ("raise ImportError('no libc')", "no libc")],
+    [("", "without spans for httpx.AsyncHTTPTransport"), ("raise ImportError('no libc')", "no libc")],
 )
 def test_a_library_that_has_changed_or_is_broken_is_named(jobs, monkeypatch, source, found):
-    for module in ("__init__", "client/__init__"):
-        jobs.write(f"site/kubernetes/{module}.py", "")
-    jobs.write("site/kubernetes/client/rest.py", source)
-    monkeypatch.setenv("PYTHONPATH", str(jobs.folder / "site"))
-    check = checks.check_library(Library("kubernetes", "30", ("kubernetes.client.rest",)), "99.0")
+    monkeypatch.setenv("PYTHONPATH", str(jobs.write("site/httpx.py", source).parent))
+    check = checks.check_library(Library("httpx", "0.27", ("httpx",)), "99.0")
     assert check.level == "warn" and found in check.found and check.advice

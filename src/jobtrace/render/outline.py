@@ -84,12 +84,13 @@ def _rows_below(trace: Trace, parent: Row) -> list[Row]:
     parents = parent.spans[:]
     while parents:
         span = parents.pop()
+        traced_s = sum(child.seconds for child in trace.children(span) if child.role != names.SAMPLE)
         for child in trace.children(span):
             state = state_of(child)
             if (span.role, child.role) in _SAME_PROCESS and (span.name, state_of(span)) == (child.name, state):
                 parents.append(child)
                 parent.absorbed += 1
-            elif not is_echo(child):
+            elif state or not is_echo(child) or (child.category and child.seconds > 2 * traced_s):
                 alike.setdefault((child.name, child.category, state), []).append(child)
     rows = []
     for spans in alike.values():

@@ -78,7 +78,7 @@ def pack(trace: Trace, explanation: Explanation) -> dict[str, Any]:
 def _rarities(span: Span, trace: Trace, explanation: Explanation, texts: _Texts) -> Iterator[tuple[str, object]]:
     if is_fold(span):
         yield "folds", (int(span.number(names.COUNT)), busy_seconds(span), span.number(names.MAX_S))
-    if is_echo(span):
+    if is_echo(span) and span.span_id not in explanation.critical_path:
         yield "echoes", 1
     if shares := cpu_shares(trace, span):
         yield "cpu", [round(share, 2) for share in shares]

@@ -25,8 +25,8 @@ def busy_seconds(span: Span) -> float:
 
 
 def is_echo(span: Span) -> bool:
-    """Whether this is the sampler's view of time that other spans show better, such as a wait for a traced child."""
-    return span.role == names.SAMPLE and (not span.category or span.text(names.STALL) == "wait")
+    """Whether this may be the sampler's view of time that other spans show better, such as a wait for a child."""
+    return span.role == names.SAMPLE and (not span.category or span.text(names.STALL) == names.STALL_WAIT)
 
 
 def place_in_line(span: Span) -> tuple[int, int]:

@@ -1,6 +1,9 @@
 // Ties the panes to the findings, the toolbar and the keyboard. Two runs share one time scale.
 
 const NARROWEST_VIEW = 10_000;
+// A small run's waterfall is no taller than it needs to be, but has room for a span's details.
+const LEAST_ROWS = 20;
+const ROWS_FOR_CONTROLS = 5;
 const THEME_VALUES = ["card", "ink", "faint", "line", "grid", "accent", "neutral", "bad", "warn", "sans"];
 
 class App {
@@ -13,6 +16,8 @@ class App {
     this.matches = [];
     this.panes = runs.map((run, index) => new Pane(this, run, runs.length > 1 ? "AB"[index] : ""));
     this.pane = this.panes[0];
+    const mostRows = Math.max(LEAST_ROWS, ...runs.map((run) => run.count));
+    byId("waterfall").style.maxHeight = `${(mostRows + ROWS_FOR_CONTROLS) * ROW_HEIGHT}px`;
     // A comparison's findings are about run B, unless only A has their spans.
     this.findings = DATA.findings.map(({ cause, spanIds }, index) => {
       const spansIn = (run) => spanIds.map((id) => run.spanWithId(id)).filter((span) => span !== undefined);

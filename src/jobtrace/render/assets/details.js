@@ -37,7 +37,9 @@ function timing(run, span) {
   const repeats = run.repeats(span);
   let critical = 0;
   for (let inner = span; inner < run.after[span]; inner++) {
-    run.critical[inner]?.forEach((moment, at) => (critical += at % 2 ? moment : -moment));
+    // A fold shares its stretch with its parent, and only its calls' part of that is its own.
+    const weight = !run.folds[inner] ? 1 : inner === span ? Math.min(1, run.busy(span) / run.length[span]) : 0;
+    run.critical[inner]?.forEach((moment, at) => (critical += weight * (at % 2 ? moment : -moment)));
   }
   const rows = [
     repeats && [run.folds[span] ? "Folded calls" : "Spans", repeats[0].toLocaleString("en")],
@@ -58,7 +60,7 @@ function cpuSection(run, span) {
   const parts = [
     ["Running", cpu, categoryNamed("compute").colour],
     ["Waiting for a CPU", wait, categoryNamed("cpu_wait").colour],
-    ["Waiting for something else", Math.max(0, run.length[span] - cpu - (wait || 0)), "var(--neutral)"],
+    ["Other waiting", Math.max(0, run.length[span] - cpu - (wait || 0)), "var(--neutral)"],
   ].filter(([, time]) => time >= 0);
   const bar = element("div", "ledger-bar");
   for (const [, time, colour] of parts) bar.appendChild(swatch(colour, "")).style.flex = (1000 * time) / run.length[span];
