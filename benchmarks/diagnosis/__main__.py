@@ -62,7 +62,9 @@ def main():
     errors = [result.error for result in scores if not result.healthy] or [0]
     unexplained = max(result.unexplained for result in scores)
     print(f"planted causes found first: {sum(planted)} of {len(planted)} runs")
-    print(f"seconds against the measured slow-down: median error {statistics.median(errors):.1%}, worst {max(errors):.1%}")
+    print(
+        f"seconds against the measured slow-down: median error {statistics.median(errors):.1%}, worst {max(errors):.1%}"
+    )
     print(f"healthy runs without a finding: {sum(healthy)} of {len(healthy)}")
     print(f"unexplained: at most {unexplained:.1%}")
     is_right = sum(planted) >= RIGHT_FIRST * len(planted) and all(healthy)

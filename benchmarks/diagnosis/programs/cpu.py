@@ -17,7 +17,9 @@ def worker_pool():
 
 
 def compress():
-    subprocess.run(["gzip", "-9"], input=b"%x " * 700_000 % tuple(range(700_000)), stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        ["gzip", "-9"], input=b"%x " * 700_000 % tuple(range(700_000)), stdout=subprocess.DEVNULL, check=True
+    )
 
 
 def two_workers():

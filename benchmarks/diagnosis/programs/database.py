@@ -12,7 +12,8 @@ def missing_index():
     column = "unindexed" if planted("db_slow_query") else "id"
     with psycopg2.connect(URL) as connection, connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT sum((SELECT max(b.id) FROM orders b WHERE b.{column} = a.id)) FROM orders a WHERE a.id <= %s", (250,)
+            f"SELECT sum((SELECT max(b.id) FROM orders b WHERE b.{column} = a.id)) FROM orders a WHERE a.id <= %s",
+            (250,),
         )
     crunch(4)
     if planted("slow_child"):

@@ -26,9 +26,10 @@ def lane_of(span: Span) -> Lane | None:
 
 
 def density(sample: Span) -> float:
-    """The share of its extent that a sample stands for."""
+    """The share of its extent that a sample stands for. After a kill its total is out of date, but not its share."""
     seconds = sample.seconds
-    return min(1.0, max(0.0, sample.number(names.TOTAL_S, seconds) / seconds)) if seconds > 0 else 0.0
+    share = sample.number(names.STALL_SHARE, sample.number(names.TOTAL_S, seconds) / seconds) if seconds > 0 else 0.0
+    return min(1.0, max(0.0, share))
 
 
 class LaneSamples:

@@ -107,6 +107,7 @@ class Stall:
 
     def _figures(self) -> dict[str, object]:
         figures: dict[str, object] = {names.TOTAL_S: self.total / 1e9, names.CPU_S: 0.0}
+        figures[names.STALL_SHARE] = round(min(1.0, self.total / max(1, self.end - self.start)), 3)
         top = sorted(self.tally.items(), key=lambda item: -item[1])[:3]
         if self.kind == names.STALL_COMPUTE:
             seen = sum(self.tally.values())

@@ -1,0 +1,46 @@
+from jobtrace import conventions as names
+from jobtrace.analysis.diff import diff
+from jobtrace.analysis.results import Change
+from tests.support.sketch import Sketch
+
+
+def pipeline(suffix, host, round_trip_s=0.0002, limit=None, python="3.11.7"):
+    sketch = Sketch()
+    resource = {names.HOST_NAME: host, names.PYTHON_VERSION: python, **({names.CPU_LIMIT: limit} if limit else {})}
+    load_s, train_s = 1000 * round_trip_s, 10 / (limit or 1)
+    process = sketch.process("job", 0, load_s + train_s, resource=resource, cpu_s=10, cpu_wait_s=train_s - 10)
+    load = sketch.inside(process, f"load {suffix}", 0, load_s, role="step", cpu_s=0)
+    sketch.inside(load, "SELECT", 0, load_s, "db", count=1000, total_s=load_s, server_address="db")
+    sketch.inside(process, f"train on {host}", load_s, load_s + train_s, role="step", cpu_s=10, cpu_wait_s=train_s - 10)
+    return sketch.trace()
+
+
+LAPTOP = pipeline("5f0c9a1e-77aa-4c1b-9d7e-0123456789ab", "laptop")
+CLUSTER = pipeline("00c0ffee-1234-4abc-8def-ba9876543210", "node-7", 0.0102, limit=0.25, python="3.12.1")
+
+
+def test_the_extra_seconds_are_ranked_by_cause_and_by_step():
+    comparison = diff(LAPTOP, CLUSTER)
+    assert round(comparison.wall_s, 3) == 40
+    assert [(found.cause, round(found.seconds, 3)) for found in comparison.findings] == [
+        ("cpu_throttled", 30),
+        ("db_round_trips", 10),
+    ]
+    assert [(step.name, round(step.seconds, 3)) for step in comparison.steps] == [("train on *", 30), ("load *", 10)]
+
+
+def test_what_changed_is_listed_and_host_names_are_not():
+    assert diff(LAPTOP, CLUSTER).changes == [
+        Change("CPU limit", "none", "0.25"),
+        Change("Python", "3.11.7", "3.12.1"),
+        Change("database round trip", "0.20 ms", "10 ms"),
+    ]
+
+
+def test_a_saving_is_negative_and_the_largest_comes_first():
+    document = diff(CLUSTER, LAPTOP).as_json()
+    assert [(found["cause"], round(found["seconds"])) for found in document["findings"]] == [
+        ("cpu_throttled", -30),
+        ("db_round_trips", -10),
+    ]
+    assert round(sum(document["ledger"].values()), 3) == round(document["wall_s"], 3) == -40

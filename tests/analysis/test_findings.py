@@ -1,0 +1,100 @@
+import pytest
+
+from jobtrace import conventions as names
+from jobtrace.analysis.explain import explain
+from tests.support.sketch import Sketch
+
+
+@pytest.fixture
+def sketch():
+    return Sketch()
+
+
+def findings(sketch):
+    return [(found.cause, round(found.seconds, 2), found.subject) for found in explain(sketch.trace()).findings]
+
+
+@pytest.mark.parametrize(
+    ("throttled_periods", "expected"),
+    [(580, ("cpu_throttled", 45, "limit 0.25 CPU")), (3, ("cpu_contention", 45, "4 CPUs on node"))],
+)
+def test_the_throttling_counters_tell_a_limit_from_a_busy_machine(sketch, throttled_periods, expected):
+    counters = {"cpu_periods": 600, "cpu_throttled_periods": throttled_periods}
+    sketch.process("job", 0, 60, resource={names.CPU_LIMIT: 0.25}, cpu_s=15, cpu_wait_s=45, **counters)
+    assert findings(sketch) == [expected]
+
+
+def test_throttling_advice_says_what_was_wanted_and_what_it_saves(sketch):
+    sketch.process("job", 0, 60, resource={names.CPU_LIMIT: 0.25}, cpu_s=15, cpu_wait_s=45)
+    advice = explain(sketch.trace()).findings[0].advice
+    assert "wanted 1.0 CPU and is limited to 0.25: raising the limit to 1 saves about 45 s" in advice
+
+
+def steps_with_imports(sketch, number, parent_imports=0):
+    parent = sketch.process("job", 0, parent_imports + 2 * number, cpu_s=parent_imports)
+    sketch.inside(parent, "import torch", 0, parent_imports, "imports", module="torch", cpu_s=parent_imports)
+    for start in range(parent_imports, parent_imports + 2 * number, 2):
+        child = sketch.process("step.py", start, start + 2, parent, cpu_s=2)
+        sketch.inside(child, "import pandas", start, start + 1, "imports", module="pandas", cpu_s=1)
+
+
+def test_three_starts_are_process_startup_and_two_are_slow_imports():
+    two, three = Sketch(), Sketch()
+    steps_with_imports(two, 2)
+    steps_with_imports(three, 3)
+    assert findings(two) == [("slow_imports", 2, "pandas")]
+    assert findings(three) == [("process_startup", 3, "step.py")]
+
+
+def test_one_heavy_import_is_not_blamed_on_the_starts_beside_it(sketch):
+    steps_with_imports(sketch, 4, parent_imports=20)
+    assert findings(sketch) == [("slow_imports", 20, "torch"), ("process_startup", 4, "step.py")]
+
+
+def test_an_import_is_named_by_its_own_time(sketch):
+    process = sketch.process("job", 0, 5, cpu_s=0)
+    outer = sketch.inside(process, "import app", 0, 5, "imports", module="app", cpu_s=0)
+    sketch.inside(outer, "import app.config", 0.5, 4.5, "imports", module="app.config", cpu_s=0)
+    assert findings(sketch) == [("slow_imports", 5, "app.config")]
+
+
+def test_many_quick_calls_and_a_few_long_ones_are_told_apart(sketch):
+    process = sketch.process("job", 0, 10, cpu_s=0)
+    sketch.inside(process, "SELECT", 0, 6, "db", db_query_text="SELECT * FROM a WHERE id = ?", count=600, total_s=6)
+    sketch.inside(process, "CALL", 6, 10, "db", db_query_text="CALL settle()")
+    assert findings(sketch) == [("db_round_trips", 6, "SELECT * FROM a WHERE id = ?"), ("db_slow_query", 4, "CALL settle()")]
+
+
+@pytest.mark.parametrize(("wall_s", "query_s", "reported"), [(100, 9, False), (100, 11, True), (1, 0.4, False)])
+def test_a_finding_needs_a_tenth_of_the_run_and_half_a_second(sketch, wall_s, query_s, reported):
+    process = sketch.process("job", 0, wall_s, cpu_s=wall_s - query_s)
+    sketch.inside(process, "SELECT", 0, query_s, "db", cpu_s=0)
+    assert bool(findings(sketch)) == reported
+
+
+def test_a_small_suspect_is_ruled_out(sketch):
+    process = sketch.process("job", 0, 100, cpu_s=98)
+    sketch.inside(process, "SELECT", 0, 2, "db", cpu_s=0)
+    assert explain(sketch.trace()).ruled_out == ["database: 2% of the run"]
+
+
+def pool_of_one(sketch, cpu_s):
+    process = sketch.process("job", 0, 5, cpu_s=0)
+    for start in range(5):
+        options = {"role": "task", "thread_id": 99, "pool": "threads", "pool_workers": 1}
+        sketch.add("task load", start, start + 1, process, queued_s=start, cpu_s=cpu_s, **options)
+
+
+def test_a_queue_is_the_pools_fault_only_if_more_workers_would_help():
+    idle, busy = Sketch(), Sketch()
+    pool_of_one(idle, cpu_s=0)
+    pool_of_one(busy, cpu_s=1)
+    assert findings(idle) == [("pool_queue", 4, "load")]
+    assert findings(busy) == []
+
+
+def test_a_lock_wait_has_its_line_and_what_the_others_did(sketch):
+    process = sketch.process("job", 0, 5, cpu_s=0)
+    sketch.stall(process, "lock", 0, 5, line=42, stall_others=["save (api.py:7)"])
+    assert findings(sketch) == [("lock_wait", 5, "job.py:42")]
+    assert "save (api.py:7)" in explain(sketch.trace()).findings[0].evidence
