@@ -42,7 +42,9 @@ def is_accounted_for(span: Span | None) -> bool:
     """Whether traffic under `span` is part of a call that has a better name, such as a Kubernetes API call."""
     while span is not None:
         category = span.attributes.get(names.CATEGORY)
-        if category == names.K8S_API or (category in (names.DB, names.NETWORK) and span.recording):
+        # Under a driver that doesn't speak HTTP, a request is the program's: COPY can read from a download.
+        is_web_database = category == names.DB and span.attributes.get(names.DB_SYSTEM) not in ("postgresql", "sqlite")
+        if category == names.K8S_API or ((category == names.NETWORK or is_web_database) and span.recording):
             return True
         span = span.parent
     return False

@@ -1,6 +1,7 @@
 """psycopg 3, synchronous and asynchronous."""
 
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -25,19 +26,19 @@ _declared: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
 
 
 def attach(module: ModuleType) -> None:
-    for prefix, timed in (("", _timed), ("Async", _timed_async)):
+    for prefix, timed, exchange in (("", _timed, _timed_exchange), ("Async", _timed_async, _timed_exchange_async)):
         wrap(module, f"{prefix}Connection.commit", timed(_command("COMMIT")))
         wrap(module, f"{prefix}Connection.rollback", timed(_command("ROLLBACK")))
         wrap(module, f"{prefix}Cursor.execute", timed(_statement))
         wrap(module, f"{prefix}Cursor.executemany", timed(_statement))
-        wrap(module, f"{prefix}Cursor.copy", _copy)
+        wrap(module, f"{prefix}Cursor.copy", _copy_async if prefix else _copy)
         wrap(module, f"{prefix}Cursor.stream", _stream_async if prefix else _stream)
         wrap(module, f"{prefix}ServerCursor.execute", timed(_declaration))
         # Every way to fetch, iteration included, goes through these generators.
-        wrap(module, f"{prefix}ServerCursor._fetch_gen", _timed_exchange(_fetch))
-        wrap(module, f"{prefix}ServerCursor._scroll_gen", _timed_exchange(_fetch))
-        wrap(module, f"{prefix}Transaction._commit_gen", _timed_exchange(_block_end("COMMIT", "RELEASE")))
-        wrap(module, f"{prefix}Transaction._rollback_gen", _timed_exchange(_block_end("ROLLBACK", "ROLLBACK")))
+        wrap(module, f"{prefix}ServerCursor._fetch_gen", exchange(_fetch))
+        wrap(module, f"{prefix}ServerCursor._scroll_gen", exchange(_fetch))
+        wrap(module, f"{prefix}Transaction._commit_gen", exchange(_block_end("COMMIT", "RELEASE")))
+        wrap(module, f"{prefix}Transaction._rollback_gen", exchange(_block_end("ROLLBACK", "ROLLBACK")))
     wrap(module, "AsyncConnection.connect", _connect_async)
     if wrap(module, "Connection.connect", _connect):
         patching.replace(module, "connect", module.Connection.connect)
@@ -118,7 +119,15 @@ def _timed_async(describe: Describe) -> Wrapper:
 
 
 def _timed_exchange(describe: Describe) -> Wrapper:
-    """The span doesn't become current, because a cancelled call leaves its generator suspended."""
+    def call(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Generator[Any, Any, Any]:
+        with describe(instance, args, kwargs):
+            return (yield from wrapped(*args, **kwargs))
+
+    return call
+
+
+def _timed_exchange_async(describe: Describe) -> Wrapper:
+    """The span doesn't become current, because a cancelled task leaves the generator suspended."""
 
     def call(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Generator[Any, Any, Any]:
         span = describe(instance, args, kwargs).begin()
@@ -133,61 +142,19 @@ def _timed_exchange(describe: Describe) -> Wrapper:
     return call
 
 
-class _Copy:
-    """Times the whole `with cursor.copy(...)` block, for which the server is kept busy."""
-
-    def __init__(self, block: Any, span: Span) -> None:
-        self._block = block
-        self._span = span
-
-    def _end(self, error: BaseException | None) -> None:
-        if error is not None:
-            self._span.fail(error)
-        self._span.end()
-
-
-class _SyncCopy(_Copy):
-    def __enter__(self) -> Any:
-        self._span.begin()
-        try:
-            return self._block.__enter__()
-        except BaseException as error:
-            self._end(error)
-            raise
-
-    def __exit__(self, kind: Any, failure: BaseException | None, traceback: Any) -> Any:
-        try:
-            return self._block.__exit__(kind, failure, traceback)
-        except BaseException as error:
-            failure = error
-            raise
-        finally:
-            self._end(failure)
-
-
-class _AsyncCopy(_Copy):
-    async def __aenter__(self) -> Any:
-        self._span.begin()
-        try:
-            return await self._block.__aenter__()
-        except BaseException as error:
-            self._end(error)
-            raise
-
-    async def __aexit__(self, kind: Any, failure: BaseException | None, traceback: Any) -> Any:
-        try:
-            return await self._block.__aexit__(kind, failure, traceback)
-        except BaseException as error:
-            failure = error
-            raise
-        finally:
-            self._end(failure)
-
-
-def _copy(wrapped: Callable[..., Any], cursor: Any, args: Args, kwargs: Kwargs) -> Any:
-    block = wrapped(*args, **kwargs)
+# The server is kept busy for the whole `with cursor.copy(...)` block.
+@contextmanager
+def _copy(wrapped: Callable[..., Any], cursor: Any, args: Args, kwargs: Kwargs) -> Iterator[Any]:
     span = _database_of(cursor.connection).statement(argument(args, kwargs, 0, "statement"))
-    return _AsyncCopy(block, span) if hasattr(block, "__aenter__") else _SyncCopy(block, span)
+    with span, wrapped(*args, **kwargs) as copy:
+        yield copy
+
+
+@asynccontextmanager
+async def _copy_async(wrapped: Callable[..., Any], cursor: Any, args: Args, kwargs: Kwargs) -> AsyncIterator[Any]:
+    with _database_of(cursor.connection).statement(argument(args, kwargs, 0, "statement")):
+        async with wrapped(*args, **kwargs) as copy:
+            yield copy
 
 
 # The time between rows is the program's. So the statement's span ends at the first row, and later waits are fetches.

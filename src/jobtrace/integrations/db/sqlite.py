@@ -4,10 +4,11 @@ import os
 import sqlite3
 import sys
 
-from jobtrace.integrations.db.database import Database, database
+from jobtrace.integrations.db.database import Call, Database, database
 from jobtrace.integrations.db.subclasses import combined
 from jobtrace.record import patching
 from jobtrace.record.runtime import guarded, now, runtime
+from jobtrace.record.spans import current_span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,6 +118,9 @@ class _Connection(_CONNECTION):  # type: ignore[misc]
         return super().cursor(_PlainCursor if factory is _CURSOR else _traced(factory, _Cursor) or factory)
 
     def commit(self) -> "Any":
+        if isinstance(current_span(), Call):
+            # In Python 3.10, executescript() commits through this method.
+            return super().commit()
         with _database_of(self).statement("COMMIT"):
             return super().commit()
 

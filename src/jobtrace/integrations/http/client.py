@@ -96,10 +96,11 @@ def _close(original: "Callable[..., Any]", connection: "Any", /, *args: "Any", *
 
 
 def _getresponse(original: "Callable[..., Any]", connection: "Any", /, *args: "Any", **kwargs: "Any") -> "Any":
-    pending: Exchange | None = vars(connection).pop(_PENDING, None)
+    # urllib3 1.26 first tries an argument that only Python 2 had.
+    pending: Exchange | None = None if args or kwargs else vars(connection).pop(_PENDING, None)
     if pending is None:
         return original(connection, *args, **kwargs)
-    response = pending.run(original, connection, *args, **kwargs)
+    response = pending.run(original, connection)
     _follow_body(pending, response)
     return response
 
