@@ -55,7 +55,8 @@ class Span:
 
     @property
     def role(self) -> str:
-        return self.text(names.ROLE)
+        role = self.attributes.get(names.ROLE, "")
+        return role if isinstance(role, str) else ""
 
     @property
     def category(self) -> str:
@@ -83,7 +84,7 @@ class Span:
         return number if abs(number) < 1e19 else default
 
     def flag(self, key: str) -> bool:
-        return self.attributes.get(key) in (True, "true", "True")
+        return key in self.attributes and self.attributes[key] in (True, "true", "True")
 
 
 class Trace:
@@ -164,7 +165,7 @@ class Trace:
 
     def _cut_cycles(self, tops: list[Span]) -> list[Span]:
         """Spans that are their own ancestors can only come from a damaged file."""
-        reached = {span.span_id for top in tops for span, _ in self.walk(top)}
+        reached = {span.span_id for span in self.breadth_first(tops)}
         cut = []
         for span_id in sorted(self.by_id.keys() - reached):
             if span_id not in reached:
@@ -203,6 +204,13 @@ class Trace:
             children = self._children.get(span.span_id)
             if children:
                 stack.extend([(child, depth + 1) for child in reversed(children)])
+
+    def breadth_first(self, tops: Iterable[Span]) -> list[Span]:
+        """`tops` and every span beneath them, parents first. Quicker than walk()."""
+        found = list(tops)
+        for span in found:
+            found += self._children.get(span.span_id, ())
+        return found
 
     @property
     def name(self) -> str:

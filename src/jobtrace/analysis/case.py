@@ -1,8 +1,10 @@
 """What a rule works with: the trace, and the ledger's entries that no earlier rule has taken."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from jobtrace import conventions as names
@@ -48,7 +50,8 @@ class Case:
         for category in {entry.category for entry in entries}:
             self._open[category] = [entry for entry in self._open[category] if entry not in taken]
         self.taken[cause] += entries
-        span_ids = [span_id for span_id, _ in ranked(entries, lambda entry: entry.span.span_id)[:_SPANS_PER_FINDING]]
+        largest = heapq.nlargest(_SPANS_PER_FINDING, entries, key=attrgetter("seconds"))
+        span_ids = list(dict.fromkeys(entry.span.span_id for entry in largest))
         return Finding(cause, total(entries), subject, evidence, advice, span_ids, details)
 
     def with_role(self, role: str) -> list[Span]:
@@ -70,6 +73,8 @@ class Case:
 
     def process_of(self, span: Span) -> Span | None:
         """The Python process whose time a span is. For what a parent saw of a Python child, that is the child."""
+        if span.parent_id in self._processes and names.ROLE not in span.attributes:
+            return self._processes[span.parent_id]
         passed = []
         found: Span | None = span
         while found is not None and found.role != names.PROCESS:
@@ -104,7 +109,7 @@ def ranked(entries: Iterable[Entry], key: Callable[[Entry], str]) -> list[tuple[
 
 
 def costliest(entries: Iterable[Entry]) -> Entry:
-    return max(entries, key=lambda entry: (entry.seconds, entry.span.span_id))
+    return max(entries, key=attrgetter("seconds"))
 
 
 def spans_of(entries: Iterable[Entry]) -> list[Span]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from jobtrace import conventions as names
 from jobtrace.analysis.critical_path import critical_path
 from jobtrace.analysis.intervals import Coverage, Stretch
-from jobtrace.analysis.shape import Shape, busy_seconds, is_fold, own_category
-from jobtrace.analysis.strand import Part, Strand
+from jobtrace.analysis.shape import Shape, busy_seconds, own_category
+from jobtrace.analysis.strand import Part, Shares, Strand
 from jobtrace.model import Span
 
 # A span's idle time is measured, and samples only say where it was spent. They are trusted this far past their own
@@ -38,7 +38,7 @@ class Ledger:
             self.totals[entry.category] += entry.seconds
 
     def _add(self, span: Span, category: str, nanoseconds: float, within: Span) -> None:
-        if nanoseconds > 0:
+        if nanoseconds > 1e-3:
             self.entries.append(Entry(span, category, nanoseconds / 1e9, within))
 
     def _enter_strand(self, strand: Strand) -> None:
@@ -46,42 +46,36 @@ class Ledger:
         self._add(top, names.UNEXPLAINED, _length(strand.outside), top)
         whole = any(start <= top.start and end >= top.end for start, end in strand.visits)
         visits = None if whole else Coverage(strand.visits[::-1])
-        for part in strand.parts.values():
+        shares = {account: account.shares() for account in {part.account for part in strand.parts.values()}}
+        for span_id, part in strand.parts.items():
             if not part.on_path:
                 continue
             part.on_path.reverse()
-            self.path.setdefault(part.span.span_id, []).extend(part.on_path)
-            if part.span.role == names.SPAWN:
+            self.path[span_id] = part.on_path
+            if part.span is top and top.role == names.SPAWN:
                 self._enter_child(part)
             else:
-                self._enter_part(strand, part, visits)
+                self._enter_part(strand, part, shares[part.account], visits)
 
-    def _enter_part(self, strand: Strand, part: Part, visits: Coverage | None) -> None:
-        span, account = part.span, part.account
-        left: float = _length(part.on_path)
+    def _enter_part(self, strand: Strand, part: Part, shares: Shares, visits: Coverage | None) -> None:
+        span = part.span
+        left: float = part.length if part.on_path == part.own else _length(part.on_path)
         if part.folds:
-            left -= self._enter_folds(part, left, visits)
+            left -= self._enter_folds(part, left, shares.wait_of_calls, visits)
         if part.is_call:
-            wait = left * account.wait_share_of_calls
-            active = wait
+            active = wait = left * shares.wait_of_calls
         else:
-            own = _length(part.own)
-            visited = own if visits is None else sum(visits.between(*stretch) for stretch in part.own)
-            in_open = max(0.0, own - sum(map(busy_seconds, part.folds)) * 1e9) * visited / own
-            active = min(left, in_open * account.active_in_open / account.open) if account.open > 0 else 0.0
-            wait = active * account.wait_ratio
+            visited = 1.0 if visits is None else sum(visits.between(*stretch) for stretch in part.own) / part.length
+            active = min(left, (part.length - part.folded) * visited * shares.active_of_open)
+            wait = active * shares.wait_of_active
         self._add(span, names.CPU_WAIT, wait, span)
-        categorised = self._shape.categorised(span)
-        if categorised is None:
+        if part.categorised is None:
             self._add(span, names.COMPUTE, active - wait, span)
             self._enter_idle(strand, part, left - active)
-            return
-        # A fold that is a strand by itself, which happens only at the root, is still worth its total alone.
-        share = min(1.0, busy_seconds(span) / span.seconds) if is_fold(span) else 1.0
-        self._add(categorised, own_category(categorised), (left - wait) * share, span)
-        self._add(span, names.UNEXPLAINED, (left - wait) * (1 - share), span)
+        else:
+            self._add(part.categorised, part.category, left - wait, span)
 
-    def _enter_folds(self, part: Part, available: float, visits: Coverage | None) -> float:
+    def _enter_folds(self, part: Part, available: float, wait_share: float, visits: Coverage | None) -> float:
         on_path = Coverage(part.on_path)
         wanted = []
         for fold in part.folds:
@@ -90,7 +84,6 @@ class Ledger:
         total = sum(wanted)
         # Calls that overlapped, as under asyncio, can add up to more than the time that passed.
         scale = min(1.0, available / total) if total else 0.0
-        wait_share = part.account.wait_share_of_calls
         for fold, nanoseconds in zip(part.folds, wanted, strict=True):
             self._add(fold, names.CPU_WAIT, nanoseconds * scale * wait_share, part.span)
             self._add(fold, own_category(fold), nanoseconds * scale * (1 - wait_share), part.span)
@@ -134,9 +127,8 @@ class Ledger:
         cpu_s = spawn.number(names.CHILD_CPU_S) - sum(child.number(names.PROCESS_CPU_S) for child in processes)
         wait = total * min(1.0, max(0.0, wait_s * 1e9 / own))
         self._add(spawn, names.CPU_WAIT, wait, spawn)
-        categorised = self._shape.categorised(spawn)
-        if categorised is not None:
-            self._add(categorised, own_category(categorised), total - wait, spawn)
+        if part.categorised is not None:
+            self._add(part.categorised, part.category, total - wait, spawn)
             return
         cpu = min(total - wait, total * max(0.0, cpu_s * 1e9 / own))
         self._add(spawn, names.COMPUTE, cpu, spawn)

@@ -1,6 +1,7 @@
 """What the database rules share."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from jobtrace import conventions as names
 from jobtrace.analysis import words
@@ -12,24 +13,34 @@ from jobtrace.model import Span, Trace
 _LONG_S = 0.25
 _FEW = 20
 
+_shortened = lru_cache(1024)(words.shorten)
+
 
 def statement(entry: Entry) -> str:
     span = entry.span
-    return words.shorten(span.text(names.DB_QUERY_TEXT) or span.text("db.statement") or span.name)
+    return _shortened(span.text(names.DB_QUERY_TEXT) or span.text("db.statement") or span.name)
 
 
 def calls(spans: Iterable[Span]) -> float:
-    return sum(max(1.0, span.number(names.COUNT, 1)) for span in spans)
+    return sum(map(_calls, spans))
+
+
+def _calls(span: Span) -> float:
+    return max(1.0, span.number(names.COUNT, 1)) if names.COUNT in span.attributes else 1.0
 
 
 def mean_seconds(span: Span) -> float:
-    return busy_seconds(span) / max(1.0, span.number(names.COUNT, 1))
+    return busy_seconds(span) / _calls(span)
+
+
+def may_be_long(span: Span) -> bool:
+    return mean_seconds(span) >= _LONG_S / 5
 
 
 def is_long(span: Span, round_trip_s: float, calls_in_run: float) -> bool:
     """Whether a call's time was the server's work rather than the trip there."""
     seconds = mean_seconds(span)
-    return seconds >= _LONG_S or (seconds >= _LONG_S / 5 and (calls_in_run < _FEW or seconds > 20 * round_trip_s))
+    return seconds >= _LONG_S or (may_be_long(span) and (calls_in_run < _FEW or seconds > 20 * round_trip_s))
 
 
 def server(span: Span) -> str:
@@ -43,7 +54,7 @@ def statements(trace: Trace) -> list[Span]:
 
 def round_trip_seconds(spans: list[Span]) -> float:
     """The quicker statements do next to nothing, so they time the trip. Not the quickest: those may make none."""
-    timed = sorted((mean_seconds(span), calls([span])) for span in spans)
+    timed = sorted((mean_seconds(span), _calls(span)) for span in spans)
     remaining = sum(number for _, number in timed) / 4
     for seconds, number in timed:
         remaining -= number

@@ -65,6 +65,9 @@ class Children(NamedTuple):
     folds: list[Span]
 
 
+_NO_CHILDREN = Children([], [], [])
+
+
 class Shape:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -73,7 +76,7 @@ class Shape:
         self._reach: dict[str, Stretch] = {}
         self._categorised: dict[str, Span | None] = {}
         samples = []
-        for span, _ in reversed(list(trace.walk())):
+        for span in reversed(trace.breadth_first([trace.root])):
             if span.links:
                 self._note_needs(span)
             attributes = span.attributes
@@ -118,18 +121,17 @@ class Shape:
         self._categorised.update(dict.fromkeys(passed, found))
         return found
 
-    def category(self, span: Span) -> str:
-        found = self.categorised(span)
-        return "" if found is None else own_category(found)
-
     def children(self, span: Span) -> Children:
+        children = self.trace.children(span)
+        if not children:
+            return _NO_CHILDREN
         inline: list[Span] = []
         concurrent: list[Span] = []
         folds: list[Span] = []
         # A spawn span is written by the parent's thread, but stands for the child.
         runs_code = span.role != names.SPAWN
         overlapping_until = span.start
-        for child in self.trace.children(span):
+        for child in children:
             role = child.attributes.get(names.ROLE)
             if role == names.SAMPLE:
                 continue

@@ -1,7 +1,9 @@
 """A strand is a span with all that its own thread did inside it, laid out as one piece after another."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
 
 from jobtrace import conventions as names
 from jobtrace.analysis.intervals import Coverage, Stretch
@@ -9,7 +11,13 @@ from jobtrace.analysis.shape import CALLS, Shape, busy_seconds, is_fold, own_cat
 from jobtrace.model import Span
 
 
-@dataclass(slots=True)
+class Shares(NamedTuple):
+    active_of_open: float
+    wait_of_active: float
+    wait_of_calls: float
+
+
+@dataclass(slots=True, eq=False)
 class Account:
     """The CPU figures of a measured span, shared with its descendants that were too short to measure. Nanoseconds."""
 
@@ -35,9 +43,11 @@ class Account:
         """The thread's running and runnable time is placed in its own code first, and what overflows in its calls."""
         return max(0.0, min(self.active, self.open, max(self.open - self.stalled, self.active - self.calls)))
 
-    @property
-    def wait_share_of_calls(self) -> float:
-        return min(1.0, (self.active - self.active_in_open) * self.wait_ratio / self.calls) if self.calls > 0 else 0.0
+    def shares(self) -> Shares:
+        """To be read once the critical path is known."""
+        active, in_open, wait_ratio = self.active, self.active_in_open, self.wait_ratio
+        in_calls = min(1.0, (active - in_open) * wait_ratio / self.calls) if self.calls > 0 else 0.0
+        return Shares(in_open / self.open if self.open > 0 else 0.0, wait_ratio, in_calls)
 
     @property
     def idle(self) -> float:
@@ -50,12 +60,18 @@ class Part:
 
     span: Span
     account: Account
+    # The innermost span with a category, from this one upwards, and that category.
+    categorised: Span | None
+    category: str
+    # Whether it has a category but is too short to have CPU figures.
     is_call: bool
+    may_yield: bool
     folds: list[Span]
-    own: list[Stretch] = field(default_factory=list)
+    own: list[Stretch]
     # Where the critical path lies in it, latest first.
-    on_path: list[Stretch] = field(default_factory=list)
-    may_yield: bool = True
+    on_path: list[Stretch]
+    length: int = 0
+    folded: float = 0.0
 
 
 @dataclass(slots=True)
@@ -86,38 +102,44 @@ class Strand:
         self.visits: list[Stretch] = []
         # What lay on the path while the top span wasn't open.
         self.outside: list[Stretch] = []
-        pending: list[tuple[Span, int, int, Account | None]] = [(top, top.start, max(top.start, top.end), None)]
+        pending: list[tuple[Span, int, int, Part | None]] = [(top, top.start, max(top.start, top.end), None)]
         while pending:
             span, cursor, end, outer = pending.pop()
             inline, concurrent, folds = shape.children(span)
-            part = self._add_part(shape, span, outer, folds, bool(concurrent))
+            part = self.parts[span.span_id] = self._new_part(shape, span, outer, folds, bool(concurrent))
             self.concurrent += concurrent
             for child in inline:
-                start, stop = min(max(child.start, cursor), end), min(child.end, end)
+                start = cursor if child.start < cursor else min(child.start, end)
                 if start > cursor:
                     part.own.append((cursor, start))
-                cursor = max(start, stop)
-                pending.append((child, start, cursor, part.account))
+                    part.length += start - cursor
+                cursor = end if child.end > end else max(start, child.end)
+                pending.append((child, start, cursor, part))
             if end > cursor:
                 part.own.append((cursor, end))
+                part.length += end - cursor
             self._lay_out(part)
         self.pieces.append(Piece(-(1 << 70), top.start, None, waiting=1.0))
         self.pieces.append(Piece(max(top.start, top.end), 1 << 70, None, waiting=1.0))
-        self.pieces.sort(key=lambda piece: piece.start)
+        self.pieces.sort(key=attrgetter("start"))
         self.starts = [piece.start for piece in self.pieces]
 
-    def _add_part(self, shape: Shape, span: Span, outer: Account | None, folds: list[Span], has_work: bool) -> Part:
-        account = outer
-        if outer is None or names.CPU_S in span.attributes:
+    def _new_part(self, shape: Shape, span: Span, outer: Part | None, folds: list[Span], has_work: bool) -> Part:
+        categorised: Span | None = span
+        category = own_category(span)
+        is_call = False
+        if outer is not None and names.CPU_S not in span.attributes:
+            account, is_call = outer.account, bool(category)
+        else:
             account = self._measure(span)
             if outer is not None:
-                outer.cpu -= account.cpu
-                outer.wait -= account.wait
-        assert account is not None
-        category = shape.category(span)
-        part = self.parts[span.span_id] = Part(span, account, account is outer and bool(own_category(span)), folds)
-        part.may_yield = has_work or span.flag(names.YIELDS) or not (category in CALLS or part.is_call)
-        return part
+                outer.account.cpu -= account.cpu
+                outer.account.wait -= account.wait
+        if not category:
+            categorised = None if outer is not None and not outer.category else shape.categorised(span)
+            category = "" if categorised is None else own_category(categorised)
+        may_yield = has_work or not (is_call or category in CALLS) or span.flag(names.YIELDS)
+        return Part(span, account, categorised, category, is_call, may_yield, folds, [], [])
 
     def _measure(self, span: Span) -> Account:
         if span.role == names.SPAWN:
@@ -136,18 +158,17 @@ class Strand:
 
     def _lay_out(self, part: Part) -> None:
         account = part.account
-        length = sum([end - start for start, end in part.own])
-        folded = min(length, sum([busy_seconds(fold) for fold in part.folds]) * 1e9) if part.folds else 0
-        account.calls += length if part.is_call else folded
-        account.open += 0 if part.is_call else length - folded
-        if part.span.flag(names.YIELDS) or (part.may_yield and part.is_call):
-            self.pieces += [Piece(start, end, part, waiting=1.0) for start, end in part.own]
-        elif self.samples is None or not part.may_yield:
-            self.pieces += [Piece(start, end, part) for start, end in part.own]
-        else:
-            for stretch in part.own:
-                for start, end, holding in self.samples.periods(*stretch):
-                    self.pieces.append(_sampled_piece(start, end, part, holding))
+        if part.folds:
+            part.folded = min(part.length, sum(map(busy_seconds, part.folds)) * 1e9)
+        in_calls = part.length if part.is_call else part.folded
+        account.calls += in_calls
+        account.open += part.length - in_calls
+        is_waiting = part.may_yield and (part.is_call or part.span.flag(names.YIELDS))
+        for start, end in part.own:
+            if self.samples is None or is_waiting or not part.may_yield:
+                self.pieces.append(Piece(start, end, part, float(is_waiting)))
+            else:
+                self.pieces += [_sampled_piece(part, *period) for period in self.samples.periods(start, end)]
 
     @cached_property
     def idleness(self) -> Coverage:
@@ -159,7 +180,7 @@ class Strand:
         return (self.idleness.between(start, end) + (end - start - inside)) / (end - start) if end > start else 0.0
 
 
-def _sampled_piece(start: int, end: int, part: Part, holding: list[tuple[Span, float]]) -> Piece:
+def _sampled_piece(part: Part, start: int, end: int, holding: list[tuple[Span, float]]) -> Piece:
     piece = Piece(start, end, part)
     for sample, share in holding:
         kind = sample.text(names.STALL)

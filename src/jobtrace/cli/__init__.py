@@ -1,5 +1,6 @@
 """The `jobtrace` command. Each module in the table defines a click command named `command`, loaded when used."""
 
+import gc
 import importlib
 import os
 import sys
@@ -53,6 +54,8 @@ click.version_option(__version__, prog_name="jobtrace")(cli)
 
 
 def main() -> None:
+    # A trace is millions of objects with no cycles. At its usual rate the collector keeps rescanning them.
+    gc.set_threshold(200_000, 50, 100)
     try:
         cli(prog_name="jobtrace")
     except (JobtraceError, OSError) as error:

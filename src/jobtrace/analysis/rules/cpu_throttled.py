@@ -1,6 +1,7 @@
 """Runnable but not running, under a cgroup's CPU limit."""
 
 import math
+from functools import cache
 
 from jobtrace import conventions as names
 from jobtrace.analysis import words
@@ -30,7 +31,8 @@ def _is_throttled(process: Span) -> bool:
 
 
 def find(case: Case) -> Finding | None:
-    entries = case.entries(names.CPU_WAIT, where=lambda entry: _is_throttled(_measured_by(case, entry)))
+    is_throttled = cache(lambda span_id: _is_throttled(case.trace.by_id[span_id]))
+    entries = case.entries(names.CPU_WAIT, where=lambda entry: is_throttled(_measured_by(case, entry).span_id))
     if not entries:
         return None
     worst_id = ranked(entries, lambda entry: _measured_by(case, entry).span_id)[0][0]

@@ -9,7 +9,7 @@ ORDER = 50
 
 
 def find(case: Case) -> Finding | None:
-    if not case.entries(names.DB):
+    if not case.entries(names.DB, where=lambda entry: queries.may_be_long(entry.span)):
         return None
     everything = queries.statements(case.trace)
     round_trip_s, calls = queries.round_trip_seconds(everything), queries.calls(everything)
