@@ -78,6 +78,7 @@ ORIGIN = "origin"
 UNFINISHED = "jobtrace.unfinished"
 RUNNING = "jobtrace.running"
 PLACEHOLDER = "jobtrace.placeholder"
+DROPPED_ATTRIBUTES = "jobtrace.dropped_attributes"
 RESOLUTION_S = "jobtrace.resolution_s"
 
 # Added by the shipper for backends, and removed by readers.

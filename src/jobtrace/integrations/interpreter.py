@@ -7,6 +7,7 @@ import _frozen_importlib as bootstrap
 import atexit
 import os
 import sys
+from _sitebuiltins import Quitter
 
 from jobtrace.integrations import TRIGGERS
 from jobtrace.record import patching
@@ -43,6 +44,7 @@ def install() -> None:
         patching.wrap(os, name, _deferred(hook))
     patching.wrap(os, "_exit", _exit_at_once)
     patching.wrap(sys, "exit", _note_exit_code)
+    patching.wrap(Quitter, "__call__", _note_quit_code)
     patching.wrap(atexit, "register", _keep_exit_marker_first)
 
 
@@ -111,11 +113,20 @@ def _exit_at_once(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "An
 
 
 def _note_exit_code(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
-    code = args[0] if args else None
-    code = int(code) & 0xFF if isinstance(code, int) else int(code is not None)
+    _note(args[0] if args else None)
+    return original(*args, **kwargs)
+
+
+def _note_quit_code(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
+    """For the built-in exit() and quit()."""
+    _note(args[1] if len(args) > 1 else kwargs.get("code"))
+    return original(*args, **kwargs)
+
+
+def _note(status: object) -> None:
+    code = int(status) & 0xFF if isinstance(status, int) else int(status is not None)
     if (code or not runtime.dormant) and (process := _process()) is not None:
         process.life.requested_exit = code
-    return original(*args, **kwargs)
 
 
 def _keep_exit_marker_first(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":

@@ -1,6 +1,8 @@
 """A pool's task hangs under the span that submitted it, and shows how long it was queued."""
 
 import os
+from contextvars import Context
+from functools import partial
 
 from jobtrace import conventions as names
 from jobtrace.integrations.threads import function_name
@@ -111,7 +113,13 @@ def _leave_runs(timeout: float) -> None:
 
 def _as_task(function: "Any", pool: object) -> "Any":
     parent = current_span()
-    return function if parent is None else guarded(Task)(function, pool, parent) or function
+    if parent is None:
+        return function
+    if type(function) is partial and function.args and type(getattr(function.func, "__self__", None)) is Context:
+        # asyncio.to_thread runs the function in a context of its own, where the task's span must be current.
+        return partial(function.func, _as_task(function.args[0], pool), *function.args[1:], **function.keywords)
+    task = guarded(Task)(function, pool, parent)
+    return function if task is None else task
 
 
 def _submit(original: "Callable[..., Any]", pool: object, /, *args: "Any", **kwargs: "Any") -> "Any":

@@ -5,7 +5,7 @@ import sys
 
 from jobtrace import conventions as names
 from jobtrace import integrations
-from jobtrace.record import commands, process, runs
+from jobtrace.record import commands, opening, process, runs
 from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.spans import Span, current_span
 
@@ -158,11 +158,12 @@ def add_context(environ: dict[str, str], span: Span | None) -> None:
     chosen_by_caller = given and given != settings.given_traceparent
     if chosen_by_caller and not (span is not None and span.journal.trace_id in given):
         return
-    for name in ("TRACEPARENT", "_JOBTRACE_RUN_NAME", "_JOBTRACE_EXEC"):
+    for name in ("TRACEPARENT", "_JOBTRACE_RUN_NAME", "_JOBTRACE_EXEC", "_JOBTRACE_CLOCK"):
         environ.pop(name, None)
     if span is not None:
         for name, value in runs.context_of(span).items():
             environ.setdefault(name, value)
+        environ["_JOBTRACE_CLOCK"] = opening.clock_for_children()
         if settings.started_as_service:
             environ.pop("JOBTRACE_SERVICE", None)
     elif settings.service:

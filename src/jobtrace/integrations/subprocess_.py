@@ -24,7 +24,7 @@ def attach(module: "ModuleType") -> None:
 
 def _attach_popen(subprocess: "ModuleType") -> None:
     # A subprocess module loaded before jobtrace holds the unpatched function under its own name.
-    if isinstance(getattr(subprocess, "_fork_exec", None), type(len)):
+    if type(getattr(subprocess, "_fork_exec", None)) is type(len):
         patching.wrap(subprocess, "_fork_exec", _fork_exec)
     patching.wrap(subprocess.Popen, "_handle_exitstatus", _handle_exitstatus)
 

@@ -1,5 +1,7 @@
 """Threads continue the span that started them."""
 
+import sys
+
 from jobtrace import conventions as names
 from jobtrace.record import patching, process
 from jobtrace.record.spans import Span, current_span
@@ -22,6 +24,7 @@ def attach(module: "ModuleType") -> None:
     patching.wrap(module.Thread, "start", _start)
     patching.wrap(module.Thread, "_bootstrap_inner", _run)
     patching.wrap(module, "_shutdown", _shutdown)
+    patching.wrap(module, "_make_invoke_excepthook", _make_exception_reporter)
 
 
 def _work_of(thread: "Any") -> "Any":
@@ -50,6 +53,19 @@ def _run(original: "Callable[..., None]", thread: "Any", /) -> None:
         return original(thread)
 
 
+def _make_exception_reporter(original: "Callable[[], Any]", /) -> "Callable[[Any], None]":
+    """What escapes a thread's function never reaches `_run`: threading catches it, and reports it through this."""
+    report = original()
+
+    def invoke_excepthook(thread: "Any") -> None:
+        span, error = current_span(), sys.exc_info()[1]
+        if span is not None and span.attributes.get(names.ROLE) == names.THREAD and isinstance(error, Exception):
+            span.fail(error)
+        report(thread)
+
+    return invoke_excepthook
+
+
 def _shutdown(original: "Callable[..., None]", /) -> None:
     """The interpreter calls this when the main program returns, to wait for the other threads."""
     try:
@@ -64,9 +80,11 @@ def function_name(function: "Any") -> str:
         if type(function).__name__ != "partial":
             break
         first = function.args[0] if function.args else None
-        # ProcessPoolExecutor.map and asyncio.to_thread put the real function first among the arguments.
+        # ProcessPoolExecutor.map and Context.run have the real function first among their arguments.
         is_runner = getattr(function.func, "__name__", "") in ("_process_chunk", "run") and callable(first)
         function = first if is_runner else function.func
+    if isinstance(function, patching.Builtin):
+        function = function.__wrapped__
     is_plain = isinstance(function, type) or type(function).__module__ == "builtins"
     name = getattr(function, "__qualname__", None) if is_plain else None
     return (name if isinstance(name, str) else type(function).__qualname__).rpartition("<locals>.")[2]

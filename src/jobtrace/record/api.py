@@ -38,6 +38,12 @@ class span(Span):
     def shared_attributes(self) -> dict[str, object]:
         return {}
 
+    def set(self, key: str, value: object) -> None:
+        """Add an attribute that is known only later. A repeat that is folded with others loses it."""
+        if self.recording:
+            for name, cleaned in clean_attributes({str(key): value}).items():
+                super().set(name, cleaned)
+
     def __call__(self, function: "Function") -> "Function":
         from jobtrace.record.decorating import decorate
 

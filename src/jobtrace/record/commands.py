@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _MAX_WORDS = 40
+_MAX_WORD_LENGTH = 1024
 _SECRET_HINTS = ("pass", "pwd", "secret", "token", "key", "auth", "credential", "cookie", "signature", "dsn")
 # How many leading words of each tool are subcommands.
 _SUBCOMMANDS = {
@@ -63,28 +64,31 @@ _SERVERS = (
     "uvicorn",
 )
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+# Shell commands that only prepare for the one after them.
+_PREAMBLES = ("cd", "set", "source", ".")
+_SEPARATORS = ("&&", ";")
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyz-_"
 _PATH_CHARACTERS = _WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./+~"
 
 
 def sounds_secret(name: str) -> bool:
-    name = name.lower()
-    return any(hint in name for hint in _SECRET_HINTS)
+    return any(map(name.lower().__contains__, _SECRET_HINTS))
 
 
 def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
     """A span name for a command, and its words as they may be recorded."""
     if not argv:
         return "?", []
+    argv = [word[:_MAX_WORD_LENGTH] for word in argv[: 2 * _MAX_WORDS]]
     program = os.path.basename(argv[0])
+    if argv[0].strip(_PATH_CHARACTERS) and not os.path.isfile(argv[0]):
+        # A whole command line, given where a program was expected.
+        return describe_shell(argv[0])
     if program.startswith(("python", "pypy")):
         return describe_python(argv)
     if program in _SHELLS and len(argv) > 2 and argv[1] in ("-c", "-ec", "-lc"):
         name, words = describe_shell(argv[2])
         return name, [argv[0], argv[1], " ".join(words)]
-    if program.strip(_PATH_CHARACTERS):
-        # A whole command line, given where a program was expected.
-        return describe_shell(argv[0])
     if program in _SHELLS and len(argv) > 1 and argv[1].endswith(".sh") and not argv[1].strip(_PATH_CHARACTERS):
         return os.path.basename(argv[1]), [*argv[:2], *_redacted(argv[2:])]
     return _describe_tool(program, [argv[0]], argv[1:])
@@ -103,13 +107,18 @@ def describe_python(argv: "Sequence[str]") -> tuple[str, list[str]]:
 def describe_shell(command: str) -> tuple[str, list[str]]:
     """Describe a shell command by its first program, reading only as far as the first quote or expansion."""
     words = []
-    for word in command[:4096].split()[:_MAX_WORDS]:
-        if word.rstrip(";").strip(_PATH_CHARACTERS + "=:,@%"):
+    for word in command[:_MAX_WORD_LENGTH].replace(";", " ; ").split()[:_MAX_WORDS]:
+        if word not in _SEPARATORS and word.strip(_PATH_CHARACTERS + "=:,@%"):
             words.append("?")
             break
-        words.append(word.rstrip(";"))
-    while words and ("=" in words[0] or words[0] == "exec"):
-        del words[0]
+        words.append(word)
+    while words:
+        if "=" in words[0] or words[0] == "exec":
+            del words[0]
+        elif words[0] in _PREAMBLES and (ends := [words.index(word) for word in _SEPARATORS if word in words]):
+            del words[: min(ends) + 1]
+        else:
+            break
     if not words or not words[0] or words[0].strip(_PATH_CHARACTERS):
         return "sh", ["?"]
     return describe(words)
@@ -183,5 +192,5 @@ def is_helper(argv: "Sequence[str]") -> bool:
 def is_server(argv: "Sequence[str]") -> bool:
     if is_helper(argv):
         return True
-    name = describe_python(argv)[0] + " "
-    return any(name.startswith(server + " ") for server in _SERVERS)
+    words = describe_python(argv)[0].split(" ")
+    return any(" ".join(words[:length]) in _SERVERS for length in (1, 2, 3))

@@ -4,8 +4,8 @@ import os
 from _stat import S_ISLNK
 from _thread import RLock
 
-from jobtrace.conventions import JOURNAL_VERSION
-from jobtrace.record.runtime import now, runtime, warn
+from jobtrace.conventions import DROPPED_ATTRIBUTES, JOURNAL_VERSION
+from jobtrace.record.runtime import now, reraise_if_the_jobs, runtime, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,19 +17,21 @@ if TYPE_CHECKING:
 CROWDED_BYTES = 32 << 20
 FULL_BYTES = 64 << 20
 MAX_TEXT = 2000
+# At four bytes each, these still fit a mapped window.
+_MAX_ATTRIBUTE_CHARACTERS = 30_000
 # Mapping the file makes writes cheaper but costs a millisecond, which a short process would never win back.
 _WRITES_BEFORE_MAPPING = 200
 _OPEN_FLAGS = os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW
+_ESCAPES = {code: f"\\u{code:04x}" for code in range(32)} | {ord('"'): '\\"', ord("\\"): "\\\\", ord("\n"): "\\n"}
 
 
 def quote(text: str) -> str:
     if len(text) > MAX_TEXT:
         text = text[: MAX_TEXT - 1] + "…"
-    if text.isascii() and text.isprintable() and '"' not in text and "\\" not in text:
+    if text.isprintable() and '"' not in text and "\\" not in text:
         return f'"{text}"'
-    from _json import encode_basestring_ascii
-
-    return encode_basestring_ascii(text.encode("utf-8", "replace").decode())
+    # The round trip replaces lone surrogates, which UTF-8 can't hold.
+    return f'"{text.encode("utf-8", "replace").decode().translate(_ESCAPES)}"'
 
 
 def encode(value: object) -> str:
@@ -52,6 +54,11 @@ def encode(value: object) -> str:
     if isinstance(value, int):
         return int.__repr__(value) if -(1 << 63) <= value < 1 << 63 else '"<large int>"'
     return "null" if value is None else quote(f"<{type(value).__name__}>")
+
+
+def encode_attributes(attributes: "dict[str, object]") -> str:
+    text = encode(attributes)
+    return text if len(text) <= _MAX_ATTRIBUTE_CHARACTERS else f'{{"{DROPPED_ATTRIBUTES}":{len(attributes)}}}'
 
 
 class Journal:
@@ -150,7 +157,8 @@ class Journal:
                 return True
             stat = os.fstat(self._fd)
             return (stat.st_dev, stat.st_ino) == self._file
-        except OSError:
+        except OSError as error:
+            reraise_if_the_jobs(error)
             return False
 
     def descriptor(self) -> int:
@@ -181,8 +189,6 @@ class Journal:
                     self.size += written
                     data = data[written:]
             except OSError as error:
-                if error.errno is None:
-                    raise
                 self._stop_writing(error)
             self.crowded = self.size > CROWDED_BYTES
             self._writes += 1
@@ -191,6 +197,7 @@ class Journal:
         return None
 
     def _stop_writing(self, error: OSError) -> None:
+        reraise_if_the_jobs(error)
         folder = os.path.dirname(self.path)
         self._release()
         self._give_up(folder, error)
@@ -200,8 +207,14 @@ class Journal:
         with self.lock:
             if self._may_map and self.path and not self.closed:
                 self._may_map = False
-                from jobtrace.record import mapped
-
+                try:
+                    from jobtrace.record import mapped
+                except ImportError:
+                    return None
+                except OSError as error:
+                    # The job is out of descriptors.
+                    reraise_if_the_jobs(error)
+                    return None
                 if mapped.is_safe(self.path):
                     self._tail = mapped.MappedTail(self.path, self.size)
                     self._move_window(self._tail)

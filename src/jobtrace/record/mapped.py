@@ -5,6 +5,7 @@ import os
 from _struct import Struct
 
 from jobtrace.record import system
+from jobtrace.record.runtime import reraise_if_the_jobs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,8 +42,8 @@ def _close(mapping: mmap.mmap, file_size: int) -> None:
         if mapping.size() == file_size:
             mapping.close()
             return
-    except OSError:
-        pass
+    except OSError as error:
+        reraise_if_the_jobs(error)
     if not _unclosable:
         # Freeing the mapping would close that number too, even at interpreter exit. The collector can't see into
         # code objects, so a cycle through one keeps this list alive for good.
@@ -93,7 +94,8 @@ class MappedTail:
                     self.slots = mmap.mmap(fd, 0)
                 finally:
                     os.close(fd)
-        except OSError:
+        except OSError as error:
+            reraise_if_the_jobs(error)
             self._free_slots.clear()
         return self._free_slots.pop() if self._free_slots else None
 

@@ -191,6 +191,7 @@ def start(settings: "Settings") -> bool:
 
         shipping.connect(settings, host().pid_space)
     if not settings.service:
+        _adopt_parents_clock(settings)
         name, arguments = describe_python(sys.orig_argv)
         program = os.path.basename(sys.executable or "python")
         attributes: dict[str, object] = {names.COMMAND_ARGS: arguments, names.EXECUTABLE_NAME: program}
@@ -198,6 +199,19 @@ def start(settings: "Settings") -> bool:
     # Last, so that an import above can't wake a process whose span isn't open yet.
     runtime.dormant = True
     return first
+
+
+def clock_for_children() -> str:
+    return f"{runtime.epoch} {host().pid_space}"
+
+
+def _adopt_parents_clock(settings: "Settings") -> None:
+    """A run's processes on one host count from the same epoch, so that a step of the wall clock can't part them."""
+    if "TRACEPARENT" in settings.context:
+        epoch, _, pid_space = os.environ.get("_JOBTRACE_CLOCK", "").partition(" ")
+        # Without /proc, the name stays the same when a reboot restarts the monotonic clock.
+        if pid_space == host().pid_space and host().start_ticks and epoch.isdecimal() and len(epoch) < 20:
+            runtime.epoch = int(epoch)
 
 
 @guarded

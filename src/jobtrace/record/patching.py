@@ -1,8 +1,11 @@
 """Replaces standard-library functions so that the replacement behaves, prints and pickles like the original."""
 
+import os
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import TracebackType
     from typing import Any
 
     # Gets the original function, then the call's own arguments.
@@ -14,18 +17,29 @@ _undo: "list[tuple[object, str, object, object]]" = []
 _INHERITED = object()
 
 
-class _Builtin:
+class Builtin:
     """Stands in for a C function. Unlike a Python function, it doesn't become a method when a class stores it."""
 
-    def __init__(self, original: "Callable[..., Any]", wrapper: "Wrapper") -> None:
+    def __init__(self, original: "Callable[..., Any]", wrapper: "Wrapper", home: str) -> None:
         self.__wrapped__ = original
         self._wrapper = wrapper
-        self.__name__ = self.__qualname__ = original.__name__
+        self._home = home
         self.__module__ = original.__module__
         self.__doc__ = original.__doc__
 
     def __call__(self, /, *args: "Any", **kwargs: "Any") -> "Any":
-        return self._wrapper(self.__wrapped__, *args, **kwargs)
+        try:
+            return self._wrapper(self.__wrapped__, *args, **kwargs)
+        except BaseException as error:
+            _hide_own_frames(error)
+            raise
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(len)
+
+    def __getattr__(self, name: str) -> "Any":
+        return getattr(self.__wrapped__, name)
 
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
@@ -41,7 +55,22 @@ class _Builtin:
         # Loads as whatever has this name there, with or without jobtrace.
         import pkgutil
 
-        return pkgutil.resolve_name, (f"{self.__module__}:{self.__name__}",)
+        return pkgutil.resolve_name, (self._home,)
+
+
+def _hide_own_frames(error: BaseException) -> None:
+    """Make a traceback go straight from the caller to the original. Python 3.10 keeps the first of our frames."""
+    first = error.__traceback__
+    if first is None or "_JOBTRACE_STRICT" in os.environ:
+        return
+    rest: TracebackType | None = first
+    while rest is not None and (rest is first or _is_own(rest)):
+        rest = rest.tb_next
+    error.__traceback__ = first.tb_next = rest
+
+
+def _is_own(traceback: "TracebackType") -> bool:
+    return str(traceback.tb_frame.f_globals.get("__name__")).startswith("jobtrace.")
 
 
 def replace(owner: object, name: str, replacement: object) -> None:
@@ -56,11 +85,15 @@ def wrap(owner: object, name: str, wrapper: "Wrapper") -> None:
     if original is None:
         missing_hooks.append(f"{getattr(owner, '__name__', owner)}.{name}")
     elif isinstance(original, type(len)):
-        replace(owner, name, _Builtin(original, wrapper))
+        replace(owner, name, Builtin(original, wrapper, f"{getattr(owner, '__name__', '')}:{name}"))
     else:
 
         def call(*args: "Any", **kwargs: "Any") -> "Any":
-            return wrapper(original, *args, **kwargs)
+            try:
+                return wrapper(original, *args, **kwargs)
+            except BaseException as error:
+                _hide_own_frames(error)
+                raise
 
         for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
             if hasattr(original, attribute):

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Mapping
 
+from jobtrace.record import system
 from jobtrace.record.settings import number
 
 _SUFFIXES = (".jsonl", ".slots", ".dead", ".sent", ".mark")
@@ -29,10 +30,11 @@ def sweep(folder: str, environ: Mapping[str, str], seconds: float) -> None:
             break
         try:
             files = {file.path: file.stat(follow_symlinks=False) for file in os.scandir(run)}
+            changed = os.path.getmtime(run)
         except OSError:
             continue
         files = {path: stat for path, stat in files.items() if path.endswith(_SUFFIXES)}
-        age = time.time() - max((stat.st_mtime for stat in files.values()), default=os.path.getmtime(run))
+        age = time.time() - max((stat.st_mtime for stat in files.values()), default=changed)
         size = sum(stat.st_size for stat in files.values())
         if not (age > max_age and _delete_unless_live(run, list(files), age)):
             excess += size
@@ -65,11 +67,15 @@ def _delete_unless_live(run: str, paths: list[str], age: float) -> bool:
 
 
 def _may_be_live(journal_path: str) -> bool:
-    """Whether the pid in a journal's name exists and the journal was never closed."""
+    """Whether a journal was never closed and its writer exists. In containers the same pids come again and again."""
     try:
-        os.kill(int(os.path.basename(journal_path).removesuffix(".jsonl").split("-")[1]), 0)
+        pid = int(os.path.basename(journal_path).removesuffix(".jsonl").split("-")[1])
+        if pid <= 0 or not os.path.isfile(journal_path):
+            return False
+        os.kill(pid, 0)
         with open(journal_path, "rb") as file:
+            is_the_writer = b'"start_ticks":%d,' % system.start_ticks(pid) in file.read(200)
             file.seek(max(0, os.path.getsize(journal_path) - 200))
-            return b'["close",' not in file.read()
+            return is_the_writer and b'["close",' not in file.read()
     except (OSError, ValueError, IndexError, OverflowError):
         return False

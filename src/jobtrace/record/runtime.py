@@ -65,6 +65,12 @@ def warn(message: str) -> None:
         pass
 
 
+def reraise_if_the_jobs(error: OSError) -> None:
+    """An OSError without a number comes from the job's own signal handler, as an alarm's TimeoutError does."""
+    if error.errno is None:
+        raise error
+
+
 def fault(error: Exception) -> None:
     """Report a bug in jobtrace. The project's tests set _JOBTRACE_STRICT so that such a bug fails them."""
     if "_JOBTRACE_STRICT" in os.environ and not isinstance(error, RecursionError | MemoryError):

@@ -5,7 +5,8 @@ from _thread import _local, get_ident, get_native_id
 from time import monotonic_ns
 
 from jobtrace import conventions as names
-from jobtrace.record.journal import FULL_BYTES, encode, quote
+from jobtrace.record.folds import Fold
+from jobtrace.record.journal import FULL_BYTES, encode_attributes, quote
 from jobtrace.record.runtime import now, runtime
 from jobtrace.record.system import cpu_figures, thread_counters
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
     from typing_extensions import Self
 
-    from jobtrace.record.folds import Fold
     from jobtrace.record.journal import Journal
 
 WHOLE_CALLS = 20
@@ -91,6 +91,8 @@ class Span:
     _late: dict[str, object] | None = None
     _token: "Token[Span | None] | None" = None
     _outer: "Span | None" = None
+    # How many times the span was entered while it was already current.
+    _reentries = 0
 
     def __init__(
         self, name: str, attributes: dict[str, object] = _NO_ATTRIBUTES, kind: int = names.INTERNAL, key: object = None
@@ -140,8 +142,6 @@ class Span:
             fold.save()
 
     def _fold_under(self, parent: "Span") -> "Fold":
-        from jobtrace.record.folds import Fold
-
         if self.journal.crowded:
             # Out of room: stop giving a span to each repeat that has children, and fold the children further up.
             while not parent.id and parent.parent is not None:
@@ -191,7 +191,7 @@ class Span:
         return span_id
 
     def _write_start(self, parent_id: str) -> None:
-        attributes = encode(self.own_attributes()) if self.attributes else "{}"
+        attributes = encode_attributes(self.own_attributes()) if self.attributes else "{}"
         self.journal.write(
             f'["start","{self.id}","{parent_id}",{self.start},{quote(self.name)},{self.kind},{attributes},'
             f"{self.thread.id}]"
@@ -245,7 +245,7 @@ class Span:
         if elapsed >= MEASURED_NS and self.thread is per_thread.state and names.CPU_S not in (late or ()):
             late = {**self.thread.used_since(self.counters, elapsed), **(late or {})}
         error = "null" if self.error is None else quote(self.error)
-        self.journal.write(f'["end","{self.id}",{end},{encode(late) if late else "{}"},{error}]')
+        self.journal.write(f'["end","{self.id}",{end},{encode_attributes(late) if late else "{}"},{error}]')
 
     def close_folds(self) -> None:
         repeats, self._repeats = self._repeats, None
@@ -295,9 +295,15 @@ class Span:
 
     def __enter__(self) -> "Self":
         if not self.recording:
+            if self.start:
+                # A program may keep one span object and use it many times.
+                self.id, self.error, self.fold, self._late = "", None, None, None
             self.begin()
             if not self.recording:
                 return self
+        elif self._token is not None:
+            self._reentries += 1
+            return self
         self._token = active_span.set(self)
         thread = self.thread
         self._outer = thread.span
@@ -309,6 +315,9 @@ class Span:
     ) -> None:
         token = self._token
         if token is None:
+            return
+        if self._reentries:
+            self._reentries -= 1
             return
         self._token = None
         try:

@@ -5,6 +5,7 @@ import time
 from _thread import get_native_id
 
 from jobtrace import conventions as names
+from jobtrace.record.runtime import reraise_if_the_jobs
 
 _CGROUP_ROOT = "/sys/fs/cgroup"
 
@@ -22,9 +23,7 @@ def read(path: str) -> str:
         finally:
             os.close(fd)
     except OSError as error:
-        # An error without a number comes from the job's signal handler, as an alarm's TimeoutError does.
-        if error.errno is None:
-            raise
+        reraise_if_the_jobs(error)
         return ""
     return data.decode("utf-8", "replace")
 
@@ -110,7 +109,7 @@ class Cgroup:
         self._memory_events = ""
         folders = {}
         for line in membership.splitlines():
-            _, controllers, path = line.split(":", 2)
+            controllers, _, path = line.partition(":")[2].partition(":")
             for controller in controllers.split(","):
                 folders[controller] = (f"{root}/{controller}".rstrip("/"), path)
         if "cpu" in folders or "" in folders:

@@ -55,7 +55,7 @@ class Backlog:
         """Whether a process that is known to be running may still add to the journal."""
         if not self._reader.offset and not self._read_to_the_end:
             self._read_more()
-        return not (self._read_to_the_end or self._reader.has_ended()) and bool(self._reader._writer_is_alive())
+        return not (self._read_to_the_end or self._reader.has_ended()) and bool(self._reader.writer_is_alive())
 
     def unsent(self) -> Iterator[Parcel]:
         """What is ready now. A parcel that isn't settled comes again in the next call."""
@@ -133,7 +133,7 @@ class Backlog:
             ended += enumerate(reversed(reader.leftovers(ended=True)), _LEFTOVERS_POSITION)
             self._read_to_the_end = True
         elif had_header:
-            self._seen_alive = moment if reader._writer_is_alive() else 0
+            self._seen_alive = moment if reader.writer_is_alive() else 0
             self._caught_up = True
         return ended
 

@@ -39,6 +39,7 @@ class JournalReader:
         # For each open fold: its slot, and its count, total, maximum and last end as of the last snapshot.
         self._folds: dict[str, tuple[int | None, list[int]]] = {}
         self._last_seen = 0
+        self._abandoned_threads: set[str] = set()
         # The process span, if the last record announced an exec.
         self._execed: str | None = None
 
@@ -54,17 +55,19 @@ class JournalReader:
                 while not self.closed:
                     line = file.readline(MAX_LINE_BYTES)
                     # A torn or half-written tail has no line end, or still shows the zeros reserved for it.
-                    if (not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES) or (
-                        b"\0" in line and self._is_being_written(line)
-                    ):
+                    if not line.endswith(b"\n") and len(line) < MAX_LINE_BYTES:
                         return
+                    if b"\0" in line:
+                        if self.trace_id and self.writer_is_alive():
+                            return
+                        if os.pread(file.fileno(), len(line), self.offset) != line:
+                            # The buffer was filled before the writer got here.
+                            yield from self.read()
+                            return
                     self.offset += len(line)
                     yield from self._parse(line)
         except OSError as error:
             raise JobtraceError(f"can't read {self.path}: {error.strerror}") from error
-
-    def _is_being_written(self, line: bytes) -> bool:
-        return bool(self.trace_id) and self._writer_is_alive() is True
 
     def _parse(self, line: bytes) -> list[Span]:
         if not self.trace_id:
@@ -86,24 +89,22 @@ class JournalReader:
             version = header["jobtrace"]
             if version > names.JOURNAL_VERSION:
                 raise JobtraceError(f"{self.path} has journal format {version}; upgrade jobtrace to read it")
-            self.resource, self._writer = dict(header["resource"]), dict(header["writer"])
+            self.resource, self._writer = _mapping(header["resource"]), _mapping(header["writer"])
             self.trace_id = _id(header["trace_id"], 32)
         except (ValueError, TypeError, KeyError, RecursionError):
             raise JobtraceError(f"{self.path} is damaged: its first line isn't a jobtrace journal's header") from None
 
     def _begin(self, span_id: str, parent: str, start: int, name: str, kind: int, attributes: dict[str, Any]) -> Span:
-        if type(name) is not str or type(attributes) is not dict:
+        if type(name) is not str or type(kind) is not int or not names.INTERNAL <= kind <= names.CONSUMER:
             raise TypeError
         start = self._saw(start)
-        parent = parent and _id(parent, 16)
+        parent = _id(parent, 16) if parent else ""
         return Span(
-            self.trace_id, _id(span_id, 16), parent or "", name, start, start, int(kind), attributes, self.resource
+            self.trace_id, _id(span_id, 16), parent, name, start, start, kind, _mapping(attributes), self.resource
         )
 
     def _saw(self, moment: int) -> int:
-        if type(moment) is not int or not 0 <= moment < 1 << 63:
-            raise TypeError
-        if moment > self._last_seen:
+        if _whole(moment) > self._last_seen:
             self._last_seen = moment
         return moment
 
@@ -119,12 +120,12 @@ class JournalReader:
         self._folds[span.span_id] = (slot, [0, 0, 0, span.start])
 
     def _on_totals(self, span_id: str, count: int, total: int, longest: int, last_end: int, *_: Any) -> None:
-        self._folds[span_id][1][:] = [int(count), int(total), int(longest), self._saw(last_end)]
+        self._folds[span_id][1][:] = [_whole(count), _whole(total), _whole(longest), self._saw(last_end)]
 
     def _on_end(self, span_id: str, end: int, attributes: dict[str, Any], error: str | None, *_: Any) -> list[Span]:
         span = self._open[span_id]
         span.end = max(self._saw(end), span.start)
-        span.attributes.update(attributes)
+        span.attributes.update(_mapping(attributes))
         span.error = None if error is None else str(error)
         del self._open[span_id]
         if span_id in self._folds:
@@ -133,16 +134,16 @@ class JournalReader:
 
     def _on_set(self, span_id: str, attributes: dict[str, Any], *_: Any) -> None:
         if span_id in self._open:
-            self._open[span_id].attributes.update(attributes)
+            self._open[span_id].attributes.update(_mapping(attributes))
 
     def _on_name(self, span_id: str, name: str, *_: Any) -> None:
         self._open[span_id].name = str(name)
 
     def _on_link(self, span_id: str, trace_id: str, target: str, attributes: dict[str, Any], *_: Any) -> None:
-        self._open[span_id].links += (Link(_id(trace_id, 32), _id(target, 16), dict(attributes)),)
+        self._open[span_id].links += (Link(_id(trace_id, 32), _id(target, 16), _mapping(attributes)),)
 
     def _on_event(self, span_id: str, moment: int, name: str, attributes: dict[str, Any], *_: Any) -> None:
-        self._open[span_id].events += (Event(self._saw(moment), str(name), dict(attributes)),)
+        self._open[span_id].events += (Event(self._saw(moment), str(name), _mapping(attributes)),)
 
     def _on_span(self, span_id: str, parent: str, start: int, end: int, name: str, kind: int, *rest: Any) -> list[Span]:
         attributes, error, resource, links, events = rest[:5]
@@ -151,9 +152,9 @@ class JournalReader:
         span = self._begin(span_id, parent, start, name, kind, attributes)
         span.end = max(self._saw(end), start)
         span.error = None if error is None else str(error)
-        span.resource = dict(resource)
-        span.links = tuple(Link(_id(trace, 32), _id(target, 16), dict(more)) for trace, target, more in links)
-        span.events = tuple(Event(self._saw(moment), str(what), dict(more)) for moment, what, more in events)
+        span.resource = _mapping(resource)
+        span.links = tuple(Link(_id(trace, 32), _id(target, 16), _mapping(more)) for trace, target, more in links)
+        span.events = tuple(Event(self._saw(moment), str(what), _mapping(more)) for moment, what, more in events)
         self._last_seen = last_seen
         return [span]
 
@@ -166,10 +167,10 @@ class JournalReader:
 
     def _on_close(self, moment: int, dropped: int, *_: Any) -> None:
         self._saw(moment)
-        self.dropped = int(dropped)
+        self.dropped = _whole(dropped)
         self.closed = True
 
-    def _writer_is_alive(self) -> bool | None:
+    def writer_is_alive(self) -> bool | None:
         """None when the writer ran on another host, boot or pid namespace, where its pid means nothing to us."""
         pid = self._writer.get("pid")
         if self._writer.get("pid_space") != system.pid_space() or type(pid) is not int or not 0 < pid < 1 << 31:
@@ -192,14 +193,25 @@ class JournalReader:
             return True
         if self._execed is not None and time.time_ns() - self._last_seen > _EXEC_SETTLES_NS:
             return True
-        return self._writer_is_alive() is False
+        return self.writer_is_alive() is False
 
     def _recorded_death(self) -> int | None:
         try:
-            text = self.path.with_suffix(".dead").read_text()
-            return min(int(text), (1 << 63) - 1) if text.endswith("\n") else None
-        except (OSError, ValueError):
+            text = self._read_beside(".dead")
+            return _whole(int(text)) if text.endswith(b"\n") else None
+        except ValueError:
             return None
+
+    def _read_beside(self, suffix: str) -> bytes:
+        """Empty if the file is missing, or is a link or a pipe that someone planted."""
+        try:
+            fd = os.open(self.path.with_suffix(suffix), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            try:
+                return os.pread(fd, MAX_LINE_BYTES, 0)
+            finally:
+                os.close(fd)
+        except OSError:
+            return b""
 
     def declare_dead(self, moment: int = 0) -> None:
         """Fix when the open spans ended, before they are sent. 0 means at the last record. The first to say wins."""
@@ -219,8 +231,11 @@ class JournalReader:
         end = max([self._last_seen, *(max(slot[3:]) for slot in slots.values())])
         if ended and not self.closed and self._execed is None:
             end = max(end, self._recorded_death() or 0)
-        elif not ended and self._writer_is_alive():
+        elif not ended and self.writer_is_alive():
             end = max(end, time.time_ns())
+        # What a daemon thread was doing at a clean exit is no failure.
+        threads = (span for span in self._open.values() if span.role == names.THREAD and span.flag(names.DAEMON))
+        self._abandoned_threads = {span.text(names.THREAD_ID) for span in threads if self.closed}
         spans = []
         for original in self._open.values():
             span = replace(original, end=end, attributes=dict(original.attributes))
@@ -247,20 +262,10 @@ class JournalReader:
         """Idle workers, children left to run on, and whatever a daemon thread was doing at a clean exit."""
         if span.flag(names.DAEMON) or span.flag(names.BACKGROUND) or span.role == names.SAMPLE:
             return True
-        thread = span.attributes.get(names.THREAD_ID)
-        return self.closed and any(
-            other.role == names.THREAD and other.flag(names.DAEMON) and other.attributes[names.THREAD_ID] == thread
-            for other in self._open.values()
-        )
+        return span.text(names.THREAD_ID) in self._abandoned_threads
 
     def _read_slots(self) -> dict[str, tuple[int, ...]]:
-        if not self._folds:
-            return {}
-        try:
-            with self.path.with_suffix(".slots").open("rb") as file:
-                table = file.read(MAX_LINE_BYTES)
-        except OSError:
-            return {}
+        table = self._read_beside(".slots") if self._folds else b""
         slots = {}
         for span_id, (slot, _) in self._folds.items():
             if slot is not None and 0 <= slot < len(table) // _SLOT.size:
@@ -279,6 +284,18 @@ def _id(text: Any, length: int) -> str:
     if type(text) is not str or len(text) != length or text.strip("0123456789abcdef"):
         raise ValueError
     return text
+
+
+def _whole(number: Any) -> int:
+    if type(number) is not int or not 0 <= number < 1 << 63:
+        raise ValueError
+    return number
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    if type(value) is not dict:
+        raise TypeError
+    return value
 
 
 def _as_fold(span: Span, count: int, total: int, longest: int, last_end: int) -> list[Span]:

@@ -1,0 +1,93 @@
+"""Command lines and exception messages leave no secrets behind."""
+
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from jobtrace.record.commands import describe, describe_shell
+
+SECRET = "hunter2Zq"
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "recorded"),
+    [
+        ("/usr/bin/curl -H 'Authorization: X' https://u:X@h/", "curl", "/usr/bin/curl -H ? ?"),
+        ("mysql -uroot -pX --host=X db", "mysql", "mysql -u? -p? --host=? ?"),
+        ("tool --password -X -p --abc -- --def", "tool", "tool --password ? -p ? -- ?"),
+        ("git clone X", "git clone", "git clone ?"),
+        ("python3 -u -W ignore etl/load.py --day X", "load.py", "python3 etl/load.py --day ?"),
+        ("python -Im pip install X", "pip install", "python -m pip install ?"),
+        ("python -cX", "python -c", "python -c ?"),
+        ("bash nightly.sh X", "nightly.sh", "bash nightly.sh ?"),
+        ("sh -c 'PGPASSWORD=X exec psql -c \"X\" | X'", "psql", "sh -c psql -c ?"),
+        ("sh -c 'A=\"X X\" psql'", "sh", "sh -c ?"),
+        ("sh -c 'cd /srv && ./load --all'", "load", "sh -c ./load --all"),
+        ("'python job.py --url=https://u:X@h/db'", "job.py", "python job.py --url=?"),
+        ("env TOKEN=X run", "env", "env ? ?"),
+    ],
+)
+def test_what_is_kept(command, name, recorded):
+    found, words = describe(shlex.split(command))
+    assert (found, " ".join(words)) == (name, recorded)
+
+
+def test_planted_secrets_reach_no_byte_on_disk(jobs):
+    jobs.run(
+        """
+        import concurrent.futures, functools, jobtrace, os, subprocess, sys, threading
+        secret = sys.argv[2]
+
+        def fail(*args):
+            raise ValueError(secret)
+
+        subprocess.run(["true", secret, f"--token={secret}", f"-p{secret}", f"postgres://u:{secret}@h/db"])
+        subprocess.run(f"PASSWORD={secret} true '{secret}' {secret}", shell=True)
+        subprocess.run([sys.executable, "-c", f"raise ValueError('{secret}')"], env={"KEY": secret})
+        os.system(f"echo {secret}")
+        threading.Thread(target=functools.partial(fail, secret), name=secret).start()
+        concurrent.futures.ProcessPoolExecutor(1).submit(fail, secret).exception()
+        try:
+            subprocess.run(f"missing --key {secret}")
+        except OSError:
+            with jobtrace.span("load", password=secret, url=f"https://u:{secret}@h/?k={secret}") as span:
+                span.set("api_key", secret)
+                sys.exit(secret)
+        """,
+        "--password",
+        SECRET,
+        code=1,
+        SOME_VARIABLE=SECRET,
+    )
+    assert len(jobs.trace()) > 10
+    assert SECRET.encode() not in jobs.written_bytes()
+
+
+PROGRAMS = ["curl", "git", "aws", "python job.py", "python -m tool", "python -c", "bash run.sh", "/bin/psql", "env"]
+CARRIERS = ["{}", "--password={}", "--token {}", "-p{}", "-p {}", "KEY={}", "https://u:{}@h", "'a {}'", '"$(x {})"']
+OTHER_WORDS = st.sampled_from(["-v", "--flag", "--", "run", "a=b", "|", ";", "&&", "'", "-c", "-m", "python", "x.py"])
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=500)
+@given(st.sampled_from(PROGRAMS), st.lists(OTHER_WORDS, max_size=4), st.sampled_from(CARRIERS), st.text(max_size=3))
+def test_an_argument_never_leaks(program, before, carrier, noise):
+    command = " ".join([program, *before, carrier.format(SECRET + noise)])
+    for result in describe(command.split()), describe_shell(command), describe(["sh", "-c", command]):
+        assert SECRET not in repr(result)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.lists(st.text(max_size=8) | OTHER_WORDS | st.sampled_from(["sh", "", "exec"]), max_size=8))
+def test_any_words_give_a_description(argv):
+    name, words = describe(argv)
+    assert isinstance(name, str)
+    assert all(isinstance(word, str) for word in words)
+
+
+@pytest.mark.parametrize("piece", ["sh -c ", "a=b ", "-", "python ", ";", "--a", "exec ", "x/"])
+def test_the_description_of_a_huge_command_is_small(piece):
+    command = piece * 200_000
+    for argv in ["sh", "-c", command], command.split(), [command], ["python", command], ["python", "-m", command]:
+        assert len(repr(describe(argv))) < 20_000

@@ -1,0 +1,120 @@
+"""However a process ends, its spans are kept, and the open ones say so."""
+
+import signal
+
+import pytest
+
+from jobtrace import conventions as names
+from tests.support import cgroups
+from tests.support.jobs import lines, named, one, tree
+
+WORK = """
+    import jobtrace, os, sys
+    for _ in range({repeats}):
+        with jobtrace.span("done"):
+            pass
+    with jobtrace.span("open"):
+        {ending}
+"""
+
+
+def calls(trace, name):
+    return sum(span.number(names.COUNT, 1) for span in named(trace, name))
+
+
+@pytest.mark.parametrize(
+    ("ending", "code", "process_failed"),
+    [
+        ("os._exit(0)", 0, False),
+        ("os._exit(3)", 3, True),
+        ("os.execvp('true', ['true'])", 0, False),
+        ("os.kill(os.getpid(), 15)", -signal.SIGTERM, True),
+        ("os.kill(os.getpid(), 9)", -signal.SIGKILL, True),
+    ],
+)
+def test_spans_survive(every, ending, code, process_failed):
+    assert every.run(WORK.format(repeats=100, ending=ending), code=code).stderr == ""
+    trace = every.trace()
+    assert calls(trace, "done") == 100
+    assert one(trace, "open").flag(names.UNFINISHED)
+    assert one(trace, "open").error
+    assert trace.root.flag(names.UNFINISHED) == (code < 0)
+    assert trace.status == ("error" if process_failed else "ok")
+
+
+@pytest.mark.parametrize(
+    ("ending", "code", "recorded"),
+    [
+        ("import json", 0, 0),
+        ("import sys; sys.exit(3)", 3, 3),
+        ("import sys; sys.exit('why')", 1, 1),
+        ("1 / 0", 1, 1),
+        ("def broken(:", 1, 1),
+        ("raise KeyboardInterrupt", -2, -2),
+        ("import sys\ntry: sys.exit(3)\nexcept SystemExit: pass", 0, 0),
+        ("import json, sys\ntry: 1 / 0\nexcept Exception as error: sys.last_value = error", 0, 0),
+        ("import json; exit(3)", 3, 3),
+        ("import json; raise SystemExit", 0, None),
+    ],
+)
+def test_the_exit_code_is_recorded(every, ending, code, recorded):
+    every.run(ending, code=code)
+    trace = every.trace()
+    assert (trace.root.attributes.get(names.EXIT_CODE), trace.status) == (recorded, "error" if code else "ok")
+
+
+def test_an_exec_into_python_continues_the_run(every):
+    every.write("next.py", "import jobtrace\nwith jobtrace.span('after'): pass")
+    every.run("""
+        import os, sys
+        try:
+            os.execv("/", ["folder"])
+        except PermissionError:
+            os.execv(sys.executable, [sys.executable, "next.py"])
+    """)
+    trace = every.trace()
+    assert tree(trace) == "job.py\n  next.py\n    after"
+    assert one(trace, "next.py").start >= trace.root.end
+
+
+def test_a_killed_childs_open_spans_end_when_its_parent_saw_it_die(jobs):
+    jobs.write("child.py", WORK.format(repeats=1, ending="print(flush=True); sys.stdin.read()"))
+    jobs.run("""
+        import subprocess, sys, time
+        child = subprocess.Popen([sys.executable, "child.py"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        child.stdout.readline()
+        time.sleep(0.2)
+        child.kill()
+        child.wait()
+    """)
+    trace = jobs.trace()
+    assert tree(trace) == lines("""
+        job.py
+          child.py !
+            child.py !
+              done
+              open !
+    """)
+    assert one(trace, "open").seconds >= 0.2
+
+
+def test_a_run_can_be_read_while_it_goes(jobs):
+    with jobs.start(WORK.format(repeats=300, ending="print(flush=True); sys.stdin.read()")) as job:
+        job.stdout.readline()
+        trace = jobs.trace()
+        assert (trace.status, calls(trace, "done")) == ("running", 300)
+        assert one(trace, "open").flag(names.RUNNING)
+    assert jobs.trace().status == "ok"
+
+
+def test_a_real_out_of_memory_kill(jobs):
+    jobs.write("child.py", WORK.format(repeats=100, ending="hoard = [b'x' * 2**20 + b'%d' % n for n in range(999)]"))
+    job = jobs.write("job.py", "import subprocess, sys; print(subprocess.call([sys.executable, 'child.py']))")
+    with cgroups.memory_limit(96) as limited:
+        assert jobs.command(*limited, jobs.python, job).stdout == "-9\n"
+    trace = jobs.trace()
+    spawn, child = named(trace, "child.py")
+    assert spawn.flag(names.OOM_KILLED)
+    assert child.number(names.MEMORY_LIMIT) == 96 << 20
+    assert calls(trace, "done") == 100
+    assert one(trace, "open").flag(names.UNFINISHED)

@@ -1,0 +1,132 @@
+"""A bad journal folder or clock costs spans and one line, never the job."""
+
+import glob
+import os
+import shutil
+
+import pytest
+
+from jobtrace import conventions as names
+from tests.support import needs
+from tests.support.jobs import named, tree
+from tests.support.namespaces import in_namespaces
+
+NOBODY = 65534
+TRACE_ID = "ab" * 16
+CONTEXT = {"TRACEPARENT": f"00-{TRACE_ID}-{'cd' * 8}-01"}
+BUSY = """
+    import jobtrace, os, shutil, subprocess, sys
+    for number in range(6000):
+        with jobtrace.span(f"call {number % 500}"):
+            if number == 1000:
+                exec(sys.argv[1])
+    subprocess.run([sys.executable, "-c", "print('child')"])
+    sys.exit(7)
+"""
+
+
+def run_busy(jobs, *wrapper, meanwhile="", **env):
+    """Returns what jobtrace said, having checked that the job was unharmed."""
+    result = jobs.command(*wrapper, jobs.python, jobs.write("job.py", BUSY), meanwhile, code=7, **env)
+    assert result.stdout == "child\n"
+    assert len(result.stderr.splitlines()) <= 1
+    return result.stderr
+
+
+def on_own_filesystem(options):
+    """The job gets a small filesystem as its journal folder, and what it wrote there is copied out afterwards."""
+    script = f'mkdir -p small && mount -t tmpfs -o {options} none small && JOBTRACE_DIR=small "$@"; code=$?; '
+    return [*in_namespaces("--mount"), "sh", "-c", script + "cp -a small journals; exit $code", "sh"]
+
+
+@pytest.mark.parametrize("size", ["4k", "64k", "300k"])
+def test_a_disk_that_fills(jobs, size):
+    assert "No space left on device" in run_busy(jobs, *on_own_filesystem(f"size={size}"))
+    [trace] = jobs.traces()
+    assert not trace.notes
+    assert named(trace, "call 0")
+
+
+def test_a_read_only_disk(jobs):
+    assert "Read-only file system" in run_busy(jobs, *on_own_filesystem("ro"))
+
+
+def test_a_file_size_limit(jobs):
+    assert "File too large" in run_busy(jobs, "sh", "-c", 'ulimit -f 20 && exec "$@"', "sh")
+
+
+def test_a_folder_that_is_a_file(jobs):
+    said = run_busy(jobs, JOBTRACE_DIR=jobs.write("file", ""))
+    assert said.startswith(f"jobtrace: can't record in {jobs.folder}/file (Not a directory)")
+
+
+def test_a_folder_deleted_under_the_job(jobs):
+    run_busy(jobs, meanwhile="shutil.rmtree(os.environ['JOBTRACE_DIR'])")
+    assert "python -c" in tree(jobs.traces()[0])
+
+
+def test_a_runs_folder_that_another_user_owns(jobs):
+    needs.root("to give a folder away")
+    planted = jobs.journals.path / TRACE_ID
+    planted.mkdir(parents=True)
+    shutil.chown(planted, NOBODY)
+    assert "belongs to another user" in run_busy(jobs, **CONTEXT)
+    assert not list(planted.iterdir())
+
+
+def test_a_temporary_folder_that_another_user_owns(jobs):
+    needs.root("to give a folder away")
+    planted = jobs.folder / "jobtrace-0"
+    planted.mkdir()
+    shutil.chown(planted, NOBODY)
+    said = run_busy(jobs, JOBTRACE_DIR=None, HOME=None, XDG_STATE_HOME=None, TMPDIR=jobs.folder)
+    assert "belongs to another user" in said
+    assert not list(planted.iterdir())
+
+
+def test_a_link_in_place_of_a_runs_folder(jobs):
+    target = jobs.write("target/precious", "mine").parent
+    jobs.journals.path.mkdir()
+    (jobs.journals.path / TRACE_ID).symlink_to(target)
+    assert "is a link" in run_busy(jobs, **CONTEXT)
+    assert [path.name for path in target.iterdir()] == ["precious"]
+
+
+def test_links_in_place_of_every_file(jobs):
+    precious = jobs.write("precious", "mine")
+    os.utime(precious, (0, 0))
+    (jobs.journals.path / TRACE_ID).mkdir(parents=True)
+    plant = f"""
+        ln -s {precious} journals/swept
+        for suffix in jsonl slots dead; do ln -s {precious} journals/{TRACE_ID}/{"cd" * 8}-$$.$suffix; done
+        exec "$@"
+    """
+    assert run_busy(jobs, "sh", "-c", plant, "sh", **CONTEXT) == ""
+    assert (precious.read_text(), precious.stat().st_mtime) == ("mine", 0)
+    assert len(named(jobs.traces()[0], "call 0")) == 12
+
+
+def test_a_clock_that_steps_back(jobs):
+    """libfaketime gives the job's tree a wall clock that it can set."""
+    [library, *_] = glob.glob("/usr/lib/*/faketime/libfaketime.so.1") or needs.missing("libfaketime is not installed")
+    clock = jobs.write("clock", "+0")
+    jobs.run(
+        f"""
+        import jobtrace, os, subprocess, sys, time
+        with jobtrace.span("across"):
+            before = time.time()
+            with open("{clock}", "w") as file:
+                file.write("-1h")
+            assert time.time() < before - 3000
+            subprocess.run([sys.executable, "-c", "pass"])
+            os.waitpid(os.fork() or os._exit(0), 0)
+        """,
+        LD_PRELOAD=library,
+        FAKETIME_TIMESTAMP_FILE=clock,
+        FAKETIME_NO_CACHE=1,
+        FAKETIME_DONT_FAKE_MONOTONIC=1,
+    )
+    trace = jobs.trace()
+    assert 0 < trace.wall_s < 100
+    assert trace.root.start == trace.start
+    assert [span.role for span in named(trace, "python -c")] == [names.SPAWN, names.PROCESS]

@@ -1,0 +1,182 @@
+"""multiprocessing, concurrent.futures, threads and asyncio tasks."""
+
+import pytest
+
+from jobtrace import conventions as names
+from tests.support.jobs import is_incidental, lines, named, one, tree
+
+METHODS = ("fork", "spawn", "forkserver")
+
+
+def is_machinery(span):
+    return is_incidental(span) or span.name == "pool worker"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_multiprocessing(every, method):
+    result = every.run(f"""
+        import concurrent.futures, jobtrace, multiprocessing, sys
+
+        def work(name):
+            with jobtrace.span(name):
+                return name
+
+        if __name__ == "__main__":
+            context = multiprocessing.get_context("{method}")
+            for target, argument in (work, "in process"), (sys.exit, 4):
+                child = context.Process(target=target, args=[argument])
+                child.start()
+                child.join()
+            with context.Pool(1) as pool, jobtrace.span("mapping"):
+                print(pool.map(work, ["mapped"]), pool.apply(work, ["applied"]), list(pool.imap(work, ["lazy"])))
+            with concurrent.futures.ProcessPoolExecutor(1, context) as executor:
+                for name in "first", "second":
+                    with jobtrace.span("submitting"):
+                        executor.submit(work, name).result()
+    """)
+    assert (result.stdout, result.stderr) == ("['mapped'] applied ['lazy']\n", "")
+    trace = every.trace()
+    assert tree(trace, hide=is_machinery) == lines("""
+        job.py
+          process work
+            process work
+              in process
+          process exit !
+            process exit !
+          mapping
+            task work
+              mapped
+            task work
+              applied
+            task work
+              lazy
+          submitting
+            task work
+              first
+          submitting
+            task work
+              second
+    """)
+    assert [span.attributes[names.EXIT_CODE] for span in named(trace, "process exit")] == [4, 4]
+    # The pool terminated its idle worker.
+    assert not [span.error for span in named(trace, "pool worker") if span.error]
+    assert trace.status == "ok"
+
+
+@pytest.mark.parametrize("pool", ["ThreadPoolExecutor", "ProcessPoolExecutor"])
+def test_a_task_shows_its_time_in_the_queue(jobs, pool):
+    jobs.run(f"""
+        import concurrent.futures, time
+
+        def second():
+            raise ValueError
+
+        with concurrent.futures.{pool}(1) as pool:
+            pool.submit(time.sleep, 0.4)
+            assert isinstance(pool.submit(second).exception(), ValueError)
+    """)
+    trace = jobs.trace()
+    assert tree(trace, hide=is_machinery) == "job.py\n  task sleep\n  task second !"
+    queued, task = one(trace, "queued second"), one(trace, "task second")
+    assert (queued.category, queued.end, queued.parent_id) == (names.QUEUE, task.start, trace.root.span_id)
+    assert queued.end >= one(trace, "task sleep").end
+    assert queued.seconds > 0.1
+
+
+def test_many_tasks_fold_with_an_exact_count_though_the_workers_are_terminated(jobs):
+    jobs.run("""
+        import multiprocessing
+        with multiprocessing.Pool(2) as pool:
+            assert sum(pool.imap_unordered(abs, range(500))) == 124750
+    """)
+    tasks = named(jobs.trace(), "task abs")
+    assert len(tasks) < 60
+    assert sum(task.number(names.COUNT, 1) for task in tasks) == 500
+
+
+def test_threads_and_asyncio_tasks_continue_the_span_that_started_them(every):
+    every.run("""
+        import asyncio, jobtrace, multiprocessing.pool, threading
+
+        def work(name):
+            with jobtrace.span(name):
+                pass
+
+        async def task(name):
+            async with jobtrace.span(name):
+                await asyncio.sleep(0.01)
+                work("in " + name)
+
+        async def main():
+            with jobtrace.span("gathering"):
+                await asyncio.gather(task("a"), task("b"))
+                await asyncio.to_thread(work, "to_thread")
+
+        with jobtrace.span("starting"):
+            thread = threading.Thread(target=work, args=["in thread"])
+            thread.start()
+        thread.join()
+        asyncio.run(main())
+        with multiprocessing.pool.ThreadPool(1) as pool, jobtrace.span("pooling"):
+            pool.map(work, ["pooled"])
+    """)
+    assert tree(every.trace()) == lines("""
+        job.py
+          starting
+            thread work
+              in thread
+          gathering
+            a
+              in a
+            b
+              in b
+            task work
+              to_thread
+          pooling
+            task work
+              pooled
+    """)
+
+
+def test_a_daemon_thread_cut_off_by_a_clean_exit_is_no_error(jobs):
+    jobs.run("""
+        import jobtrace, threading
+        inside = threading.Event()
+
+        def idle():
+            with jobtrace.span("waiting"):
+                inside.set()
+                threading.Event().wait()
+
+        threading.Thread(target=idle, daemon=True).start()
+        inside.wait()
+    """)
+    assert tree(jobs.trace()) == "job.py\n  thread idle\n    waiting"
+
+
+def test_a_thread_that_raises_fails_its_span(jobs):
+    result = jobs.run("""
+        import threading
+
+        def broken():
+            raise KeyError
+
+        threading.Thread(target=broken).start()
+    """)
+    assert "KeyError" in result.stderr
+    assert tree(jobs.trace()) == "job.py\n  thread broken !"
+
+
+def test_one_pool_serves_two_runs(jobs):
+    jobs.run(
+        """
+        import concurrent.futures, jobtrace
+        with concurrent.futures.ProcessPoolExecutor(1) as pool:
+            for name, function in ("first", abs), ("second", float):
+                with jobtrace.run(name):
+                    pool.submit(function, 1).result()
+        """,
+        JOBTRACE_SERVICE=1,
+    )
+    trees = sorted(tree(trace, hide=is_machinery) for trace in jobs.traces())
+    assert trees == ["first\n  task abs", "second\n  task float"]

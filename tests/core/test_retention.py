@@ -1,0 +1,65 @@
+"""The folder is kept within its age and size."""
+
+import os
+import time
+
+from jobtrace.record import retention, system
+
+DAY = 86400
+
+
+def make_run(folder, digit, age, content=b"{}", name="root-0.jsonl"):
+    run = folder / (digit * 32)
+    run.mkdir(parents=True, exist_ok=True)
+    (run / name).write_bytes(content)
+    for path in run / name, run:
+        os.utime(path, (time.time() - age,) * 2)
+    return run
+
+
+def left(folder):
+    return "".join(sorted(path.name[0] for path in folder.iterdir() if path.is_dir()))
+
+
+def test_old_runs_go_and_other_files_stay(tmp_path):
+    make_run(tmp_path, "a", 15 * DAY)
+    make_run(tmp_path, "b", 13 * DAY)
+    make_run(tmp_path, "c", 15 * DAY, name="notes.txt")
+    make_run(tmp_path, "x", 15 * DAY)
+    retention.sweep(str(tmp_path), {}, 60)
+    assert left(tmp_path) == "bcx"
+
+
+def test_the_oldest_go_until_the_rest_fit(tmp_path):
+    for digit, age in zip("abcd", (3 * DAY, 2 * DAY, DAY, 0), strict=True):
+        make_run(tmp_path, digit, age, bytes(400_000))
+    retention.sweep(str(tmp_path), {"JOBTRACE_KEEP_MB": "1"}, 60)
+    assert left(tmp_path) == "cd"
+
+
+def test_a_run_stays_while_its_process_lives_but_not_for_another_with_that_pid(tmp_path):
+    ticks = system.start_ticks("self")
+    for digit, started in ("a", ticks), ("b", ticks - 1):
+        make_run(tmp_path, digit, 15 * DAY, b'{"start_ticks":%d,' % started, f"root-{os.getpid()}.jsonl")
+    retention.sweep(str(tmp_path), {"JOBTRACE_KEEP_MB": "0"}, 60)
+    assert left(tmp_path) == "a"
+
+
+def test_links_are_not_followed(tmp_path):
+    precious = make_run(tmp_path / "elsewhere", "a", 15 * DAY)
+    (tmp_path / "journals").mkdir()
+    (tmp_path / "journals" / precious.name).symlink_to(precious)
+    retention.sweep(str(tmp_path / "journals"), {}, 60)
+    assert len(list(precious.iterdir())) == 1
+
+
+def test_jobs_and_services_sweep_once_an_hour(jobs):
+    jobs.run("pass")
+    service = "import jobtrace, os\nwith jobtrace.run('x'): pass\nos.kill(os.getpid(), 9)"
+    for source, options in ("pass", {}), (service, {"code": -9, "JOBTRACE_SERVICE": 1}):
+        old = make_run(jobs.journals.path, "a", 2 * DAY)
+        jobs.run(source, JOBTRACE_KEEP_DAYS=1, **options)
+        assert old.exists()
+        os.utime(jobs.journals.path / "swept", (time.time() - 3700,) * 2)
+        jobs.run(source, JOBTRACE_KEEP_DAYS=1, **options)
+        assert not old.exists()
