@@ -58,7 +58,10 @@ def test_span_as_a_block_and_a_decorator(jobs):
 
 def test_everything_does_nothing_when_tracing_is_off(jobs):
     source = (
-        EVERY_FORM + "\n    with jobtrace.run('x'): print(jobtrace.carrier(), jobtrace.flush(), jobtrace.uninstall())"
+        EVERY_FORM + """
+    with jobtrace.run("x"):
+        print(jobtrace.carrier(), jobtrace.flush(), jobtrace.uninstall())
+    """
     )
     assert jobs.run(source, JOBTRACE=None).stdout == EVERY_FORM_PRINTS + "{} True None\n"
     assert not jobs.journals.path.exists()

@@ -8,8 +8,8 @@ import pytest
 
 from jobtrace import conventions as names
 from tests.support import needs
-from tests.support.envs import find_python, python_with
-from tests.support.jobs import REPOSITORY, lines, named, one, tree
+from tests.support.envs import jobtrace_alone, python_with
+from tests.support.jobs import lines, named, one, tree
 from tests.support.namespaces import in_namespaces
 
 
@@ -149,9 +149,7 @@ def test_the_users_sitecustomize_and_pythonpath_are_left_alone(every):
 
 
 def test_children_of_other_kinds(jobs, plain_python):
-    another_jobtrace = python_with(
-        "core-3.10", python=find_python("3.10"), install=("--no-deps", "--editable", REPOSITORY)
-    )
+    another_jobtrace = jobtrace_alone("3.10")
     commands = [[jobs.python, "-I"], [jobs.python, "-S"], [str(plain_python)], [str(another_jobtrace)]]
     source = f"""
         import jobtrace, subprocess

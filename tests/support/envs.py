@@ -35,3 +35,9 @@ def python_with(name, *requirements, python=sys.executable, install=("--editable
                 subprocess.run([uv, "pip", "install", "--quiet", "-p", folder, *install, *requirements], check=True)
             stamp.write_text(wanted)
     return folder / "bin" / "python"
+
+
+def jobtrace_alone(version):
+    """An interpreter of that version of Python, with jobtrace and none of its dependencies."""
+    python = sys.executable if sys.version.startswith(f"{version}.") else find_python(version)
+    return python_with(f"core-{version}", python=python, install=("--no-deps", "--editable", REPOSITORY))

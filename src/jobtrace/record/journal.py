@@ -209,13 +209,14 @@ class Journal:
                 self._may_map = False
                 try:
                     from jobtrace.record import mapped
-                except ImportError:
+
+                    is_safe = mapped.is_safe(self.path)
+                except (ImportError, OSError) as error:
+                    # The job may be out of descriptors, or the folder gone.
+                    if isinstance(error, OSError):
+                        reraise_if_the_jobs(error)
                     return None
-                except OSError as error:
-                    # The job is out of descriptors.
-                    reraise_if_the_jobs(error)
-                    return None
-                if mapped.is_safe(self.path):
+                if is_safe:
                     self._tail = mapped.MappedTail(self.path, self.size)
                     self._move_window(self._tail)
             return self._tail
@@ -226,6 +227,16 @@ class Journal:
             self.size = tail.end
             self.crowded = self.size > CROWDED_BYTES
         except OSError as error:
+            reraise_if_the_jobs(error)
+            self._unmap(tail)
+
+    def _unmap(self, tail: "MappedTail") -> None:
+        """Go back to system calls, which need no spare descriptor and can use a disk's last blocks."""
+        self.append, self._tail, self.size = self._append_by_syscall, None, tail.seal()
+        tail.release()
+        try:
+            os.ftruncate(self.descriptor(), self.size)
+        except OSError as error:
             self._stop_writing(error)
 
     def append_after_overflow(self, data: bytes) -> None:
@@ -233,13 +244,14 @@ class Journal:
         with self.lock:
             for _ in range(2):
                 if self._tail is None:
-                    return
+                    return self._append_by_syscall(data)
                 try:
                     self.append(data)
-                    return
+                    return None
                 except ValueError:
                     self._move_window(self._tail)
             self.dropped += 1
+        return None
 
     def _release(self) -> None:
         self.append = self._append_by_syscall
@@ -258,11 +270,7 @@ class Journal:
             self.record("close", now(), self.dropped, *details)
             self.closed = True
             if self._tail is not None:
-                end = self._tail.seal()
-                try:
-                    os.ftruncate(self.descriptor(), end)
-                except OSError:
-                    pass
+                self._unmap(self._tail)
             self._release()
         if self in runtime.journals:
             runtime.journals.remove(self)

@@ -26,7 +26,7 @@ _unclosable: list[object] = []
 
 
 def is_safe(path: str) -> bool:
-    return system.mount_of(os.path.realpath(path))[1] in _SAFE_FILESYSTEMS
+    return system.mount_of(os.path.realpath(path, strict=True))[1] in _SAFE_FILESYSTEMS
 
 
 def _reserve(fd: int, size: int) -> None:
