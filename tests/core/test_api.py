@@ -58,7 +58,8 @@ def test_span_as_a_block_and_a_decorator(jobs):
 
 def test_everything_does_nothing_when_tracing_is_off(jobs):
     source = (
-        EVERY_FORM + """
+        EVERY_FORM
+        + """
     with jobtrace.run("x"):
         print(jobtrace.carrier(), jobtrace.flush(), jobtrace.uninstall())
     """
