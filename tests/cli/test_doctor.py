@@ -51,7 +51,10 @@ def test_an_environment_that_only_has_jobtrace_on_its_path_is_a_fault(jobs):
 
 @pytest.mark.parametrize(
     ("source", "found"),
-    [("", "without spans for httpx.AsyncHTTPTransport"), ("raise ImportError('no libc')", "no libc")],
+    [
+        ("class SyncByteStream: pass\nclass AsyncByteStream: pass", "without spans for httpx.Async"),
+        ("raise ImportError('no libc')", "no libc"),
+    ],
 )
 def test_a_library_that_has_changed_or_is_broken_is_named(jobs, monkeypatch, source, found):
     monkeypatch.setenv("PYTHONPATH", str(jobs.write("site/httpx.py", source).parent))

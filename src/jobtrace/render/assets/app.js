@@ -11,7 +11,7 @@ class App {
     const runs = DATA.runs.map((columns) => new Run(columns));
     const whole = Math.max(NARROWEST_VIEW, ...runs.map((run) => run.wall));
     this.view = { from: 0, to: whole, whole, brush: null };
-    this.detailsOpen = this.rowsChanged = false;
+    this.detailsOpen = false;
     this.frame = 0;
     this.matches = [];
     this.panes = runs.map((run, index) => new Pane(this, run, runs.length > 1 ? "AB"[index] : ""));
@@ -40,12 +40,10 @@ class App {
     this.redraw();
   }
 
-  redraw({ rowsChanged = true } = {}) {
-    this.rowsChanged ||= rowsChanged;
+  redraw() {
     this.frame ||= requestAnimationFrame(() => {
-      for (const pane of this.panes) pane.draw(this.rowsChanged);
       this.frame = 0;
-      this.rowsChanged = false;
+      for (const pane of this.panes) pane.draw();
     });
   }
 
@@ -59,7 +57,7 @@ class App {
     const length = clamp(to - from, NARROWEST_VIEW, view.whole);
     view.from = clamp((from + to - length) / 2, 0, view.whole - length);
     view.to = view.from + length;
-    this.redraw({ rowsChanged: false });
+    this.redraw();
   }
 
   zoomBy(factor, around) {

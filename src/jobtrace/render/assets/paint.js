@@ -63,7 +63,8 @@ class Strip {
     this.surface = surface;
     this.size = Math.ceil(surface.width);
     this.colours = new Array(this.size).fill(null);
-    this.nextFree = Int32Array.from({ length: this.size + 1 }, (_, x) => x);
+    this.nextFree = new Int32Array(this.size + 1);
+    for (let x = 0; x <= this.size; x++) this.nextFree[x] = x;
   }
 
   claim(start, end, colour, leastWidth = 0) {

@@ -1,13 +1,14 @@
 // One run's waterfall. Only the rows in view exist as elements, so its size doesn't slow it.
 
 const INDENT = 13;
+const ROOM_FOR_A_NAME = 230;
 const DRAG_THRESHOLD = 4;
 // Browsers refuse much taller elements. Beyond this, a pixel of scrolling moves more than a pixel of rows.
 const MAX_EXTENT = 8e6;
 
 class Pane {
   constructor(app, run, letter) {
-    Object.assign(this, { app, run, letter, selected: -1, shownRows: "" });
+    Object.assign(this, { app, run, letter, selected: -1, made: new Map() });
     this.root = byId("pane").content.firstElementChild.cloneNode(true);
     for (const part of ["corner", "scale", "scroller", "extent", "window", "rows", "bars", "empty"]) {
       this[part] = this.root.querySelector(`.${part}`);
@@ -21,7 +22,7 @@ class Pane {
 
   listen() {
     const { app, scroller, scale } = this;
-    scroller.addEventListener("scroll", () => app.redraw({ rowsChanged: false }), { passive: true });
+    scroller.addEventListener("scroll", () => app.redraw(), { passive: true });
     scroller.addEventListener("focus", () => (app.pane = this));
     scroller.addEventListener("pointermove", (event) => this.hover(event));
     scroller.addEventListener("pointerleave", () => (byId("tooltip").hidden = true));
@@ -53,24 +54,36 @@ class Pane {
     this.extent.style.height = `${Math.min(this.run.rows.length * ROW_HEIGHT, MAX_EXTENT)}px`;
   }
 
-  draw(rowsChanged) {
+  draw() {
     const { run, app } = this;
     this.fitExtent();
     const first = Math.floor(this.offset / ROW_HEIGHT);
     const top = first * ROW_HEIGHT - this.offset;
     const spans = run.rows.slice(first, first + Math.ceil(this.height / ROW_HEIGHT) + 1);
-    if (rowsChanged || this.shownRows !== `${first} ${spans.length}`) {
-      this.shownRows = `${first} ${spans.length}`;
-      const deepest = Math.max(3, Math.floor((this.corner.clientWidth - 230) / INDENT));
-      this.rows.replaceChildren(...spans.map((span) => this.row(span, deepest)));
-    }
-    this.rows.style.transform = `translateY(${top}px)`;
     this.empty.hidden = spans.length > 0;
     const { from, to, whole } = app.view;
     const stretch = to - from < whole ? `${duration(to - from)} from ${duration(from)}` : duration(run.wall);
     this.corner.lastChild.textContent = `${counted(run.rows.length, "row")} · ${stretch}`;
     paintScale(this.scale, run, app.view, app.theme);
     paintBars(this.bars, run, spans, top, app.view, app.theme);
+    this.showRows(spans);
+    this.rows.style.transform = `translateY(${top}px)`;
+  }
+
+  // A row that looks as it did in the last frame keeps its element, and so its layout.
+  showRows(spans) {
+    const { run, made } = this;
+    const deepest = Math.max(3, Math.floor((this.corner.clientWidth - ROOM_FOR_A_NAME) / INDENT));
+    this.made = new Map(spans.map((span) => {
+      const look = [span, deepest, run.open[span], run.marked[span], Boolean(run.kept), span === this.selected].join();
+      return [look, made.get(look) ?? this.row(span, deepest)];
+    }));
+    for (const [look, row] of made) if (!this.made.has(look)) row.remove();
+    let next = this.rows.firstChild;
+    for (const row of this.made.values()) {
+      if (row === next) next = next.nextSibling;
+      else this.rows.insertBefore(row, next);
+    }
   }
 
   row(span, deepest) {
@@ -196,7 +209,7 @@ class Pane {
       const time = this.timeAt(event, inOverview);
       if (movesFrame) app.zoomTo(from + time - origin, to + time - origin);
       else if (this.dragged) app.view.brush = { from: Math.min(origin, time), to: Math.max(origin, time), inOverview };
-      app.redraw({ rowsChanged: false });
+      app.redraw();
     }, until);
     for (const ending of ["pointerup", "pointercancel"]) {
       addEventListener(ending, () => {
@@ -204,7 +217,7 @@ class Pane {
         const { brush } = app.view;
         app.view.brush = null;
         if (brush && brush.to > brush.from && ending === "pointerup") app.zoomTo(brush.from, brush.to);
-        app.redraw({ rowsChanged: false });
+        app.redraw();
       }, until);
     }
   }
