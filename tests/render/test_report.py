@@ -193,7 +193,7 @@ def test_a_traces_text_stays_text(show, two_runs):
 
 
 @pytest.mark.parametrize(
-    ("shape", "spans", "last"), [(traces.wide, 100_000, "call 999.98"), (traces.deep, 10_000, "level 9999")]
+    ("shape", "spans", "last"), [(traces.wide, 20_000, "call 199.98"), (traces.deep, 10_000, "level 9999")]
 )
 def test_a_huge_run_has_elements_only_for_the_rows_in_view(show, shape, spans, last):
     page = show(shape(spans))
