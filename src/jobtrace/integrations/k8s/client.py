@@ -9,12 +9,15 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary, proxy
 
 from jobtrace import conventions as names
 from jobtrace.integrations.k8s import routes
 from jobtrace.integrations.wrapping import argument, wrap
 from jobtrace.record import process
-from jobtrace.record.runtime import active_span, guarded, now
+from jobtrace.record.imports import when_imported
+from jobtrace.record.runtime import active_span, guarded, now, runtime
+from jobtrace.record.settings import flag
 from jobtrace.record.spans import Current, Span, current_span
 
 Original = Callable[..., Any]
@@ -24,7 +27,11 @@ Kwargs = dict[str, Any]
 # The attribute by which a reply that is still to be read knows its call.
 _CALL = "_jobtrace_call"
 _TOO_MANY_REQUESTS = 429
+_SUBMITTER = "jobtrace.integrations.k8s.submitter"
+_WORKLOADS = (("batch", "jobs"), ("", "pods"))
 _unread: "set[ApiCall]" = set()
+# The ApiClient that each RESTClientObject serves. Only it knows the credentials that a background watch needs.
+_owners: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
 
 
 class ApiCall(Span):
@@ -47,6 +54,9 @@ class ApiCall(Span):
         self.throttled = 0
         self.answered_at = 0
         self.being_read = False
+        # Set if the reply may tell of Jobs that this process made.
+        self.api_client: Any = None
+        self._unparsed = bytearray()
 
     def own_attributes(self) -> dict[str, object]:
         return {**self.attributes, names.K8S_OBJECT: self.route.name} if self.route.name else self.attributes
@@ -57,6 +67,18 @@ class ApiCall(Span):
         if status >= 400:
             self.error = f"HTTP {status}"
             self.set(names.ERROR_TYPE, str(status))
+
+    @guarded
+    def heard(self, piece: bytes | str, is_last: bool) -> None:
+        """Pass the reply on, a line at a time if it is a watch."""
+        if self.api_client is None or self.error is not None:
+            return
+        self._unparsed += piece.encode() if isinstance(piece, str) else piece
+        cut = len(self._unparsed) if is_last else self._unparsed.rfind(b"\n") + 1 if self.route.streams else 0
+        complete = bytes(self._unparsed[:cut])
+        del self._unparsed[:cut]
+        for document in complete.splitlines() if self.route.streams else [complete]:
+            sys.modules[_SUBMITTER].current().overhear(self.api_client, self.route, document)
 
     def end(self, at: int = 0) -> None:
         if self.recording and (self.attempts > 1 or self.throttled):
@@ -73,19 +95,29 @@ class ApiCall(Span):
 
 def attach(module: ModuleType) -> None:
     wrap(module, "RESTClientObject.request", _request)
+    when_imported("kubernetes.client.api_client", lambda module: wrap(module, "ApiClient.call_api", _note_owner))
     # urllib3 retries on its own, and sleeps when a 429 asks it to. Only here does each attempt show.
     wrap(sys.modules["urllib3.connectionpool"], "HTTPConnectionPool._make_request", _attempt)
     for method, wrapper in (("read", _read), ("stream", _stream), ("close", _close), ("release_conn", _close)):
         wrap(sys.modules["urllib3.response"], f"HTTPResponse.{method}", wrapper)
 
 
+def _note_owner(original: Original, api_client: Any, args: Args, kwargs: Kwargs) -> Any:
+    try:
+        _owners[api_client.rest_client] = proxy(api_client)
+    except (AttributeError, TypeError):
+        pass
+    return original(*args, **kwargs)
+
+
 def _request(original: Original, rest_client: Any, args: Args, kwargs: Kwargs) -> Any:
     call = _begin(args, kwargs)
     if call is None:
         return original(*args, **kwargs)
+    manifest = _join_in(call, rest_client, kwargs.get("body"))
     try:
         with Current(call):
-            reply = original(*args, **kwargs)
+            reply = original(*args, **(kwargs if manifest is None else {**kwargs, "body": manifest}))
     except BaseException as error:
         status = getattr(error, "status", None)
         if isinstance(status, int) and status:
@@ -94,7 +126,7 @@ def _request(original: Original, rest_client: Any, args: Args, kwargs: Kwargs) -
             call.fail(error)
         call.end()
         raise
-    _follow(call, reply)
+    _follow(call, reply, created=manifest is not None)
     return reply
 
 
@@ -109,11 +141,31 @@ def _begin(args: Args, kwargs: Kwargs) -> ApiCall | None:
 
 
 @guarded
-def _follow(call: ApiCall, reply: Any) -> None:
+def _join_in(call: ApiCall, rest_client: Any, body: object) -> object:
+    """Listen to what is said of Jobs and Pods. If one is being created, return its manifest with the context in it."""
+    route, settings = call.route, runtime.settings
+    if (route.group, route.resource.removesuffix("/status")) not in _WORKLOADS or route.verb == "delete":
+        return None
+    if settings is None or call.parent is None or flag(settings.environ, "JOBTRACE_K8S") is False:
+        return None
+    manifest = None
+    if route.verb == "create":
+        from jobtrace.integrations.k8s import submitter
+
+        manifest = submitter.current().prepare(body, route, call.parent)
+    if _SUBMITTER in sys.modules and not route.dry_run:
+        call.api_client = _owners.get(rest_client)
+    return None if manifest is body else manifest
+
+
+@guarded
+def _follow(call: ApiCall, reply: Any, created: bool) -> None:
     """End the call now if its reply has been read, or else when it has."""
     status = getattr(reply, "status", None)
     if isinstance(status, int):
         call.answered(status)
+    if created and call.error is None and call.api_client is not None:
+        sys.modules[_SUBMITTER].current().created(call.api_client, call.route.namespace)
     raw = getattr(reply, "response", reply)
     if call.error is None and isinstance(raw, sys.modules["urllib3"].HTTPResponse) and not raw.isclosed():
         setattr(raw, _CALL, call)
@@ -122,6 +174,8 @@ def _follow(call: ApiCall, reply: Any) -> None:
             process.before_finish.append(_end_unread)
     else:
         call.end()
+        if hasattr(reply, "urllib3_response"):
+            call.heard(reply.data, is_last=True)
 
 
 def _end_unread(seconds: float) -> None:
@@ -174,6 +228,7 @@ def _read_piece(call: ApiCall, reply: Any, read: Callable[[], bytes | None]) -> 
     call.answered_at = now()
     if reply.isclosed():
         call.end()
+    call.heard(piece or b"", reply.isclosed())
     return piece
 
 

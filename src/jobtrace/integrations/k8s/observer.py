@@ -1,0 +1,127 @@
+"""One list-and-watch per kind, feeding a tracker. Used inside a submitter and by `jobtrace k8s watch`."""
+
+import _thread
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from time import time_ns
+from typing import Any
+
+from jobtrace import conventions as names
+from jobtrace.integrations.k8s.informer import ApiFailure, Collection, Raw, follow
+from jobtrace.model import JobtraceError
+from jobtrace.record.runtime import guarded
+from jobtrace.record.spans import Span
+from jobtrace.timelines.k8s.tracker import KINDS, Timeline, Tracker
+
+WHAT_IS_LOST = {
+    "jobs": "when Jobs ended",
+    "pods": "the phases of pods",
+    "events": "image pulls and the scheduler's reasons",
+}
+_BATCH = 500
+
+
+def in_background(function: Callable[[], None]) -> None:
+    """A thread that the program can't see in `threading`, that exit doesn't wait for, and that leaves no spans."""
+
+    def run() -> None:
+        cover = Span("background watch", {names.CATEGORY: names.K8S_API, names.BACKGROUND: True})
+        cover.written_after_ns = 1 << 62
+        with cover:
+            guarded(function)()
+
+    _thread.start_new_thread(run, ())
+
+
+def collection(api_client: Any, kind: str, namespace: str, selector: str) -> Collection:
+    """Events have no labels to select by."""
+    selectors = {"labelSelector": selector} if selector and kind != "events" else {}
+    return Collection(api_client, kind, namespace, selectors)
+
+
+class Observer:
+    def __init__(
+        self, api_client: Any, namespace: str, selector: str, tracker: Tracker, report: Callable[[str], object]
+    ) -> None:
+        self.tracker = tracker
+        self.lock = threading.RLock()
+        self.namespace = namespace
+        # The latest failure of each kind that isn't being followed now.
+        self.failures: dict[str, ApiFailure] = {}
+        # The UIDs in each kind's first list.
+        self.first_listed: dict[str, set[str]] = {}
+        self._report = report
+        self._reported: set[tuple[str, int]] = set()
+        self._stop = threading.Event()
+        self._collections = [collection(api_client, kind, namespace, selector) for kind in KINDS]
+
+    def start(self) -> None:
+        for each in self._collections:
+            handlers = (partial(handler, each.kind) for handler in (self._on_list, self.see, self._on_failure))
+            in_background(partial(follow, each, self._stop, *handlers))
+
+    def stop(self) -> None:
+        self._stop.set()
+        for each in self._collections:
+            each.interrupt()
+
+    @property
+    def has_caught_up(self) -> bool:
+        return all(kind in self.first_listed or kind in self.failures for kind in KINDS)
+
+    def see(self, kind: str, raw: Raw, deleted: bool = False) -> None:
+        try:
+            with self.lock:
+                self.tracker.see(kind, raw, time_ns(), deleted)
+        except JobtraceError as error:
+            self._report_once(kind, -1, f"skipped one of the {kind} in {self._scope}: {error}")
+
+    def _on_list(self, kind: str, objects: Iterator[Raw]) -> None:
+        began, uids = time_ns(), set()
+        for raw in objects:
+            self.see(kind, raw)
+            if kind != "events":
+                uids.add(raw["metadata"]["uid"])
+        with self.lock:
+            self.tracker.listed(kind, uids, began, time_ns())
+            self.tracker.expects_pods |= kind == "pods"
+            self.first_listed.setdefault(kind, uids)
+            self.failures.pop(kind, None)
+
+    def _on_failure(self, kind: str, failure: ApiFailure) -> None:
+        with self.lock:
+            self.failures[kind] = failure
+            if kind == "pods" and failure.status == 403:
+                self.tracker.expects_pods = False
+
+    def report_refusals(self) -> None:
+        """One line for all the kinds that RBAC refuses."""
+        refused = [kind for kind in KINDS if kind in self.failures and self.failures[kind].status == 403]
+        if refused and self.has_caught_up:
+            self._report_once(" ".join(refused), 403, refusal(refused, self.namespace, "list and watch"))
+
+    @property
+    def _scope(self) -> str:
+        return scope(self.namespace)
+
+    def _report_once(self, kind: str, status: int, message: str) -> None:
+        if (kind, status) not in self._reported:
+            self._reported.add((kind, status))
+            self._report(message)
+
+    def due(self) -> list[Timeline]:
+        """At most a batch, so that the watches are not held up and memory stays flat."""
+        self.report_refusals()
+        with self.lock:
+            return list(islice(self.tracker.due(time_ns()), _BATCH)) if self.has_caught_up else []
+
+
+def scope(namespace: str) -> str:
+    return f"namespace {namespace}" if namespace else "all namespaces"
+
+
+def refusal(kinds: list[str], namespace: str, verbs: str) -> str:
+    lost = "; ".join(WHAT_IS_LOST[kind] for kind in kinds)
+    return f"not allowed to {verbs} {', '.join(kinds)} in {scope(namespace)}, so timelines may lack {lost}"
