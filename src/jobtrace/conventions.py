@@ -194,6 +194,7 @@ COMPLETION = "completion"
 # Timelines. A draft stands in for the span with this id, until that one or a later draft is written.
 DRAFT_OF = "jobtrace.draft_of"
 WAIT_REASON = "jobtrace.wait.reason"
-# A span named METRICS has an attribute with this prefix for each sampled counter: its growth during the span.
+# A span named METRICS has an attribute with this prefix for each sampled counter: its growth during the run.
 METRICS = "metrics"
 METRIC_PREFIX = "jobtrace.metric."
+METRICS_WINDOW_S = "jobtrace.metrics.window_s"

@@ -1,6 +1,6 @@
 """Follows one kind of object with a list and then a watch, for as long as it takes.
 
-It reads plain JSON, since the client's models cost fifty times as much and differ between versions. Its requests
+It reads plain JSON, since the client's models cost far more and differ between versions. Its requests
 bypass the client's own method, so they get no spans and take no connection from the program.
 """
 
@@ -18,7 +18,9 @@ Raw = dict[str, Any]
 
 _PAGE = 250
 _WATCH_S = 300
-_LONGEST_PAUSE_S = 10
+_LONGEST_PAUSE_S = 5
+_PAUSE_AFTER_REFUSAL_S = 60
+_FORBIDDEN = 403
 _GONE = 410
 
 
@@ -131,9 +133,9 @@ def follow(
                     return
         except ApiFailure as failure:
             # 504 is also how a server whose storage was restored says that it has never had this version.
-            if failure.status in (_GONE, 504):
+            if failure.status in (_GONE, _FORBIDDEN, 504):
                 collection.version = ""
             if failure.status != _GONE and not stop.is_set():
                 on_failure(failure)
-            pause = min(2 * pause, _LONGEST_PAUSE_S if failure.status != 403 else 300)
+            pause = _PAUSE_AFTER_REFUSAL_S if failure.status == _FORBIDDEN else min(2 * pause, _LONGEST_PAUSE_S)
         stop.wait(pause)

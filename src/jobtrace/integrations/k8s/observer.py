@@ -52,6 +52,8 @@ class Observer:
         self.failures: dict[str, ApiFailure] = {}
         # The UIDs in each kind's first list.
         self.first_listed: dict[str, set[str]] = {}
+        # The latest failure other than a refusal, for whoever wants to tell of it.
+        self.outage: ApiFailure | None = None
         self._report = report
         self._reported: set[tuple[str, int]] = set()
         self._stop = threading.Event()
@@ -76,7 +78,7 @@ class Observer:
             with self.lock:
                 self.tracker.see(kind, raw, time_ns(), deleted)
         except JobtraceError as error:
-            self._report_once(kind, -1, f"skipped one of the {kind} in {self._scope}: {error}")
+            self._report_once(kind, -1, f"skipped one of the {kind} in {scope(self.namespace)}: {error}")
 
     def _on_list(self, kind: str, objects: Iterator[Raw]) -> None:
         began, uids = time_ns(), set()
@@ -93,7 +95,9 @@ class Observer:
     def _on_failure(self, kind: str, failure: ApiFailure) -> None:
         with self.lock:
             self.failures[kind] = failure
-            if kind == "pods" and failure.status == 403:
+            if failure.status != 403:
+                self.outage = failure
+            elif kind == "pods":
                 self.tracker.expects_pods = False
 
     def report_refusals(self) -> None:
@@ -101,10 +105,6 @@ class Observer:
         refused = [kind for kind in KINDS if kind in self.failures and self.failures[kind].status == 403]
         if refused and self.has_caught_up:
             self._report_once(" ".join(refused), 403, refusal(refused, self.namespace, "list and watch"))
-
-    @property
-    def _scope(self) -> str:
-        return scope(self.namespace)
 
     def _report_once(self, kind: str, status: int, message: str) -> None:
         if (kind, status) not in self._reported:

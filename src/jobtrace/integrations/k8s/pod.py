@@ -19,7 +19,7 @@ FIELDS = {
 # For a container with `envFrom`: the submitter's settings, to use where it has none, and the JOBTRACE that it had.
 DEFAULT_PREFIX = "_JOBTRACE_DEFAULT_"
 OWN_SWITCH = "_JOBTRACE_OWN_SWITCH"
-_NAMESPACE_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+NAMESPACE_FILE = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 
 def enter(settings: "Settings") -> None:
@@ -28,7 +28,7 @@ def enter(settings: "Settings") -> None:
     environ = settings.environ
     found = {attribute: environ.get(name) for name, (_, attribute) in FIELDS.items()}
     if not found[names.POD_NAME]:
-        found = {names.POD_NAME: environ.get("HOSTNAME"), names.NAMESPACE: system.read(_NAMESPACE_FILE).strip()}
+        found = {names.POD_NAME: environ.get("HOSTNAME"), names.NAMESPACE: system.read(NAMESPACE_FILE).strip()}
     settings.resource.update({key: value for key, value in found.items() if value})
 
 
