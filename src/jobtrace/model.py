@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from jobtrace import conventions as names
 from jobtrace import ids
+from jobtrace.reconcile import reconcile
 
 Attributes = dict[str, Any]
 Status = Literal["ok", "error", "running"]
@@ -111,6 +112,7 @@ class Trace:
         self.trace_id = next(iter(self.by_id.values() or markers)).trace_id
         # Whether no process wrote the root, so that `jobtrace ship --close` has to send it.
         self.root_is_implied = False
+        reconcile(self.by_id)
         for marker in markers:
             self._stand_in_for_open_span(marker)
         self._children: dict[str, list[Span]] = defaultdict(list)

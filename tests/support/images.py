@@ -63,8 +63,11 @@ def sandbox_image():
     return Image({path: Path(path).read_bytes() for path in (sleep, *libraries)}, Entrypoint=[sleep, "infinity"])
 
 
-def python_image():
+def python_image(name="python"):
+    """Images with different names have different digests, so that a node has to pull each."""
     files = {name: f"usr/{name}" for name in ("bin", "sbin", "lib", "lib64")}
     files |= {"tmp": None, "etc/passwd": b"root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"}
     environ = {**OFFLINE, "PATH": f"{os.path.dirname(sys.executable)}:/usr/bin"}
-    return Image(files, Cmd=["python"], Env=[f"{name}={value}" for name, value in environ.items()])
+    return Image(
+        files, Cmd=["python"], Labels={"name": name}, Env=[f"{name}={value}" for name, value in environ.items()]
+    )

@@ -164,7 +164,9 @@ class Watcher:
         if spell is not None:
             spell.close(self._sampler)
             if spell.overview.exists:
-                self._say(f"for an overview of {spell.overview.digest.jobs} Jobs: jobtrace explain {spell.overview.run_id}")
+                self._say(
+                    f"for an overview of {spell.overview.digest.jobs} Jobs: jobtrace explain {spell.overview.run_id}"
+                )
 
     def _keep_house(self) -> None:
         if self._spell is not None and self._spell.is_over(self._tracker.in_flight):

@@ -39,7 +39,9 @@ def parse(text: str) -> Reading:
     text = text.lstrip("\ufeff \t\r\n")
     try:
         if text.startswith("{"):
-            found = {(name, ""): float(value) for name, value in json.loads(text).items() if type(value) in (int, float)}
+            found = {
+                (name, ""): float(value) for name, value in json.loads(text).items() if type(value) in (int, float)
+            }
         elif _ANY_PROMETHEUS_LINE.search(text):
             # The parser is slow, and a control plane's page is mostly histogram buckets.
             lines = [match[0] for match in _COUNTER_LINE.finditer(text) if _ABOUT_WAITING.search(match[1])]
@@ -66,7 +68,9 @@ class Endpoint:
         try:
             # Read each time, because the kubelet renews it.
             token = Path(self.token_file).read_text().strip() if self.token_file else ""
-            headers = {"Accept": "text/plain, application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+            headers = {"Accept": "text/plain, application/json"} | (
+                {"Authorization": f"Bearer {token}"} if token else {}
+            )
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
                 reply = requests.get(self.url, headers=headers, verify=self.trust, timeout=_TIMEOUT_S, stream=True)

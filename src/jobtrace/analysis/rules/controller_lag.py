@@ -44,10 +44,8 @@ def find(case: Case) -> Finding | None:
     if len(rows) > 1:
         pods, completions = _spread([row.pod_s for row in rows]), _spread([row.completion_s for row in rows])
         details |= {"pod_creation_s": pods, "completion_s": completions}
-        evidence += (
-            f" Across {len(rows):,} Jobs, Job to Pod took {_in_words(pods)}; Pod's end to Job's {_in_words(completions)}."
-        )
-        evidence += _growth(rows)
+        evidence += f" Across {len(rows):,} Jobs, the first wait was {_in_words(pods)}"
+        evidence += f", and the second {_in_words(completions)}.{_growth(rows)}"
     limiter_s, quoted = _own_account(case)
     if limiter_s is not None:
         details["rate_limiter_wait_s"] = limiter_s

@@ -10,7 +10,9 @@ ORDER = 41
 
 def find(case: Case) -> Finding | None:
     # Between stamps that are rounded to a second, one second may be no time at all.
-    entries = case.entries(names.IMAGE_PULL, where=lambda entry: entry.span.seconds > entry.span.number(names.RESOLUTION_S))
+    entries = case.entries(
+        names.IMAGE_PULL, where=lambda entry: entry.span.seconds > entry.span.number(names.RESOLUTION_S)
+    )
     if not entries:
         return None
     costs = ranked(entries, lambda entry: entry.span.text(names.IMAGE) or entry.span.name)

@@ -27,7 +27,9 @@ _GENERAL_ADVICE = "Keep machines ready, ask for a more common size, or do more w
 
 def find(case: Case) -> Finding | None:
     # Between stamps that are rounded to a second, one second may be no time at all.
-    entries = case.entries(names.SCHEDULING, where=lambda entry: entry.span.seconds > entry.span.number(names.RESOLUTION_S))
+    entries = case.entries(
+        names.SCHEDULING, where=lambda entry: entry.span.seconds > entry.span.number(names.RESOLUTION_S)
+    )
     if not entries:
         return None
     waiters = ranked(entries, lambda entry: _waiter(case, entry.span).name)

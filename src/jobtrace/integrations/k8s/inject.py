@@ -23,14 +23,14 @@ _OUR_ANNOTATIONS = (k8s.TRACEPARENT_ANNOTATION, k8s.ORIGIN_ANNOTATION, k8s.SUBMI
 _FIRST_OF_OURS = "_JOBTRACE_POD"
 
 
-def is_manifest(body: object, is_job: bool) -> bool:
+def is_manifest(body: Any, is_job: bool) -> bool:
     """Anything else is left for the API server to refuse in its own words."""
     try:
-        template = body["spec"]["template"] if is_job else body  # type: ignore[index]
+        template = body["spec"]["template"] if is_job else body
         spec = template["spec"]
         containers = [*spec["containers"], *(spec.get("initContainers") or ())]
         lists = [container.get(key) or [] for container in containers for key in ("env", "volumeMounts")]
-        metadata = [part.get("metadata") or {} for part in (body, template)]  # type: ignore[attr-defined]
+        metadata = [part.get("metadata") or {} for part in (body, template)]
         maps = [each.get(key) or {} for each in metadata for key in ("labels", "annotations")]
         return all(isinstance(item, dict) for item in (body, *maps, *(item for each in lists for item in each)))
     except (TypeError, KeyError, AttributeError):

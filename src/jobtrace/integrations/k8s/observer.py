@@ -26,11 +26,12 @@ _BATCH = 500
 def in_background(function: Callable[[], None]) -> None:
     """A thread that the program can't see in `threading`, that exit doesn't wait for, and that leaves no spans."""
 
+    @guarded
     def run() -> None:
         cover = Span("background watch", {names.CATEGORY: names.K8S_API, names.BACKGROUND: True})
         cover.written_after_ns = 1 << 62
         with cover:
-            guarded(function)()
+            function()
 
     _thread.start_new_thread(run, ())
 

@@ -125,7 +125,7 @@ def _draw_wait_for_pod(
 
 
 def _draw_last_wait(drawing: Drawing, whole: Span, record: Record, last: Pod) -> None:
-    if last.failure and (not record.job.finished or record.job.failure == "DeadlineExceeded"):
+    if last.failure and (not record.job.finished or record.job.overdue > last.ended):
         name, attributes = "retry back-off", {names.CATEGORY: names.QUEUE, names.WAIT_REASON: last.failure}
     else:
         name, attributes = "waiting for completion", {names.CATEGORY: names.CONTROLLER, names.K8S_LAG: names.COMPLETION}

@@ -50,6 +50,8 @@ class Job:
     is_bare_pod: bool = False
     finished: int = 0
     failure: str = ""
+    # When its deadline passed, if that is what ended it.
+    overdue: int = 0
     parallelism: int = 1
     pods_ended: int = 0
     suspended: bool = False
@@ -111,6 +113,8 @@ def parse_job(raw: Raw) -> Job:
         job.failure = text(failed, "reason") or "Failed"
     ending = failed or found.get(("Complete", "True")) or {}
     job.finished = stamp(ending, "lastTransitionTime") or stamp(status, "completionTime")
+    if job.failure == "DeadlineExceeded":
+        job.overdue = stamp(found.get(("FailureTarget", "True"), ending), "lastTransitionTime")
     job.parallelism = max(integer(spec, "parallelism"), 1)
     job.pods_ended = integer(status, "succeeded") + integer(status, "failed")
     job.suspended = spec.get("suspend") is True
@@ -184,7 +188,9 @@ def failure_of(execution: Execution) -> str:
 
 
 def _containers(spec: Raw, status: Raw, is_init: bool) -> list[Container]:
-    spec_key, status_key = ("initContainers", "initContainerStatuses") if is_init else ("containers", "containerStatuses")
+    spec_key, status_key = (
+        ("initContainers", "initContainerStatuses") if is_init else ("containers", "containerStatuses")
+    )
     statuses = {text(item, "name"): item for item in items(status, status_key)}
     containers = []
     for item in items(spec, spec_key):

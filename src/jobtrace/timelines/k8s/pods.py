@@ -84,4 +84,7 @@ def _draw_execution(drawing: Drawing, parent: Span, container: Container, execut
     }
     name = f"{'init' if container.is_init else 'running'} {container.name}"
     key = (execution.started, execution.finished, execution.exit_code)
-    fail(drawing.phase(parent, name, execution.started, execution.finished or until, attributes, key), failure_of(execution))
+    fail(
+        drawing.phase(parent, name, execution.started, execution.finished or until, attributes, key),
+        failure_of(execution),
+    )

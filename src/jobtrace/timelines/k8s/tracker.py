@@ -115,7 +115,7 @@ class Tracker:
                 entry.over_since = now
                 self._touch(entry, now)
             return record
-        return entry and entry.record
+        return entry.record if entry else None
 
     def _see_event(self, event: Event, now: int) -> None:
         entry = self._entries.get(self._owners.get(event.about, ""))
@@ -158,8 +158,10 @@ class Tracker:
             self._forget(now - _MEMORY)
 
     def leftovers(self, now: int = 0) -> Iterator[Timeline]:
-        """Everything not yet written, for an observer that is leaving. Without `now`, drafts end at their last stamp."""
-        for entry in sorted(self._entries.values(), key=lambda entry: (entry.record.job.finished, entry.record.job.uid)):
+        """All that is unwritten, for an observer that is leaving. Without `now`, drafts end at their last stamp."""
+        for entry in sorted(
+            self._entries.values(), key=lambda entry: (entry.record.job.finished, entry.record.job.uid)
+        ):
             if not entry.written or entry.record.job.uid in self._pending:
                 yield from self._write(entry, (entry.over_since or now) if now else jobs.latest_stamp(entry.record))
 
