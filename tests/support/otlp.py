@@ -222,7 +222,7 @@ def _value(value):
 def assert_same(trace, expected):
     assert {span.span_id: span.name for span in trace.spans} == {span.span_id: span.name for span in expected.spans}
     for span in expected.spans:
-        assert trace.by_id[span.span_id] == span
+        assert trace.by_id[span.span_id] == span, f"\n{trace.by_id[span.span_id]}\nis not\n{span}"
 
 
 def shipper_pids(jobs):

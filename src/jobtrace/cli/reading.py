@@ -8,6 +8,8 @@ from jobtrace.model import JobtraceError, Trace
 from jobtrace.store.folder import JournalFolder
 from jobtrace.store.summary import RunSummary
 
+_RUNS_FROM_A_BACKEND = 20
+
 from_option = click.option(
     "--from", "source", metavar="URL", envvar="JOBTRACE_QUERY_URL", help="Read from this Tempo or Jaeger."
 )
@@ -23,12 +25,20 @@ def load(run: str, source: str | None) -> Trace:
         from jobtrace.store.files import read_file
 
         return read_file(run)
+    if source:
+        from jobtrace.store.remote import Backend
+
+        return Backend(source).load(run)
     folder = JournalFolder()
     return folder.read(folder.resolve(run))
 
 
-def list_runs(source: str | None, limit: int) -> list[RunSummary]:
+def list_runs(source: str | None, limit: int | None) -> list[RunSummary]:
     """The latest `limit` runs, newest first."""
+    if source:
+        from jobtrace.store.remote import Backend
+
+        return Backend(source).runs(limit or _RUNS_FROM_A_BACKEND)
     folder = JournalFolder()
     runs = [_summary(folder, trace_id) for trace_id in folder.trace_ids()[:limit]]
     return sorted(runs, key=lambda run: run.start, reverse=True)

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
     from jobtrace.record.settings import Settings
 
+# Not `-m`, which would import from the job's working folder first.
+PROGRAM = "import sys; sys.path[:] = filter(None, sys.path); from jobtrace.ship.daemon import main; main()"
+PROCESS_NAME = "jobtrace-ship"
 # Shippers that are this process's children, which happens only to PID 1. The job's own waits must pass them over.
 helper_pids: set[int] = set()
 # Taken from posix, because the os module's are patched to make spans.
@@ -88,8 +91,12 @@ def flush(settings: "Settings", timeout: float) -> bool:
         if timeout <= 0 or not any(name.endswith(".jsonl") for name in os.listdir(settings.outbox)):
             return timeout > 0
         _post(settings.outbox, f"flush-{token}")
-        _wake(_ensure_running(settings))
-        while os.path.exists(request) and time.monotonic() < deadline - 0.01:
+        next_check = 0.0
+        while os.path.exists(request) and (moment := time.monotonic()) < deadline - 0.01:
+            # The shipper may die while we wait.
+            if moment >= next_check:
+                next_check = moment + 0.25
+                _wake(_ensure_running(settings))
             time.sleep(0.003)
     except OSError as error:
         # A shipper that has sent everything takes the outbox with it.
@@ -165,9 +172,7 @@ def _shipper_environment(settings: "Settings") -> dict[str, str]:
 
 
 def _launch(settings: "Settings") -> None:
-    # Not `-m`, which would import from the job's working folder first.
-    program = "import sys; sys.path[:] = filter(None, sys.path); from jobtrace.ship.daemon import main; main()"
-    command = [sys.executable, "-c", program, settings.outbox]
+    command = [sys.executable, "-c", PROGRAM, settings.outbox]
     environ = _shipper_environment(settings)
     # The shipper must hold none of the job's pipes open.
     actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
@@ -177,7 +182,8 @@ def _launch(settings: "Settings") -> None:
         return
     # A go-between that exits at once keeps the shipper from being the job's child.
     if os.access("/bin/sh", os.X_OK):
-        command = ["/bin/sh", "-c", '"$@" &', "sh", *command]
+        # Until the shipper has its own handler, a SIGTERM to the job's whole cgroup must not end it.
+        command = ["/bin/sh", "-c", 'trap "" TERM; "$@" &', "sh", *command]
     else:
         detach = "import os, sys; os.fork() or os.execv(sys.argv[1], sys.argv[1:])"
         command = [sys.executable, "-ISc", detach, *command]

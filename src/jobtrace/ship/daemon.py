@@ -1,13 +1,18 @@
 """The shipper's process, which record/shipping.py starts."""
 
+import contextlib
 import os
 import sys
 from pathlib import Path
 
+from jobtrace.record.shipping import PROCESS_NAME
 from jobtrace.ship.outbox import Outbox
 
 
 def main() -> None:
+    # For `top`, and so that PID 1 knows this process even after it has ended.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/comm").write_text(PROCESS_NAME)
     outbox = Outbox(Path(sys.argv[1]))
     # Many processes may start a shipper at once. All but one leave here, before the costly imports.
     if outbox.lock():

@@ -27,12 +27,16 @@ def read_file(path: str | Path) -> Trace:
 
 
 def parse(text: str, name: str) -> dict[str, list[Span]]:
-    """Spans by trace id, from OTLP JSON or Jaeger's."""
     if text[:200].lstrip().startswith("<"):
-        raise JobtraceError(f"{name} is a web page, not a trace; it may be a login or error page")
+        raise JobtraceError(f"{name} is an HTML page, not a trace; it may be a login or error page")
+    return spans_by_trace(json_documents(text, name), name)
+
+
+def spans_by_trace(documents: Iterable[Any], name: str) -> dict[str, list[Span]]:
+    """From OTLP JSON or Jaeger's."""
     traces = defaultdict(list)
     try:
-        for span in _spans(json_documents(text, name), name):
+        for span in _spans(documents, name):
             span = _as_recorded(span)
             traces[span.trace_id].append(span)
     except BadField as error:

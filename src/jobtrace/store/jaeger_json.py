@@ -28,7 +28,9 @@ def traces_of(document: dict[str, Any]) -> Any:
     """None if the document isn't Jaeger's."""
     if "spans" in document and "processes" in document:
         return [document]
-    return document["data"] if isinstance(document.get("data"), list) else None
+    if "data" in document and isinstance(document["data"], list | None):
+        return document["data"] or []
+    return None
 
 
 def decode(traces: Any) -> Iterator[Span]:
@@ -93,7 +95,7 @@ def restored(span: Span) -> Span:
     """Undo store/zipkin.py's pack()."""
     original = json.loads(span.attributes[names.ORIGINAL])
     resource = dict(original["resource"])
-    dropped = (names.ORIGINAL, *_NOT_ATTRIBUTES, *resource)
+    dropped = (names.ORIGINAL, "error.message", *_NOT_ATTRIBUTES, *resource)
     start = moment(original["start"], "start time")
     return replace(
         span,
@@ -103,6 +105,7 @@ def restored(span: Span) -> Span:
         attributes={key: value for key, value in span.attributes.items() if key not in dropped}
         | dict(original["attributes"]),
         resource=resource,
+        error=None if original["error"] is None else text(original["error"]),
         links=tuple(
             Link(identifier(trace_id, 32, "link"), identifier(span_id, 16, "link"), dict(attributes))
             for trace_id, span_id, attributes in original["links"]

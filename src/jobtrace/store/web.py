@@ -1,8 +1,10 @@
 """Words for what went wrong with an HTTP request, with no credentials in them."""
 
 import re
+from typing import TYPE_CHECKING
 
-import requests
+if TYPE_CHECKING:
+    import requests
 
 
 def without_secrets(url: str) -> str:
@@ -10,12 +12,15 @@ def without_secrets(url: str) -> str:
     return re.sub(r"^([^/]*//)?.*@", r"\1", url).partition("?")[0]
 
 
-def is_web_page(response: requests.Response) -> bool:
+def is_web_page(response: "requests.Response") -> bool:
     return "html" in response.headers.get("Content-Type", "").lower()
 
 
 def failure_of(error: Exception) -> str:
     """An exception's own text can hold the URL's query or a header's value."""
+    # Not at the top, since `jobtrace run` comes here only to print a link.
+    import requests
+
     if isinstance(error, requests.exceptions.SSLError):
         return "failed the TLS handshake"
     if isinstance(error, requests.Timeout):

@@ -17,6 +17,7 @@ def pack(span: Span) -> Span:
         "attributes": {
             key: value for key, value in span.attributes.items() if type(value) is not str or key in span.resource
         },
+        "error": span.error,
         "resource": dict(span.resource),
         "links": [(link.trace_id, link.span_id, link.attributes) for link in span.links],
         "events": [(event.time, event.name, event.attributes) for event in span.events],

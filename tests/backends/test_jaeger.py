@@ -1,0 +1,98 @@
+"""A traced job reaches a real Jaeger, and is read back."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import requests
+
+from jobtrace.cli.reading import list_runs, load
+from jobtrace.model import JobtraceError
+from jobtrace.record.runs import context_of_run
+from jobtrace.store.links import trace_link
+from jobtrace.store.summary import RunSummary
+from tests.backends.sample_job import SOURCE
+from tests.support.backends import run_jaeger
+from tests.support.browser import browser_page
+from tests.support.jobs import Jobs
+from tests.support.needs import wait_until
+from tests.support.otlp import assert_same, stop_shippers
+
+RUN_ID = 'alias "7"'
+
+
+@pytest.fixture(scope="module")
+def jaeger(tmp_path_factory):
+    with run_jaeger(tmp_path_factory.mktemp("jaeger")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def runs(jaeger, tmp_path_factory):
+    """The newer run first. The older one has an alias, under another tracer's span."""
+    jobs = Jobs(tmp_path_factory.mktemp("jobs"))
+    parent = context_of_run("elsewhere")["TRACEPARENT"][:36] + "00f067aa0ba902b7-01"
+    jobs.run("pass", **jaeger.environ, TRACEPARENT=parent, JOBTRACE_RUN_ID=RUN_ID, OTEL_SERVICE_NAME="Older")
+    assert jobs.run(SOURCE, **jaeger.environ).stderr == ""
+    stop_shippers(jobs)
+    traces = jobs.traces()
+    expected = [RunSummary.of(trace) for trace in traces]
+    wait_until(lambda: list_runs(jaeger.url, 10) == expected, "Jaeger to store the runs")
+    wait_until(lambda: len(load("last", jaeger.url)) == len(traces[0]), "Jaeger to store the spans")
+    return traces
+
+
+@pytest.fixture(params=["1.x", "v3"])
+def one_api(request, jaeger):
+    """The real Jaeger behind a proxy that hides its other API."""
+
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path.startswith("/api/v3/") != (request.param == "v3"):
+                return self.send_error(404)
+            reply = requests.get(jaeger.url + self.path, timeout=60)
+            self.send_response(reply.status_code)
+            self.send_header("Content-Type", reply.headers["Content-Type"])
+            self.end_headers()
+            self.wfile.write(reply.content)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.02,)).start()
+        yield f"http://127.0.0.1:{proxy.server_port}"
+        proxy.shutdown()
+
+
+def test_a_run_read_back_equals_the_journals(runs, one_api):
+    newer, older = runs
+    for name in (newer.trace_id, newer.trace_id[:8], "last"):
+        assert_same(load(name, one_api), newer)
+    assert_same(load(RUN_ID, one_api), older)
+    assert list_runs(one_api, 10) == [RunSummary.of(newer), RunSummary.of(older)]
+    assert list_runs(one_api, 1) == [RunSummary.of(newer)]
+    with pytest.raises(JobtraceError, match="has no trace or run named"):
+        load("1" * 32, one_api)
+
+
+def test_commands_give_the_same_from_jaeger_as_from_its_download(jaeger, runs, jobs):
+    trace_id = runs[0].trace_id
+    download = jobs.write("trace.json", requests.get(f"{jaeger.url}/api/traces/{trace_id}", timeout=60).text)
+    assert_same(load(str(download), None), runs[0])
+    assert jobs.json("explain", trace_id, "--from", jaeger.url) == jobs.json("explain", download)
+    assert "Load Orders é" in jobs.cli("show", "last", JOBTRACE_QUERY_URL=jaeger.url).stdout
+    assert [run["trace_id"] for run in jobs.json("ls", "--from", jaeger.url)] == [run.trace_id for run in runs]
+    assert "has no trace or run named" in jobs.cli("show", "1" * 32, "--from", jaeger.url, code=1).stderr
+
+
+def test_the_link_opens_the_waterfall_in_a_browser(jaeger, runs, monkeypatch):
+    monkeypatch.delenv("JOBTRACE_GRAFANA_URL", raising=False)
+    monkeypatch.setenv("JOBTRACE_JAEGER_URL", jaeger.url + "/")
+    with browser_page(viewport={"width": 1400, "height": 2000}) as page:
+        page.goto(trace_link(runs[0].trace_id))
+        page.wait_for_selector(".SpanBar--bar")
+        rows = [name.lower() for name in page.locator(".endpoint-name").all_inner_texts()]
+        assert sorted(rows) == sorted(span.name.lower() for span in runs[0].spans)
+        assert rows[0] == runs[0].root.name.lower()
+        assert page.locator(".SpanBar--bar").count() == len(runs[0])
