@@ -1,5 +1,6 @@
 """Paired CPU-time measurements: the variants take turns, so that the machine's mood affects them alike."""
 
+import ctypes
 import os
 import statistics
 import subprocess
@@ -10,6 +11,13 @@ from dataclasses import dataclass
 class Usage:
     cpu_s: float
     output: str
+
+
+def leave_the_network():
+    """As root, give this process and its children a loopback of their own, and nothing else to reach."""
+    new_network_namespace = 0x40000000
+    if os.geteuid() == 0 and ctypes.CDLL(None).unshare(new_network_namespace) == 0:
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
 
 def run_once(argv, environ):

@@ -1,4 +1,4 @@
-"""CPU time of `python -c pass` with jobtrace off and on, against an environment without jobtrace.
+"""CPU time of a whole short process with jobtrace off and on, against an environment without jobtrace.
 
 Usage: scripts/dev python -m benchmarks.startup
 """
@@ -11,29 +11,44 @@ from tests.support.envs import python_with
 from tests.support.jobs import REPOSITORY, Jobs
 
 BUDGETS = {"off": 1.03, "on": 1.3}
+# The second wakes the whole recorder, and the third attaches two integrations as well.
+PROGRAMS = ("pass", "import json", "import subprocess")
 
 
-def main():
-    bare = python_with("bare", install=())
-    # A wheel, as users install it, and rebuilt each time.
-    wheel = ("--no-deps", "--compile-bytecode", "--reinstall", REPOSITORY)
+def bare_python():
+    return python_with("bare", install=())
+
+
+def installed_python():
+    """With a wheel, as users install it, rebuilt each time."""
+    return python_with("wheel", install=("--compile-bytecode", "--reinstall-package=jobtrace", REPOSITORY), fresh=True)
+
+
+def measure(bare, installed, program, rounds):
+    """The bare interpreter's seconds, and the ratios to that."""
     with tempfile.TemporaryDirectory() as folder:
-        installed = python_with("wheel", install=wheel, fresh=True)
         jobs = Jobs(folder)
         off, on = jobs.env(JOBTRACE=None), jobs.env()
         seconds = take_turns(
             {
-                "bare": lambda: run_once([bare, "-c", "pass"], off).cpu_s,
-                "off": lambda: run_once([installed, "-c", "pass"], off).cpu_s,
-                "on": lambda: run_once([installed, "-c", "pass"], on).cpu_s,
+                "bare": lambda: run_once([bare, "-c", program], off).cpu_s,
+                "off": lambda: run_once([installed, "-c", program], off).cpu_s,
+                "on": lambda: run_once([installed, "-c", program], on).cpu_s,
             },
-            rounds=300,
+            rounds,
         )
-    print(f"bare interpreter: {statistics.median(seconds['bare']) * 1e3:.1f} ms")
-    ratios = {name: median_ratio(seconds[name], seconds["bare"]) for name in BUDGETS}
-    for name, ratio in ratios.items():
-        print(f"jobtrace {name}: {ratio:.3f}x (budget {BUDGETS[name]}x)")
-    raise SystemExit(any(ratios[name] > budget for name, budget in BUDGETS.items()))
+    return statistics.median(seconds["bare"]), {name: median_ratio(seconds[name], seconds["bare"]) for name in BUDGETS}
+
+
+def main():
+    bare, installed = bare_python(), installed_python()
+    within_budget = True
+    for program in PROGRAMS:
+        seconds, ratios = measure(bare, installed, program, rounds=300 if program == "pass" else 100)
+        print(f"python -c {program!r}: {seconds * 1e3:.1f} ms bare, {ratios['off']:.3f}x off, {ratios['on']:.3f}x on")
+        within_budget &= program != "pass" or all(ratios[name] <= budget for name, budget in BUDGETS.items())
+    print(f"budgets for 'pass': {BUDGETS['off']}x off, {BUDGETS['on']}x on")
+    raise SystemExit(not within_budget)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobtrace.record.commands import describe, describe_shell
-
-SECRET = "hunter2Zq"
+from jobtrace.record.commands import describe
+from tests.support.readable import SECRET, check_command, check_words
 
 
 @pytest.mark.parametrize(
@@ -65,29 +64,23 @@ def test_planted_secrets_reach_no_byte_on_disk(jobs):
     assert SECRET.encode() not in jobs.written_bytes()
 
 
-PROGRAMS = ["curl", "git", "aws", "python job.py", "python -m tool", "python -c", "bash run.sh", "/bin/psql", "env"]
-CARRIERS = ["{}", "--password={}", "--token {}", "-p{}", "-p {}", "KEY={}", "https://u:{}@h", "'a {}'", '"$(x {})"']
-OTHER_WORDS = st.sampled_from(["-v", "--flag", "--", "run", "a=b", "|", ";", "&&", "'", "-c", "-m", "python", "x.py"])
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=400)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=500)
-@given(st.sampled_from(PROGRAMS), st.lists(OTHER_WORDS, max_size=4), st.sampled_from(CARRIERS), st.text(max_size=3))
-def test_an_argument_never_leaks(program, before, carrier, noise):
-    command = " ".join([program, *before, carrier.format(SECRET + noise)])
-    for result in describe(command.split()), describe_shell(command), describe(["sh", "-c", command]):
-        assert SECRET not in repr(result)
+@seeded
+@given(st.data())
+def test_an_argument_never_leaks(data):
+    check_command(lambda options: data.draw(st.sampled_from(options)))
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=300)
-@given(st.lists(st.text(max_size=8) | OTHER_WORDS | st.sampled_from(["sh", "", "exec"]), max_size=8))
+@seeded
+@given(st.lists(st.text(max_size=8) | st.sampled_from(["sh", "python", "-c", "-m", "", "cd", ";", "--"]), max_size=8))
 def test_any_words_give_a_description(argv):
-    name, words = describe(argv)
-    assert isinstance(name, str)
-    assert all(isinstance(word, str) for word in words)
+    check_words(argv)
 
 
 @pytest.mark.parametrize("piece", ["sh -c ", "a=b ", "-", "python ", ";", "--a", "exec ", "x/"])
 def test_the_description_of_a_huge_command_is_small(piece):
     command = piece * 200_000
     for argv in ["sh", "-c", command], command.split(), [command], ["python", command], ["python", "-m", command]:
-        assert len(repr(describe(argv))) < 20_000
+        check_words(argv)
