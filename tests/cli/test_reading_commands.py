@@ -43,8 +43,8 @@ def test_ls_with_no_runs(jobs):
 def test_show_works_through_a_pipe_in_an_ascii_locale(runs):
     text = runs.cli("show", LC_ALL="C").stdout
     assert text.startswith("slow ") and "wait for [red]upstream" in text and text.isascii() and "\x1b" not in text
-    closed_early = runs.command("sh", "-c", "python -m jobtrace show --all | true", JOBTRACE=None)
-    assert closed_early.stderr == ""
+    for closing in ("| true", ">&-"):
+        assert runs.command("sh", "-c", f"python -m jobtrace show --all {closing}", JOBTRACE=None).stderr == ""
 
 
 def test_show_follows_a_run_from_running_to_killed(jobs):

@@ -69,6 +69,15 @@ def test_a_span_without_a_category_is_named_for_what_its_thread_did():
     )
 
 
+def test_a_sampled_wait_has_a_row_only_if_no_traced_work_accounts_for_it():
+    sketch = traces.Sketch()
+    sampled = {names.ROLE: names.SAMPLE, names.STALL: names.STALL_WAIT}
+    sketch.add(sketch.root, "child.py", 0, 8)
+    sketch.add(sketch.root, "wait at job.py:1", 0.1, 8, sampled, names.BLOCKED)
+    sketch.add(sketch.root, "wait at job.py:2", 8, 10, sampled, names.BLOCKED)
+    assert re.findall(r"wait at \S+", drawn(sketch.trace())) == ["wait at job.py:2"]
+
+
 def test_doubtful_spans_are_shown_as_such():
     text = drawn(traces.troubled())
     rows = ("pod pending +~2.00 s", "SELECT orders .5,000 +1.50 s db +╍", "parse failed", "upload unfinished")
@@ -81,7 +90,7 @@ def test_ten_thousand_spans_fit_a_page_and_the_rest_are_counted(shape):
     trace = shape(10_000)
     text = drawn(trace)
     assert len(text.splitlines()) < 2 * outline.MAX_ROWS + 10
-    assert f"{len(trace) - outline.MAX_ROWS:,} lesser spans left out" in text
+    assert f"{len(trace) - outline.MAX_ROWS:,} minor spans left out" in text
 
 
 def test_a_small_failure_is_never_left_out():

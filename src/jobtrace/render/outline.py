@@ -1,8 +1,10 @@
 """Chooses the rows of a terminal waterfall: repeats share a row, and the least telling spans are only counted."""
 
 import heapq
+from bisect import bisect
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import accumulate, count
 
 from jobtrace import conventions as names
 from jobtrace.model import Span, Trace
@@ -84,19 +86,30 @@ def _rows_below(trace: Trace, parent: Row) -> list[Row]:
     parents = parent.spans[:]
     while parents:
         span = parents.pop()
-        traced_s = sum(child.seconds for child in trace.children(span) if child.role != names.SAMPLE)
-        for child in trace.children(span):
+        for child in _without_echoes(trace.children(span)):
             state = state_of(child)
             if (span.role, child.role) in _SAME_PROCESS and (span.name, state_of(span)) == (child.name, state):
                 parents.append(child)
                 parent.absorbed += 1
-            elif state or not is_echo(child) or (child.category and child.seconds > 2 * traced_s):
+            else:
                 alike.setdefault((child.name, child.category, state), []).append(child)
     rows = []
     for spans in alike.values():
         together = len(spans) >= _REPEATS or len(parent.spans) > 1
         rows += [_row(group, parent.depth + 1) for group in ([spans] if together else [[span] for span in spans])]
     return sorted(rows, key=lambda row: min(map(place_in_line, row.spans)))
+
+
+def _without_echoes(siblings: list[Span]) -> Iterator[Span]:
+    """A sampled wait stays if it is still going on, or if no traced work was under way in the middle of it."""
+    traced = [span for span in siblings if span.role != names.SAMPLE]
+    reach = [0, *accumulate((span.end for span in traced), max)]
+    for span in siblings:
+        if is_echo(span) and not state_of(span):
+            middle = (span.start + span.end) // 2
+            if not span.category or reach[bisect(traced, middle, key=lambda other: other.start)] > middle:
+                continue
+        yield span
 
 
 def _in_tree_order(top: Row, small: float) -> list[Row]:

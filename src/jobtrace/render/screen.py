@@ -1,5 +1,6 @@
 """Writes styled lines to a terminal or a pipe. Whatever a trace says reaches the screen as plain text."""
 
+import io
 import locale
 import os
 from collections.abc import Iterable
@@ -30,7 +31,9 @@ _AS_ASCII = str.maketrans("━╸╺─╴╶╍▶│·…×±", "===---:>|-~x~
 
 
 class Screen:
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO | None) -> None:
+        # Python has None for a standard stream that was closed when it started.
+        stream = stream or io.StringIO()
         if stream.isatty() or os.environ.get("COLUMNS", "").isdigit():
             self.width = min(max(Console(file=stream).width, _NARROWEST), _WIDEST)
         else:

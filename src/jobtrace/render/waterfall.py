@@ -106,10 +106,10 @@ def _footnotes(outline: Outline) -> list[str]:
     if any(_calls(row) > 1 for row in rows):
         footnotes.append(f"{_TIMES}N: N repeats in one row, with their total time")
     if any(is_fold(span) for row in rows for span in row.spans):
-        footnotes.append("╍╍: calls folded as they were recorded, drawn from the first to the last")
+        footnotes.append("dashed bar: calls folded as they were recorded, drawn from the first to the last")
     if resolution := max(map(_resolution, rows)):
         footnotes.append(f"~: from stamps with {resolution:g} s resolution")
     if outline.left_out:
-        left_out = words.counted(outline.left_out, "lesser span")
+        left_out = words.counted(outline.left_out, "minor span")
         footnotes.append(f"{left_out} left out; `jobtrace show --all` lists every one")
     return footnotes
