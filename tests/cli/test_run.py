@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from jobtrace import conventions as names
+from tests.support import needs
 from tests.support.jobs import one
 
 COUNTS_SIGNALS = """
@@ -147,3 +148,9 @@ def test_an_unusable_folder_costs_one_line(jobs):
     folder = jobs.write("file", "") / "journals"
     result = jobs.cli("run", "--", "python", "-c", "print(1); exit(6)", JOBTRACE_DIR=folder, code=6)
     assert (result.stdout, result.stderr.count("\n")) == ("1\n", 1)
+
+
+def test_a_metrics_endpoint_that_is_down_costs_one_line(jobs):
+    url = f"http://127.0.0.1:{needs.free_port()}/metrics"
+    result = jobs.cli("run", "--metrics", url, "--", "sh", "-c", "exit 3", code=3)
+    assert url in result.stderr.splitlines()[0] and "exited with 3" in result.stderr.splitlines()[1]

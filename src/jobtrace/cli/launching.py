@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -51,17 +51,21 @@ def run_traced(
         throttling = cgroup.throttling()
         top = Span(name or commands.describe(argv)[0], {names.ROLE: names.RUN})
         _begin(top, settings)
-        with observer(top) if observer is not None and top.recording else nullcontext():
-            with Current(top):
-                outcome = _spawn_and_wait(argv, environ, forwarder)
-            for key, value in cgroup.throttling_since(throttling).items():
-                top.set(key, value)
-            process.set_exit_code(top, outcome.code)
-            ended = now()
+        # A fault in the observer must cost neither the command nor its exit code.
+        observing = ExitStack()
+        if observer is not None and top.recording:
+            guarded(observing.enter_context)(observer(top))
+        with Current(top):
+            outcome = _spawn_and_wait(argv, environ, forwarder)
+        ended = now()
+        forwarder.stop()
+        for key, value in cgroup.throttling_since(throttling).items():
+            top.set(key, value)
+        process.set_exit_code(top, outcome.code)
+        guarded(observing.close)()
         if top.recording and top.journal.path:
             outcome.trace_id, outcome.span_id = top.journal.trace_id, top.id
         top.end(ended)
-    forwarder.stop()
     return outcome
 
 

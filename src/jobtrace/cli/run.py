@@ -3,14 +3,22 @@
 import os
 import sys
 from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 import click
+
+from jobtrace.cli.metrics import metrics_option, sampling
+
+if TYPE_CHECKING:
+    from jobtrace.watch.metrics import Sampler
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--name", metavar="NAME", help="What to call the run. Default: the program's or script's name.")
+@metrics_option
 @click.argument("argv", metavar="-- COMMAND [ARGUMENT]...", nargs=-1, required=True, type=click.UNPROCESSED)
-def command(name: str | None, argv: tuple[str, ...]) -> None:
+def command(name: str | None, metrics: "Sampler | None", argv: tuple[str, ...]) -> None:
     """Trace a command, then say on stderr where its time went.
 
     The command keeps its stdin, stdout, stderr, signals and exit code. To see inside its Python processes, install
@@ -27,7 +35,7 @@ def command(name: str | None, argv: tuple[str, ...]) -> None:
     environ = launching.callers_environment()
     environ.update(JOBTRACE="1", JOBTRACE_SAMPLE=environ.get("JOBTRACE_SAMPLE") or "1")
     forwarder = Forwarder()
-    outcome = launching.run_traced(argv, name, environ, forwarder)
+    outcome = launching.run_traced(argv, name, environ, forwarder, partial(sampling, metrics) if metrics else None)
     try:
         forwarder.interrupt_from_now_on()
         if outcome.started and outcome.trace_id:

@@ -74,4 +74,11 @@ def printable(text: str) -> str:
     """One line in which control characters, escape sequences and direction overrides show as text."""
     if text.isprintable():
         return text
-    return "".join(char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1] for char in text)
+    return "".join(map(_visible, text))
+
+
+def _visible(char: str) -> str:
+    # Persian, Indic scripts and emoji are written with the two zero-width joiners.
+    if char.isprintable() or char in "\u200c\u200d":
+        return char
+    return " " if char.isspace() else ascii(char)[1:-1]
