@@ -11,6 +11,7 @@ from tests.support import planted
 
 POSTGRESQL = [
     ("select -7, +.5, 6.02e+23, 0xFF, 1_000, TRUE", "select ?, ?, ?, ?, ?, ?", "select"),
+    ("SELECT a+1, f(a)-2, a - 3, a*-4", "SELECT a+?, f(a)-?, a - ?, a*?", "SELECT"),
     ("SELECT utf8, é1, a$1 FROM s3.t2 WHERE x9=$1", None, "SELECT s3.t2"),
     ("SELECT 'it''s', E'a\\'b', B'01', U&'d\\0061t', N'x'", "SELECT ?, ?, ?, ?, ?", "SELECT"),
     ("SELECT $$a'b$$, $f$ $$ $f$ FROM t", "SELECT ?, ? FROM t", "SELECT t"),

@@ -1,5 +1,5 @@
 from jobtrace import conventions as names
-from tests.support.jobs import lines, one, tree
+from tests.support.jobs import lines, named, one, tree
 
 
 def test_every_use_returns_what_it_does_untraced_and_has_its_span(jobs):
@@ -52,3 +52,47 @@ def test_every_use_returns_what_it_does_untraced_and_has_its_span(jobs):
     )
     assert one(trace, "FETCH SELECT t").seconds >= 0.04
     assert one(trace, "INSERT t").text(names.DB_SYSTEM) == "sqlite"
+
+
+def test_folding_keeps_exact_counts_and_leaves_slow_and_failed_calls_whole(jobs):
+    jobs.run("""
+        import contextlib, sqlite3, threading, time, jobtrace
+
+        def work():
+            connection = sqlite3.connect(":memory:")
+            connection.create_function("wait", 1, lambda seconds: seconds and time.sleep(seconds))
+            for seconds in [0] * 500 + [0.15] + [0] * 500 + ["fails"] + [0] * 498:
+                with contextlib.suppress(sqlite3.Error):
+                    connection.execute("SELECT wait(?)", [seconds])
+
+        threads = [threading.Thread(target=work) for _ in range(2)]
+        for thread in threads:
+            thread.start()
+        for name in "first", "second":
+            with jobtrace.span(name):
+                work()
+    """)
+    trace = jobs.trace()
+    for parent in one(trace, "first"), one(trace, "second"), *named(trace, "thread work"):
+        calls = [span for span in trace.children(parent) if span.name == "SELECT"]
+        whole = [span for span in calls if names.COUNT not in span.attributes]
+        assert sum(span.number(names.COUNT, 1) for span in calls) == 1500
+        assert len(whole) < 50
+        assert [span.error for span in whole if span.error] == ["OperationalError"]
+        assert max(span.seconds for span in whole) >= 0.15
+    assert len(named(trace, "thread work")) == 2
+
+
+def test_a_kill_keeps_the_count_and_the_query_that_hung(jobs):
+    program = """
+        import os, sqlite3
+        connection = sqlite3.connect(":memory:")
+        connection.create_function("die", 1, lambda now: now and os.kill(os.getpid(), 9))
+        for n in range(301):
+            connection.execute("SELECT die(?)", [n == 300])
+    """
+    jobs.run(program, code=-9)
+    calls = named(jobs.trace(), "SELECT")
+    (hung,) = [span for span in calls if span.flag(names.UNFINISHED) and names.COUNT not in span.attributes]
+    assert hung.text(names.DB_QUERY_TEXT) == "SELECT die(?)"
+    assert sum(span.number(names.COUNT, 1) for span in calls) == 301

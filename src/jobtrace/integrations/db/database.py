@@ -1,13 +1,16 @@
-"""Makes the spans of calls to one database. Database.statement is a hot path: see benchmarks/query.py."""
+"""Makes the spans of calls to one database."""
+
+from time import monotonic_ns
 
 from jobtrace import conventions as names
 from jobtrace.integrations.db.owner import block_owner
 from jobtrace.integrations.outgoing import UNRECORDED, stock_span
-from jobtrace.record.runtime import guarded
-from jobtrace.record.spans import Span, current_span
+from jobtrace.record.runtime import guarded, runtime
+from jobtrace.record.spans import SLOW_NS, Span, active_span, current_span, per_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     # A span's name, attributes and fold key.
@@ -52,7 +55,9 @@ class Database:
             names.DB_OWNER: owner,
         }
         self._attributes = {key: value for key, value in attributes.items() if value}
+        # By query, and by sanitised text and summary.
         self._described: dict[object, Description] = {}
+        self._folding: dict[str, Span] = {}
         self._characters = 0
 
     def owned_by(self, owner: str) -> "Database":
@@ -75,6 +80,62 @@ class Database:
         stock = stock_span.get()
         return UNRECORDED if stock is not None and stock.stands_for(span) else span
 
+    def execute(self, query: object, call: "Callable[..., Any]", args: "Any", kwargs: "Any") -> "Any":
+        """Make a call within its statement's span. This is the hot path: measure changes with benchmarks/query.py.
+
+        While a statement is folding, the span of its last call is used again and never becomes a parent. An ordinary
+        repeat is counted here, as Span.begin and Span.end would count it. Any other is left to Span.end.
+        """
+        span = self._folding.get(query) if type(query) is str else None
+        thread = per_thread.state
+        if (
+            span is None
+            or span.thread is not thread
+            or span.parent is not (active_span.get() or runtime.base)
+            or (fold := span.fold) is None
+            or fold.in_flight
+            or fold.closed
+            or block_owner.get()
+            or stock_span.get() is not None
+        ):
+            return self._execute_in_new_span(query, call, args, kwargs)
+        fold.in_flight += 1
+        fold.in_flight_since = start = monotonic_ns() + runtime.epoch
+        fold.save()
+        counters = thread.counters if start < thread.fresh_until else thread.refresh()
+        outer, thread.span = thread.span, span
+        error = None
+        try:
+            return call(*args, **kwargs)
+        except BaseException as raised:
+            error = raised
+            raise
+        finally:
+            end = monotonic_ns() + runtime.epoch
+            thread.span = outer
+            if error is None and end - start <= fold.longest < SLOW_NS and end < fold.expires and not fold.closed:
+                fold.count += 1
+                fold.total += end - start
+                fold.last_end = end
+                fold.in_flight -= 1
+                if not fold.in_flight:
+                    fold.in_flight_since = 0
+                fold.save()
+            else:
+                span.start, span.counters, span.recording = start, counters, True
+                if error is not None:
+                    self._folding.pop(query, None)  # type: ignore[call-overload]
+                    span.fail(error)
+                    error = None
+                span.end(end)
+
+    def _execute_in_new_span(self, query: object, call: "Callable[..., Any]", args: "Any", kwargs: "Any") -> "Any":
+        with self.statement(query) as span:
+            result = call(*args, **kwargs)
+        if span.fold is not None and type(query) is str and query in self._described and not block_owner.get():
+            self._folding[query] = span
+        return result
+
     def fetch(self, query: object) -> Span:
         """The span for asking for more of `query`'s rows."""
         owner = block_owner.get()
@@ -93,27 +154,41 @@ class Database:
     def _describe(self, query: object) -> "Description | None":
         if current_span() is None:
             return None
-        from jobtrace.integrations.db.sql import sanitise
-
         source = source_of(query)
         described = self._described.get(source) if type(source) is str else None
-        if described is not None:
-            return described
-        text, summary = sanitise(source, self.system)
+        if described is None:
+            sanitised = _sanitise(source, self.system)
+            described = self._described.get(sanitised) or self._description_of(*sanitised)
+            self._remember(sanitised, described, 2 * len(sanitised[0]) + 600)
+            # Bytes are what the batch helpers make of their rows, and never come again.
+            if type(source) is str and len(source) <= _LONGEST_REMEMBERED:
+                self._remember(source, described, len(source) + 100)
+        return described
+
+    def _description_of(self, text: str, summary: str) -> "Description":
         attributes: dict[str, object] = {names.CATEGORY: names.DB, **self._attributes}
         if text:
             attributes[names.DB_QUERY_TEXT] = text
         if summary:
             attributes[names.DB_QUERY_SUMMARY] = summary
-        described = summary or self.system, attributes, self._identity + summary + text
-        # Bytes are what the batch helpers make of their rows, and never come again.
-        if type(source) is str and len(source) <= _LONGEST_REMEMBERED:
-            self._characters += len(source) + 2 * len(text) + 600
+        return summary or self.system, attributes, self._identity + summary + text
+
+    def _remember(self, key: object, described: "Description", characters: int) -> None:
+        if key not in self._described:
+            self._characters += characters
             if self._characters > _REMEMBERED_CHARACTERS:
                 self._described.clear()
+                self._folding.clear()
                 self._characters = 0
-            self._described[source] = described
-        return described
+            self._described[key] = described
+
+
+def _sanitise(query: str | bytes, dialect: str) -> tuple[str, str]:
+    """Loads the sanitiser, which needs `re`, at the first query, and puts it in this function's place."""
+    from jobtrace.integrations.db.sql import sanitise
+
+    globals()["_sanitise"] = sanitise
+    return sanitise(query, dialect)
 
 
 _databases: dict[tuple[object, ...], Database] = {}

@@ -1,7 +1,7 @@
 """Replaces the literals in SQL with `?`, and drops its comments.
 
-Wherever it is uncertain where a literal ends, the rest of the text is dropped. Every pattern matches without going
-back over the text, so the time is linear.
+Wherever it is uncertain where a literal ends, the rest of the text is dropped. The time is linear in the length:
+benchmarks/sanitising.py checks that on hostile input.
 """
 
 import re
@@ -20,6 +20,9 @@ _NUMBER = rf"(?P<value>[-+]?{_START}\.?\d[\w.]*(?:(?<=[eE])[-+]\d[\w.]*)?|{_STAR
 _DOLLAR = rf"(?P<dollar>{_START}\$(?!\d){_TAG}*\$)"
 _PARAMETER = rf"(?P<parameter>{_START}\$\d+|\?\d+)"
 _QUOTE = rf"""(?P<quote>(?:{_START}(?i:u&|rb|br|[benrx]))?['"]|`)"""
+# Shortcuts, for speed: the literals that are the same in every dialect, and a glance that turns most positions down.
+_PLAIN = rf"(?P<plain>(?:'[^'\\]*'|{_START}\d+(?:\.\d+)?)(?=[ ,)]))"
+_MAY_START_A_TOKEN = r"""(?=[-+#$?/'"`.\[\d]|[benrxBENRX][bBrR]?['"]|[uU]&|[tT][rR]|[fF][aA])"""
 
 
 class _Dialect:
@@ -47,9 +50,8 @@ def mask(query: str, dialect: str) -> tuple[str, bool]:
     """The text without literals and comments, and whether its end was dropped."""
     rules = _DIALECTS.get(dialect) or _DIALECTS["other"]
     if rules.pattern is None:
-        # The look-ahead turns most positions down at a glance.
-        tokens = rf"{rules.tokens}|(?P<block>/\*)|{_QUOTE}|{_NUMBER}"
-        rules.pattern = re.compile(rf"(?=[-+#$?/'\"`.\[\dbefnrtuxBEFNRTUX])(?:{tokens})", re.ASCII)
+        tokens = rf"{_PLAIN}|{rules.tokens}|(?P<block>/\*)|{_QUOTE}|{_NUMBER}"
+        rules.pattern = re.compile(rf"{_MAY_START_A_TOKEN}(?:{tokens})", re.ASCII)
     too_long = len(query) > MAX_CHARACTERS
     text = query[:MAX_CHARACTERS]
     search = rules.pattern.search
@@ -59,6 +61,12 @@ def mask(query: str, dialect: str) -> tuple[str, bool]:
         start, end = match.span()
         pieces.append(text[position:start])
         kind, replacement = match.lastgroup, "?"
+        if kind == "plain" and literals + 1 < MAX_LITERALS:
+            if not until_first_quote and text[start] == "'":
+                until_first_quote = len(pieces)
+            pieces.append("?")
+            position, literals = end, literals + 1
+            continue
         if kind == "quote":
             until_first_quote = until_first_quote or len(pieces)
             end, replacement = _quoted(text, start, end, rules, dialect)
@@ -70,8 +78,11 @@ def mask(query: str, dialect: str) -> tuple[str, bool]:
             replacement = "" if not start or text[start - 1].isspace() or not text[end : end + 1].strip() else " "
         elif kind == "line":
             replacement = ""
-        elif kind != "value":
+        elif kind in ("name", "parameter"):
             replacement = match[0]
+        elif text[start] in "+-" and start > position and (text[start - 1].isalnum() or text[start - 1] == ")"):
+            # After a name, a sign is an operator.
+            pieces[-1] += text[start]
         may_be_followed = kind in ("line", "block", "name") or (kind == "quote" and replacement != "?")
         runs_on = end >= 0 and not may_be_followed and _continues_a_word(text[end : end + 1])
         if until_first_quote and ((end == _UNCLOSED and not too_long) or (runs_on and kind == "quote")):

@@ -205,8 +205,11 @@ class _Cursor(_Base):  # type: ignore[misc]
     __slots__ = ()
 
     def execute(self, *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self.connection).statement(args[0] if args else kwargs.get("query")):
-            return super().execute(*args, **kwargs)
+        try:
+            target = self.connection._jobtrace
+        except AttributeError:
+            target = _database_of(self.connection)
+        return target.execute(args[0] if args else kwargs.get("query"), super().execute, args, kwargs)
 
     def executemany(self, *args: "Any", **kwargs: "Any") -> "Any":
         with _database_of(self.connection).statement(_argument(args, kwargs, 0, "query")):

@@ -66,8 +66,7 @@ def _database_of(connection: "Any") -> Database:
 def _running(method: str) -> "Callable[..., Any]":
     def run(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
         query = self._jobtrace = args[0] if args else None
-        with _database_of(self.connection).statement(query):
-            return getattr(super(_Cursor, self), method)(*args, **kwargs)
+        return _database_of(self.connection).execute(query, getattr(super(_Cursor, self), method), args, kwargs)
 
     run.__name__ = method
     return run
