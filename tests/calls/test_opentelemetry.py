@@ -183,18 +183,22 @@ def test_the_programs_own_psycopg2_instrumentation_is_only_added_to(jobs, postgr
 
 
 def test_alongside_opentelemetry_instrument(tmp_path, postgres, web):
-    stock = [f"opentelemetry-instrumentation-{name}" for name in ("httpx", "psycopg", "requests", "sqlalchemy")]
+    covered = ("httpx", "psycopg", "requests", "sqlalchemy", "sqlite3", "urllib", "urllib3")
+    stock = [f"opentelemetry-instrumentation-{name}" for name in covered]
     libraries = ("httpx", "psycopg[binary]", "psycopg2-binary", "sqlalchemy<2.1", "opentelemetry-distro")
     jobs = Jobs(tmp_path, python_with("opentelemetry-instrument", *libraries, *stock))
     program = f"""
-        import httpx, jobtrace, psycopg, psycopg2, requests, sqlalchemy
+        import httpx, jobtrace, psycopg, psycopg2, requests, sqlalchemy, sqlite3, urllib.request, urllib3
         engines = [sqlalchemy.create_engine(url).connect() for url in ("sqlite://", "{postgres.url}")]
         with jobtrace.span("work"):
             psycopg2.connect("{postgres.url}").cursor().execute("SELECT 1 FROM pg_am")
             psycopg.connect("{postgres.url}").execute("SELECT 1 FROM pg_class")
             engines[0].exec_driver_sql("SELECT 1 FROM sqlite_master")
             engines[1].exec_driver_sql("SELECT 1 FROM pg_type")
+            sqlite3.connect(":memory:").cursor().execute("SELECT 1 FROM sqlite_temp_master")
             requests.get("{web}/page")
+            urllib.request.urlopen("{web}/page").read()
+            urllib3.request("GET", "{web}/page")
             httpx.post("{web}/page")
     """
     with Receiver() as receiver:
@@ -206,8 +210,8 @@ def test_alongside_opentelemetry_instrument(tmp_path, postgres, web):
         each_once(receiver, trace)
     assert result.stderr == ""
     assert [span.name for span in calls] == [
-        *(f"SELECT {table}" for table in ("pg_am", "pg_class", "sqlite_master", "pg_type")),
-        "GET 127.0.0.1",
+        *(f"SELECT {table}" for table in ("pg_am", "pg_class", "sqlite_master", "pg_type", "sqlite_temp_master")),
+        *["GET 127.0.0.1"] * 3,
         "POST 127.0.0.1",
     ]
     assert all(span.flag(names.EXPORTED) for span in calls)

@@ -118,6 +118,12 @@ USES = """
         return extensions.quote_ident("a b", shared), shared.cursor_factory, hasattr(shared, "__dict__"), same
 
     @use
+    def replication():
+        cursor = psycopg2.connect(URL, extras.PhysicalReplicationConnection).cursor()
+        cursor.execute("SHOW port")
+        return cursor.fetchall(), type(cursor)
+
+    @use
     def pooled():
         return row(pool.SimpleConnectionPool(1, 1, URL).getconn().cursor())
 
@@ -184,6 +190,9 @@ def test_every_use_returns_what_it_does_untraced_and_has_its_span(jobs, postgres
           SELECT
           SELECT
         c_functions
+        replication
+          connect postgres
+          SHOW
         pooled
           connect postgres
           SELECT

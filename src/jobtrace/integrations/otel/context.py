@@ -34,7 +34,7 @@ def _attach(original: Callable[..., Any], context: Any) -> Any:
     # The same span means that only something else changed, such as the baggage.
     mirror = None if span is before else mirror_of(span)
     if mirror is not None:
-        current = Current(mirror)
+        current = Current(mirror.as_parent())
         current.__enter__()
         _attached.set(_Attached(token, current, _attached.get()))
     return token
