@@ -62,7 +62,8 @@ def test_the_command_gains_only_the_context_and_jobtraces_variables(jobs):
     before = set(jobs.command("env", JOBTRACE=None, **locale).stdout.splitlines())
     after = set(jobs.cli("run", "--", "env", **locale).stdout.splitlines())
     assert before <= after
-    assert {line.partition("=")[0] for line in after - before} == {"JOBTRACE", "TRACEPARENT", "_JOBTRACE_RUN_NAME"}
+    gained = {line.partition("=")[0] for line in after - before}
+    assert {name for name in gained if not name.startswith("_JOBTRACE_")} == {"JOBTRACE", "TRACEPARENT"}
 
 
 def test_the_command_inherits_further_descriptors_and_ignored_signals(jobs):

@@ -140,6 +140,15 @@ def test_a_run_of_no_length_is_drawn():
     assert "nightly" in everything(traces.Sketch(seconds=0).trace(), io.StringIO())
 
 
+def test_nonsense_figures_are_drawn():
+    sketch = traces.Sketch()
+    figures = dict.fromkeys((names.COUNT, names.TOTAL_S, names.CPU_S, names.RESOLUTION_S), "nan")
+    sketch.add(sketch.root, "backwards", 5, 3, figures)
+    sketch.add(sketch.root, "negative", 12, 11, dict.fromkeys(figures, -1))
+    text = everything(sketch.trace(), io.StringIO())
+    assert "backwards" in text and "negative" in text and "nan" not in text
+
+
 def test_durations_keep_about_three_digits():
     seconds = [0, 1e-6, 0.0042, 0.0999, 0.9996, 9.996, 99.96, 3599.6, -2]
     expected = ["0 s", "<0.1 ms", "4.2 ms", "100 ms", "1.00 s", "10.0 s", "1m 40s", "1h 00m", "-2.00 s"]

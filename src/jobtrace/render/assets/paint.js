@@ -48,7 +48,7 @@ class Surface {
   }
 
   ticks() {
-    const step = tickStep(72 / this.scale);
+    const step = tickStep(Math.min(80, this.width / 5) / this.scale);
     const ticks = [];
     for (let time = Math.ceil(this.from / step) * step; time <= this.to; time += step) {
       ticks.push([Math.round(this.x(time)), tickLabel(time + 0, step)]);

@@ -73,7 +73,7 @@ class Run {
   openTheLongest() {
     const worthOpening = (span) =>
       this.childCount[span] && !this.groups[span] && this.categoryOf(span)?.name !== "imports" &&
-      (this.length[span] > this.wall / 50 || this.count < 40);
+      (this.length[span] > this.wall / 20 || this.count < 40);
     let rows = 1;
     const candidates = [0];
     while (candidates.length && rows < ROWS_AT_FIRST) {
