@@ -119,7 +119,6 @@ def all_tracers(pythons, jobs, port, udp_port):
         "DD_CRASHTRACKING_ENABLED": "false",
         "DD_RUNTIME_METRICS_ENABLED": "false",
         "DD_SYMBOL_DATABASE_UPLOAD_ENABLED": "false",
-        "DD_TRACE_RATE_LIMIT": "-1",
     }
     sentry_environ = {**plain, "SENTRY_DSN": f"http://key@127.0.0.1:{port}/1", "SENTRY_RELEASE": "benchmark"}
     return {

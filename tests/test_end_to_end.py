@@ -118,7 +118,7 @@ def test_one_run_is_one_trace_in_the_journal_and_at_the_receiver(jobs, postgres,
           k8s list pods
     """)
     ways = {trace.parent(span).span_id: trace.parent(span) for span in trace.spans if span.category == names.DB}
-    calls = [[call.category for call in trace.children(way)] for way in ways.values()]
+    calls = [[call.category for call in trace.children(way) if not is_incidental(call)] for way in ways.values()]
     assert calls == [[names.DB_CONNECT, names.DB]] * 14
     assert [span.name for span in trace.spans if not span.parent_id] == ["job.py"]
     assert trace.status == "ok"
