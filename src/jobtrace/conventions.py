@@ -45,6 +45,8 @@ CATEGORIES = (
     BLOCKED,
     UNEXPLAINED,
 )
+# For the user's code inside a framework's span, whose category it would otherwise inherit.
+NO_CATEGORY = "none"
 
 # What a span stands for.
 ROLE = "jobtrace.role"
@@ -198,3 +200,14 @@ WAIT_REASON = "jobtrace.wait.reason"
 METRICS = "metrics"
 METRIC_PREFIX = "jobtrace.metric."
 METRICS_WINDOW_S = "jobtrace.metrics.window_s"
+
+# Dagster.
+DAGSTER = "dagster"
+DAGSTER_VERSION = "jobtrace.dagster.version"
+DAGSTER_EXECUTOR = "jobtrace.dagster.executor"
+DAGSTER_START_METHOD = "jobtrace.dagster.start_method"
+DAGSTER_MAX_CONCURRENT = "jobtrace.dagster.max_concurrent"
+DAGSTER_STEP = "jobtrace.dagster.step"
+DAGSTER_OUTCOME = "jobtrace.dagster.outcome"
+DAGSTER_WAIT = "jobtrace.dagster.wait"
+DAGSTER_POOL = "jobtrace.dagster.pool"

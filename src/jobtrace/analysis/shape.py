@@ -117,7 +117,8 @@ class Shape:
                 found = self._categorised[found.span_id]
                 break
             passed.append(found.span_id)
-            found = None if found.role in _CATEGORY_BARRIERS else self.trace.parent(found)
+            is_barrier = found.role in _CATEGORY_BARRIERS or found.attributes.get(names.CATEGORY) == names.NO_CATEGORY
+            found = None if is_barrier else self.trace.parent(found)
         self._categorised.update(dict.fromkeys(passed, found))
         return found
 

@@ -43,6 +43,7 @@ STARTED_BY = {
     "KUBERNETES_SERVICE_HOST": "k8s.pod",
     "SLURM_JOB_ID": "slurm.job",
     "execute_run": "dagster_.worker",
+    "resume_run": "dagster_.worker",
     "execute_step": "dagster_.worker",
     "kfp.dsl.executor_main": "kfp_.task",
     "KEDRO_CONFIG_RUN_ID": "kfp_.task",

@@ -1,0 +1,101 @@
+"""The kinds of span and of hook that the Dagster modules share."""
+
+from collections.abc import Callable, Generator
+from types import GeneratorType
+from typing import Any, TypeVar
+
+from jobtrace import conventions as names
+from jobtrace.integrations import spawns
+from jobtrace.integrations.wrapping import Wrapper
+from jobtrace.record.decorating import iterate_in
+from jobtrace.record.runtime import guarded
+from jobtrace.record.spans import Span, ThreadState, current_span
+
+Events = Generator[Any, Any, Any]
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+Kind = TypeVar("Kind")
+
+STARTUP: dict[str, object] = {names.CATEGORY: names.STARTUP}
+ORCHESTRATOR: dict[str, object] = {names.CATEGORY: names.ORCHESTRATOR}
+USERS_CODE: dict[str, object] = {names.CATEGORY: names.NO_CATEGORY}
+# Dagster's own time, unless other work was under way.
+SUPERVISING: dict[str, object] = {**ORCHESTRATOR, names.YIELDS: True, names.SYSTEM: names.DAGSTER}
+WORTH_A_SPAN_NS = 5_000_000
+
+_NO_THREAD = ThreadState.__new__(ThreadState)
+_NO_THREAD.id = 0
+
+
+class Observed(Span):
+    """Stands for what happens elsewhere, so it has neither the thread nor the CPU time of the code that writes it."""
+
+    def _write_start(self, parent_id: str) -> None:
+        self.thread = _NO_THREAD
+        super()._write_start(parent_id)
+
+
+class UsersCode(Span):
+    def __init__(self, name: str, key: object = None, written_after_ns: int = 0) -> None:
+        super().__init__(name, USERS_CODE, key=key)
+        self.written_after_ns = written_after_ns
+
+    def fail(self, error: BaseException) -> None:
+        """Dagster wraps what the user's code raised."""
+        if not isinstance(error, StopIteration):
+            raised = getattr(error, "user_exception", None) if type(error).__module__.startswith("dagster.") else None
+            super().fail(raised if isinstance(raised, BaseException) else error)
+
+
+def enclosing(*kinds: type[Kind]) -> Kind | None:
+    """The innermost span of one of these classes around the code that is running."""
+    span = current_span()
+    while span is not None and not isinstance(span, kinds):
+        span = span.parent
+    return span
+
+
+def name_child_of(parent: Span, name: str) -> None:
+    """multiprocessing names a child after its target, which is some private function of Dagster's."""
+    for child in list(spawns.unreaped.values()):
+        if child.parent is parent and child.name.startswith("process "):
+            child.rename(name)
+
+
+def timed(name: str, attributes: dict[str, object]) -> Wrapper:
+    """A hook that gives each call of a function a span."""
+
+    def hook(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+        span = Span(name, attributes, key=name)
+        span.written_after_ns = WORTH_A_SPAN_NS
+        with span:
+            return wrapped(*args, **kwargs)
+
+    return hook
+
+
+def around_events(follow: Callable[[Events, Any, Arguments, Keywords], Events | None]) -> Wrapper:
+    """A hook for a generator function. `follow` gives the generator to use in its place, or None to leave it alone."""
+    follow_safely = guarded(follow)
+
+    def hook(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+        events = wrapped(*args, **kwargs)
+        return (isinstance(events, GeneratorType) and follow_safely(events, instance, args, kwargs)) or events
+
+    return hook
+
+
+def within(span: Span, events: Events) -> Events | None:
+    """`events`, run inside `span`. None when nothing is being recorded."""
+    return None if current_span() is None else iterate_in(span, events)
+
+
+def observing(events: Events, see: Callable[[Any], object]) -> Events:
+    """Dagster only iterates over its generators and closes them, so nothing else is passed on."""
+    see = guarded(see)
+    try:
+        for event in events:
+            see(event)
+            yield event
+    finally:
+        events.close()

@@ -1,0 +1,132 @@
+"""Turns a Dagster run's record and event log into spans, and holds the names that live tracing shares with those.
+
+Dagster's objects are read by their attributes, so nothing here imports it. Messages and run config are never read.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from jobtrace import conventions as names
+from jobtrace import ids
+from jobtrace.model import Attributes, Link, Span
+
+TRACE_TAG = "jobtrace/trace_id"
+ORIGIN_TAG = "jobtrace/origin"
+
+# The values of names.DAGSTER_WAIT, and the spans that have them.
+FOR_LAUNCH, FOR_SLOT, FOR_RETRY = "run_queue", "slot", "retry"
+QUEUED, SLOT_WAIT, RETRY_DELAY = "queued", "waiting for a slot", "retry delay"
+
+IN_PROCESS, MULTIPROCESS, KUBERNETES = "in_process", "multiprocess", "k8s_job_executor"
+EXECUTORS = {"InProcessExecutor": IN_PROCESS, "MultiprocessExecutor": MULTIPROCESS, "K8sStepHandler": KUBERNETES}
+RUN_ERRORS = {"PIPELINE_FAILURE": "the run failed", "PIPELINE_CANCELED": "the run was canceled"}
+STEP_OUTCOMES = {"STEP_SUCCESS": "success", "STEP_FAILURE": "failure", "STEP_UP_FOR_RETRY": "retry"}
+CUT_SHORT = "the run ended before this step did"
+
+_TAGS = {
+    "dagster/sensor_name": "jobtrace.dagster.sensor",
+    "dagster/schedule_name": "jobtrace.dagster.schedule",
+    "dagster/tick": "jobtrace.dagster.tick",
+    "dagster/backfill": "jobtrace.dagster.backfill",
+    "dagster/partition": "jobtrace.dagster.partition",
+    "dagster/code_location": "jobtrace.dagster.code_location",
+    "dagster/retry_number": "jobtrace.dagster.retry_number",
+}
+# Dagster's wrappers around what the user's code raised.
+_WRAPPERS = ("Dagster", "RetryRequested")
+_MAX_ASSETS = 20
+# Some storages stamp a run's creation in the database's own time zone. No zone is closer to UTC than this.
+_CREATION_IS_BELIEVED_NS = 600_000_000_000
+
+
+class Stamp(NamedTuple):
+    """One structured entry of the event log."""
+
+    time: int
+    kind: str
+    step: str = ""
+    error: str = ""
+
+
+def stamp_of(entry: Any) -> Stamp:
+    event = entry.dagster_event
+    return Stamp(round(entry.timestamp * 1e6) * 1000, event.event_type_value, event.step_key or "", error_type(event))
+
+
+def error_type(event: Any) -> str:
+    """The class of what made a step fail or retry."""
+    if event.event_type_value not in ("STEP_FAILURE", "STEP_UP_FOR_RETRY"):
+        return ""
+    error = event.event_specific_data.error
+    while error is not None and error.cause is not None and (error.cls_name or "").startswith(_WRAPPERS):
+        error = error.cause
+    return (error and error.cls_name) or "the step failed"
+
+
+def creation(record: Any, first_sign: int) -> int:
+    """When a run was created, given its `RunRecord` and the first other sign of it."""
+    created = round(record.create_timestamp.timestamp() * 1e6) * 1000 if record is not None else 0
+    return created if 0 <= first_sign - created < _CREATION_IS_BELIEVED_NS else first_sign
+
+
+def run_name(run: Any) -> str:
+    return f"dagster run {run.job_name}"
+
+
+def step_name(key: str) -> str:
+    return f"step {key}"
+
+
+def describe(run: Any) -> Attributes:
+    found = {attribute: run.tags.get(tag) for tag, attribute in _TAGS.items()}
+    found |= {names.RUN_ID: run.run_id, names.RUN_NAME: run.job_name, "jobtrace.dagster.parent_run": run.parent_run_id}
+    return {names.SYSTEM: names.DAGSTER, **{key: value for key, value in found.items() if value}}
+
+
+def describe_step(key: str, attempt: int, asset_keys: Iterable[Any]) -> Attributes:
+    attributes: Attributes = {names.ROLE: names.STEP, names.SYSTEM: names.DAGSTER, names.DAGSTER_STEP: key}
+    attributes["jobtrace.dagster.attempt"] = attempt
+    assets = sorted({asset.to_user_string() for asset in asset_keys if asset is not None})
+    return {**attributes, "jobtrace.dagster.assets": assets[:_MAX_ASSETS]} if assets else attributes
+
+
+def run_span_id(trace_id: str, run_id: str, adopted: bool) -> str:
+    """It follows from the run's id and tag, so that a later run can link to it."""
+    return ids.derived_span_id(trace_id, "dagster run", run_id) if adopted else ids.implied_root_id(trace_id)
+
+
+def traceparent_of(run_id: str, tags: Mapping[str, str]) -> str:
+    hashed, tagged = ids.trace_id_of_run(run_id), tags.get(TRACE_TAG, "")
+    trace_id = tagged if _is_id(tagged, 32) else hashed
+    return f"00-{trace_id}-{run_span_id(trace_id, run_id, trace_id != hashed)}-01"
+
+
+def origins(run: Any, parent: Any) -> tuple[Link, ...]:
+    """The link to what caused a run. `parent` is the run that it retries, if that still exists."""
+    origin = run.tags.get(ORIGIN_TAG, "")
+    if run.parent_run_id:
+        origin = traceparent_of(run.parent_run_id, parent.tags if parent is not None else {})
+    fields = origin.split("-")
+    if len(fields) != 4 or not (_is_id(fields[1], 32) and _is_id(fields[2], 16)):
+        return ()
+    return (Link(fields[1], fields[2], {names.LINK_TYPE: names.ORIGIN}),)
+
+
+def _is_id(text: str, length: int) -> bool:
+    return len(text) == length and not text.strip("0123456789abcdef")
+
+
+def waits_in_queue(trace_id: str, stamps: Sequence[Stamp], resource: Attributes) -> list[Span]:
+    """A run whose launch failed can be put back in the queue."""
+    attributes = {names.CATEGORY: names.QUEUE, names.SYSTEM: names.DAGSTER, names.DAGSTER_WAIT: FOR_LAUNCH}
+    waits: list[Span] = []
+    since = 0
+    for stamp in stamps:
+        if stamp.kind == "PIPELINE_ENQUEUED":
+            since = stamp.time
+        elif since and (stamp.kind == "PIPELINE_STARTING" or stamp.kind in RUN_ERRORS):
+            span_id, root_id = ids.derived_span_id(trace_id, QUEUED, len(waits)), ids.implied_root_id(trace_id)
+            end = max(since, stamp.time)
+            waits.append(Span(trace_id, span_id, root_id, QUEUED, since, end, names.INTERNAL, {**attributes}, resource))
+            since = 0
+    return waits
