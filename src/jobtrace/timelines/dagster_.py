@@ -1,4 +1,4 @@
-"""Turns a Dagster run's record and event log into spans, and holds the names that live tracing shares with those.
+"""What live tracing and the importer both make of a Dagster run's record, tags and events.
 
 Dagster's objects are read by their attributes, so nothing here imports it. Messages and run config are never read.
 """
@@ -22,6 +22,7 @@ EXECUTORS = {"InProcessExecutor": IN_PROCESS, "MultiprocessExecutor": MULTIPROCE
 RUN_ERRORS = {"PIPELINE_FAILURE": "the run failed", "PIPELINE_CANCELED": "the run was canceled"}
 STEP_OUTCOMES = {"STEP_SUCCESS": "success", "STEP_FAILURE": "failure", "STEP_UP_FOR_RETRY": "retry"}
 CUT_SHORT = "the run ended before this step did"
+MAX_LINKS = 128
 
 _TAGS = {
     "dagster/sensor_name": "jobtrace.dagster.sensor",
@@ -85,7 +86,7 @@ def describe(run: Any) -> Attributes:
 
 def describe_step(key: str, attempt: int, asset_keys: Iterable[Any]) -> Attributes:
     attributes: Attributes = {names.ROLE: names.STEP, names.SYSTEM: names.DAGSTER, names.DAGSTER_STEP: key}
-    attributes["jobtrace.dagster.attempt"] = attempt
+    attributes[names.DAGSTER_ATTEMPT] = attempt
     assets = sorted({asset.to_user_string() for asset in asset_keys if asset is not None})
     return {**attributes, "jobtrace.dagster.assets": assets[:_MAX_ASSETS]} if assets else attributes
 

@@ -43,10 +43,10 @@ HOOKS: dict[str, dict[str, wrapping.Wrapper]] = {
     "dagster._core.executor.step_delegating.step_delegating_executor": {
         "StepDelegatingExecutor.execute": steps.delegate
     },
-    "dagster._core.instance": {
-        "DagsterInstance.from_ref": _set_up_instance,
-        "DagsterInstance.ephemeral": _set_up_instance,
-        "DagsterInstance.handle_new_event": housekeeping.write_event,
+    "dagster._core.instance": {"DagsterInstance.handle_new_event": housekeeping.write_event},
+    "dagster._core.instance.factory": {
+        "create_instance_from_ref": _set_up_instance,
+        "create_ephemeral_instance": _set_up_instance,
     },
     "dagster._core.instance.runs.run_domain": {
         "RunDomain.create_run_for_job": timed("create run", ORCHESTRATOR),
@@ -58,6 +58,7 @@ HOOKS: dict[str, dict[str, wrapping.Wrapper]] = {
         "DagsterApiServer.StartRun": launching.start_run,
         "DagsterApiServer._clear_run": launching.forget_run,
     },
+    "dagster._utils": {"_termination_handler": housekeeping.await_cancellation},
     "dagster_k8s.client": {
         "DagsterKubernetesClient.create_namespaced_job_with_retries": launching.create_kubernetes_job
     },

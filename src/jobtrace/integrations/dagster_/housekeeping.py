@@ -48,6 +48,17 @@ def write_event(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwa
         return wrapped(*args, **kwargs)
 
 
+def await_cancellation(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """A thread of every worker that only waits, and that nothing waits for."""
+    thread = current_span()
+    if thread is not None and thread.attributes.get(names.ROLE) == names.THREAD:
+        thread.rename("thread awaiting cancellation")
+        thread.attributes = {**thread.attributes, names.BACKGROUND: True}
+        # So that it is written only if something happens in it.
+        thread.written_after_ns = 1 << 62
+    return wrapped(*args, **kwargs)
+
+
 def leave_log_mirrors_untraced(compute_logs: ModuleType) -> None:
     if hasattr(compute_logs, "subprocess"):
         patching.replace(compute_logs, "subprocess", _Untraced(compute_logs.subprocess))

@@ -4,6 +4,7 @@ For a step that runs elsewhere it lasts from when the step's inputs were ready u
 """
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from jobtrace import conventions as names
@@ -29,7 +30,6 @@ from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.spans import Current, Span
 from jobtrace.timelines import dagster_ as timeline
 
-_MAX_LINKS = 128
 _RETRY_DELAY: dict[str, object] = {names.CATEGORY: names.BLOCKED, names.DAGSTER_WAIT: timeline.FOR_RETRY}
 _SLOT: dict[str, object] = {names.CATEGORY: names.QUEUE, names.DAGSTER_WAIT: timeline.FOR_SLOT}
 
@@ -87,7 +87,7 @@ class Execution(Span):
         needed = [earlier] if earlier else []
         needed += [self._latest[key] for key in step.get_execution_dependency_keys() if key in self._latest]
         # The last to finish are those that can be on the critical path.
-        for other in sorted(needed, key=lambda other: other.decided)[-_MAX_LINKS:]:
+        for other in sorted(needed, key=lambda other: other.decided)[-timeline.MAX_LINKS :]:
             attempt.link(self.journal.trace_id, other.written_id(), {names.LINK_TYPE: names.DEPENDS_ON})
         self._latest[step.key] = attempt
         return attempt
@@ -141,22 +141,20 @@ def sleep_until_ready(wrapped: Callable[..., Any], active: Any, args: Arguments,
 @around_events
 def in_subprocess(events: Events, _: Any, args: Arguments, kwargs: Keywords) -> Events | None:
     execution = enclosing(Execution)
-    attempt = execution and execution.begin_step(argument(args, kwargs, 3, "step"), is_elsewhere=True)
-    return _supervise(attempt, events) if attempt else None
+    return None if execution is None else _supervise(execution, argument(args, kwargs, 3, "step"), events)
 
 
-def _supervise(attempt: Attempt, events: Events) -> Events:
-    """The step is current until its process has started. After that the executor only polls, and hears None."""
+def _supervise(execution: Execution, step: Any, events: Events) -> Events:
+    attempt = Attempt("")
     try:
-        while True:
-            with Current(attempt):
-                event = next(events, attempt)
-            if event is attempt:
-                return
-            name_child_of(attempt, "step worker")
-            yield event
-            if event is None:
-                return (yield from events)
+        # Between announcing a step and starting it, the executor may wait for the previous step's process to exit.
+        yield from islice(events, 1)
+        attempt = execution.begin_step(step, is_elsewhere=True) or attempt
+        with Current(attempt):
+            first = list(islice(events, 1))
+        name_child_of(attempt, "step worker")
+        yield from first
+        yield from events
     except BaseException as error:
         attempt.fail(error)
         raise

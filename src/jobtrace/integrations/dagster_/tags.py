@@ -60,5 +60,3 @@ def ask_storage(call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         return call(*args, **kwargs)
     except Exception:
         return None
-
-

@@ -1,0 +1,214 @@
+"""Rewords advice in Dagster's terms, each remedy with the seconds that it would save."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from jobtrace import conventions as names
+from jobtrace.analysis import queries, words
+from jobtrace.analysis.case import Case, costliest, ranked, spans_of, total
+from jobtrace.analysis.ledger import Entry
+from jobtrace.analysis.results import Finding
+from jobtrace.model import Span
+
+# A round trip to a database in the same zone, and the most that can be called that.
+_NEAR_S, _FAR_S = 0.0005, 0.002
+_MAX_PRELOADED = 8
+_FACTS = {
+    "Dagster": names.DAGSTER_VERSION,
+    "Dagster executor": names.DAGSTER_EXECUTOR,
+    "Dagster start method": names.DAGSTER_START_METHOD,
+    "Dagster max_concurrent": names.DAGSTER_MAX_CONCURRENT,
+}
+
+
+def environment(case: Case) -> dict[str, str]:
+    return {what: value for what, key in _FACTS.items() if (value := _setting(case, key))}
+
+
+def advise(case: Case, finding: Finding) -> None:
+    reword = _REWORDINGS.get(finding.cause)
+    if reword is not None and names.DAGSTER in case.systems and case.taken[finding.cause]:
+        reword(case, finding, case.taken[finding.cause])
+
+
+def _setting(case: Case, key: str) -> str:
+    return min((span.text(key) for span in case.trace.spans if key in span.attributes), default="")
+
+
+def _cpu_limit(case: Case, finding: Finding, entries: list[Entry]) -> None:
+    cpus, worst = finding.details.get("cpu_needed", 1), case.process_of(costliest(entries).within)
+    where = "the job's"
+    if _setting(case, names.DAGSTER_EXECUTOR) == "k8s_job_executor" and worst and _step_of(case, worst):
+        where = "each op's (step pods ignore the job's)"
+    finding.advice = (
+        f"{finding.advice.partition(' Set resources.')[0]} On Kubernetes, set container_config.resources.requests.cpu"
+        f" to {cpus} in {where} dagster-k8s/config tag, and raise or remove limits.cpu."
+    )
+
+
+def _step_of(case: Case, span: Span) -> Span | None:
+    return next((above for above in case.trace.ancestors(span) if above.role == names.STEP), None)
+
+
+def _startup(case: Case, finding: Finding, entries: list[Entry]) -> None:
+    steps = [step for step in case.with_role(names.STEP) if step.text(names.SYSTEM) == names.DAGSTER]
+    workers = {
+        process.span_id: process
+        for process in case.with_role(names.PROCESS)
+        if (step := _step_of(case, process)) is not None and _is_worker_of(case, process, step)
+    }
+    ours = [entry for entry in entries if (process := case.process_of(entry.within)) and process.span_id in workers]
+    if total(ours) < total(entries) / 2:
+        return
+    remedies = []
+    if _setting(case, names.DAGSTER_START_METHOD) in ("spawn", "forkserver"):
+        seconds, modules = _saved_by_preloading(case, workers)
+        if modules and seconds > total(ours) / 10:
+            finding.details.update(forkserver_saves_s=round(seconds, 3), preload_modules=modules)
+            remedies.append(
+                "Fork each step from a process that has its imports loaded, with start_method: {forkserver:"
+                f" {{preload_modules: [{', '.join(modules)}]}}}} in the multiprocess executor's config:"
+                f" that saves about {words.duration(seconds)}."
+            )
+    seconds = _saved_in_process(case, steps, workers)
+    if seconds > 0:
+        finding.details["in_process_saves_s"] = round(seconds, 3)
+        remedies.append(
+            f"{'Or run' if remedies else 'Run'} the steps one after another in one process, with in_process_executor:"
+            f" that saves about {words.duration(seconds)}."
+        )
+    if _setting(case, names.DAGSTER_EXECUTOR) == "k8s_job_executor":
+        remedies.append("Steps that needn't have a pod each can share the run's, with multiprocess_executor.")
+    finding.subject = "a new process for each step"
+    finding.advice = " ".join(remedies) or "Merge small ops, so that fewer processes start."
+
+
+def _is_worker_of(case: Case, process: Span, step: Span) -> bool:
+    """Not a child that the op's own code started."""
+    parent = case.trace.parent(process)
+    if parent is not None and parent.role == names.SPAWN:
+        parent = case.trace.parent(parent)
+    return parent is step and step.text(names.SYSTEM) == names.DAGSTER
+
+
+def _saved_by_preloading(case: Case, workers: dict[str, Span]) -> tuple[float, list[str]]:
+    """A forked step has no interpreter to start or tear down, and imports nothing that the server has."""
+    by_module: dict[str, float] = defaultdict(float)
+    interpreters = 0.0
+    for entry in case.ledger.entries:
+        process = case.process_of(entry.within)
+        if process is None or process.span_id not in workers:
+            continue
+        if (outermost := _outermost_import(case, entry.within)) is not None:
+            by_module[outermost.text(names.MODULE)] += entry.seconds
+        elif process.text(names.START_METHOD) != "forkserver" and _is_interpreters_own(case, entry.within, process):
+            interpreters += entry.seconds
+    imports = sum(by_module.values())
+    modules = sorted(by_module, key=lambda module: (-by_module[module], module))
+    modules = [module for module in modules if by_module[module] > imports / 100 and not module.startswith("jobtrace")]
+    modules = modules[:_MAX_PRELOADED]
+    # The server pays for them once, as the first step did.
+    first = min(workers.values(), key=lambda worker: worker.start)
+    once = sum(span.seconds for span, _ in case.trace.walk(first) if _is_one_of(case, span, modules))
+    saved = interpreters + sum(by_module[module] for module in modules) - once
+    return saved, sorted(module for module in modules if not module.startswith("multiprocessing"))
+
+
+def _is_one_of(case: Case, span: Span, modules: list[str]) -> bool:
+    return span.text(names.MODULE) in modules and _outermost_import(case, span) is span
+
+
+def _outermost_import(case: Case, span: Span) -> Span | None:
+    found = None
+    for above in (span, *case.trace.ancestors(span)):
+        if above.role == names.PROCESS:
+            break
+        found = above if above.category == names.IMPORTS and above.text(names.MODULE) else found
+    return found
+
+
+def _is_interpreters_own(case: Case, span: Span, process: Span) -> bool:
+    if span.category == names.STARTUP:
+        return span.parent_id == process.span_id and span.start <= process.start
+    return span.category == names.EXIT and span.parent_id == process.parent_id
+
+
+def _saved_in_process(case: Case, steps: list[Span], workers: dict[str, Span]) -> float:
+    """What would be left is every step's own work, one after another, and one set-up that has nothing to import."""
+    work = set_up = 0.0
+    for worker in workers.values():
+        inside = [span for span, _ in case.trace.walk(worker)]
+        work += next((span.seconds for span in inside if names.DAGSTER_STEP in span.attributes), 0.0)
+        resources = [span for span in inside if span.text(names.CATEGORY) == names.NO_CATEGORY]
+        outside = [span for span in resources if (parent := case.trace.parent(span)) and parent.category]
+        set_up = max(set_up, sum(span.seconds for span in outside if names.DAGSTER_STEP not in span.attributes))
+    delays = [span for step in steps for span in case.trace.children(step) if span.text(names.DAGSTER_WAIT) == "retry"]
+    elapsed = (max(step.end for step in steps) - min(step.start for step in steps)) / 1e9
+    return elapsed - work - set_up - sum(span.seconds for span in delays)
+
+
+def _storage(case: Case, finding: Finding, entries: list[Entry]) -> None:
+    own = [entry for entry in entries if entry.span.text(names.DB_OWNER) == names.DAGSTER]
+    if total(own) < total(entries) / 2:
+        return
+    seconds, calls = total(own), queries.calls(spans_of(own))
+    if not costliest(own).span.text(names.SERVER_ADDRESS):
+        finding.advice = (
+            "This is Dagster's SQLite storage. Put DAGSTER_HOME on a fast local disk, log less from ops, or move to"
+            f" dagster-postgres: that saves up to {words.duration(seconds)}."
+        )
+        return
+    statements = [span for span in queries.statements(case.trace) if span.text(names.DB_OWNER) == names.DAGSTER]
+    trip = queries.round_trip_seconds(statements)
+    remedies = []
+    if trip > _FAR_S:
+        # A connect is several trips, and the server's own work.
+        trips = calls * max(1, int(seconds / calls / trip)) if finding.cause == "db_connection_churn" else calls
+        saved = min(seconds, trips * (trip - _NEAR_S))
+        finding.details["closer_database_saves_s"] = round(saved, 3)
+        remedies.append(
+            f"Dagster's storage is {words.duration(trip)} away. Move it to the zone where the run is:"
+            f" that saves about {words.duration(saved)}."
+        )
+    if finding.cause == "db_connection_churn":
+        remedies.append(
+            "Dagster connects anew for almost every event. A pooler beside the run, such as PgBouncer,"
+            f" saves up to {words.duration(seconds)}."
+        )
+    else:
+        remedies.append(
+            "Every event and every context.log line is written at once, so fewer steps and less logging help"
+            + (" too." if remedies else f": that saves up to {words.duration(seconds)}.")
+        )
+    finding.advice = " ".join(remedies)
+
+
+def _wait(case: Case, finding: Finding, entries: list[Entry]) -> None:
+    kind, seconds = ranked(entries, lambda entry: entry.span.text(names.DAGSTER_WAIT))[0]
+    span = costliest(entry for entry in entries if entry.span.text(names.DAGSTER_WAIT) == kind).span
+    saves = f"that saves up to {words.duration(seconds)}."
+    if kind == "run_queue":
+        finding.subject = "Dagster's run queue"
+        finding.advice = (
+            "Raise the instance's limits on concurrent runs, or give the run a higher dagster/priority. If no limit"
+            f" was reached, lower the run coordinator's dequeue_interval_seconds: {saves}"
+        )
+    elif kind == "slot" and (pool := span.text(names.DAGSTER_POOL)):
+        finding.subject = f"pool {pool}"
+        finding.advice = f"Raise the limit of the concurrency pool {pool}, or the executor's max_concurrent: {saves}"
+    elif kind == "slot":
+        now = f" (now {limit})" if (limit := _setting(case, names.DAGSTER_MAX_CONCURRENT)) else ""
+        finding.subject = "the executor's slots"
+        finding.advice = f"Raise the executor's max_concurrent{now}, or its tag_concurrency_limits: {saves}"
+    elif kind == "retry":
+        finding.advice = f"Mend what makes the step fail, or shorten its RetryPolicy's delay: {saves}"
+
+
+_REWORDINGS: dict[str, Callable[[Case, Finding, list[Entry]], None]] = {
+    "cpu_throttled": _cpu_limit,
+    "process_startup": _startup,
+    "db_connection_churn": _storage,
+    "db_round_trips": _storage,
+    "batch_queue": _wait,
+    "blocked_call": _wait,
+}
