@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from jobtrace import conventions as names
@@ -250,3 +252,26 @@ def test_a_framework_can_mark_its_own_work(jobs, postgres):
     )
     spans = [span for span, _ in jobs.trace().walk() if span.text(names.DB_SYSTEM)]
     assert [span.text(names.DB_OWNER) for span in spans] == ["framework", "framework", "", "framework"]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Python 3.10 keeps one of jobtrace's frames")
+def test_tracebacks_are_as_untraced(jobs, postgres):
+    program = """
+        import sqlite3, sys, traceback, psycopg, psycopg2
+        local, remote = sqlite3.connect(":memory:"), psycopg2.connect(sys.argv[1]).cursor()
+        for call in (
+            lambda: local.execute("no"),
+            lambda: local.cursor().executescript("no"),
+            lambda: remote.execute("no"),
+            lambda: remote.callproc("no"),
+            lambda: psycopg.connect(sys.argv[1]).execute("no"),
+            lambda: psycopg2.connect(sys.argv[1] + "_missing"),
+        ):
+            try:
+                call()
+            except Exception:
+                traceback.print_exc()
+    """
+    traced = jobs.run(program, postgres.url, _JOBTRACE_STRICT=None)
+    assert traced.stderr.count("Traceback") == 6
+    assert traced.stderr == jobs.run(program, postgres.url, JOBTRACE=None).stderr

@@ -11,7 +11,7 @@ class Library(NamedTuple):
 
 
 LIBRARIES = (
-    Library("psycopg2", "2.9", ("psycopg2",)),
+    Library("psycopg2", "2.9.1", ("psycopg2",)),
     Library("psycopg", "3.1", ("psycopg",)),
     Library("httpx", "0.27", ("httpx",)),
     Library("urllib3", "1.26", ("urllib3",)),

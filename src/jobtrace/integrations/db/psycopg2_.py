@@ -209,7 +209,11 @@ class _Cursor(_Base):  # type: ignore[misc]
             target = self.connection._jobtrace
         except AttributeError:
             target = _database_of(self.connection)
-        return target.execute(args[0] if args else kwargs.get("query"), super().execute, args, kwargs)
+        try:
+            return target.execute(args[0] if args else kwargs.get("query"), super().execute, args, kwargs)
+        except BaseException as error:
+            patching._hide_own_frames(error)
+            raise
 
     def executemany(self, *args: "Any", **kwargs: "Any") -> "Any":
         with _database_of(self.connection).statement(_argument(args, kwargs, 0, "query")):

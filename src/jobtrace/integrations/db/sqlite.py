@@ -66,7 +66,11 @@ def _database_of(connection: "Any") -> Database:
 def _running(method: str) -> "Callable[..., Any]":
     def run(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
         query = self._jobtrace = args[0] if args else None
-        return _database_of(self.connection).execute(query, getattr(super(_Cursor, self), method), args, kwargs)
+        try:
+            return _database_of(self.connection).execute(query, getattr(super(_Cursor, self), method), args, kwargs)
+        except BaseException as error:
+            patching._hide_own_frames(error)
+            raise
 
     run.__name__ = method
     return run
@@ -101,7 +105,11 @@ def _shortcut(method: str) -> "Callable[..., Any]":
     def run(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
         # Since Python 3.11 the shortcuts pass over a subclass's cursor().
         cursor = self.cursor() if sys.version_info < (3, 11) else _CONNECTION.cursor(self, _PlainCursor)
-        return getattr(cursor, method)(*args, **kwargs)
+        try:
+            return getattr(cursor, method)(*args, **kwargs)
+        except BaseException as error:
+            patching._hide_own_frames(error)
+            raise
 
     run.__name__ = method
     return run
