@@ -34,7 +34,7 @@ def test_each_kind_of_wait_gets_its_line_and_fork_is_undisturbed(every):
         event = threading.Event(); later(event.set)
         event.wait()
         while len(os.listdir("/proc/self/task")) > 2: time.sleep(0.01)
-        warnings.simplefilter("always")
+        warnings.simplefilter("always", DeprecationWarning)
         if os.fork() == 0:
             time.sleep(0.5); os._exit(0)
         os.wait()

@@ -10,7 +10,7 @@ import time
 
 from jobtrace.record import process
 from jobtrace.record.runtime import fault, now, runtime
-from jobtrace.record.spans import thread_states
+from jobtrace.record.spans import per_thread, thread_states
 from jobtrace.record.watching import Watched, cpu_time
 
 TYPE_CHECKING = False
@@ -60,8 +60,6 @@ class _Sampler:
             else:
                 self.watched[ident] = Watched(thread_states[ident], now())
         everyone = [watched for ident, watched in self.watched.items() if ident not in changed]
-        for watched in everyone:
-            watched.read_waits()
         active = max(process_ran, sum([watched.ran for watched in everyone]))
         active += sum([watched.waited for watched in everyone])
         for watched in everyone:
@@ -107,6 +105,8 @@ class _Thread:
 
     def _run(self) -> None:
         self._id, self._ident = _thread.get_native_id(), _get_ident()
+        # The spans that this thread writes are about others, so its own CPU counters are never worth reading.
+        per_thread.state.fresh_until = 1 << 63
         sampler = self._sampler
         cpu = time.thread_time_ns()
         try:

@@ -5,7 +5,7 @@ import os
 import sys
 
 from jobtrace import conventions as names
-from jobtrace.record import system
+from jobtrace.record.peeking import thread_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,6 +70,9 @@ class Glimpse:
         return library
 
     def _judge_top(self, frame: "FrameType") -> None:
+        if self.kind == names.STALL_LOCK and _origin(frame) == _OURS:
+            # The recorder's own lock is only ever held up by the GIL.
+            self.kind = BYTECODE
         if self.kind != UNKNOWN:
             return
         module = str(frame.f_globals.get("__name__"))
@@ -178,7 +181,7 @@ _SYSTEM_CALLS = {
 def ask_kernel(thread_id: int) -> str:
     """The kind of stall that a thread's system call is, FUTEX, BYTECODE if it is running, or UNKNOWN."""
     machine = {"x86_64": 0, "aarch64": 1}.get(os.uname().machine)
-    fields = system.read(f"/proc/self/task/{thread_id}/syscall").split()
+    fields = thread_file(thread_id, "syscall")
     if fields == ["running"]:
         return BYTECODE
     if machine is None or len(fields) < 2:

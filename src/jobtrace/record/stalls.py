@@ -39,11 +39,13 @@ def _home_for(span: Span | None) -> Span | None:
 class Stall:
     """The time that one thread lost at one place, from when it was first seen there until it stays away."""
 
-    def __init__(self, thread: "ThreadState", kind: str, glimpse: "Glimpse", start: int) -> None:
+    def __init__(self, thread: "ThreadState", span: Span | None, kind: str, glimpse: "Glimpse", start: int) -> None:
         self.thread = thread
         self.kind = kind
         self.glimpse = glimpse
-        self.home = _home_for(thread.span)
+        self.home = _home_for(span)
+        while self.home is not None and has_ended(self.home):
+            self.home = _home_for(self.home.parent)
         self.start = self.end = start
         self.total = self.cpu_wait = 0
         # How often the thread woke and came back: a sleep that does so is a poll.
@@ -62,6 +64,7 @@ class Stall:
             span = self._written()
             if span is not None:
                 span.note(self._figures())
+                span.journal.record("alive", self.end)
 
     def count(self, function: str) -> None:
         if function in self.tally or len(self.tally) < _MAX_TALLIED:
@@ -86,6 +89,8 @@ class Stall:
     def _written(self) -> Span | None:
         home = _home_for(self.home)
         if self._span is None and home is not None and not home.journal.closed:
+            # A write by system call gives up the GIL, which is slow to get back from the threads worth sampling.
+            home.journal.mapped_tail()
             glimpse = self.glimpse
             attributes: dict[str, object] = {names.ROLE: names.SAMPLE, names.STALL: self.kind}
             name = "computing"

@@ -5,7 +5,8 @@ import sys
 import time
 
 from jobtrace import conventions as names
-from jobtrace.record import stacks, system
+from jobtrace.record import stacks
+from jobtrace.record.peeking import thread_file
 from jobtrace.record.stacks import Glimpse
 from jobtrace.record.stalls import Stall
 
@@ -42,6 +43,8 @@ class Watched:
         self._looked = moment
         self._cpu = cpu_time(thread.id)
         self._cpu_wait = self._read_cpu_wait()
+        self._span = thread.span
+        self._is_between_spans = False
         self._position: object = None
         self._moved = True
         # Idle time that no place has been found for yet. Negative when the kernel has reported a wait late.
@@ -52,11 +55,10 @@ class Watched:
         self._last_age = _AWAY_TICKS
 
     def _read_cpu_wait(self) -> int:
-        times = system.scheduler_times(f"self/task/{self.thread.id}")
-        return times[1] if times else 0
+        fields = thread_file(self.thread.id, "schedstat")
+        return int(fields[1]) if len(fields) == 3 else 0
 
     def look(self, frame: "FrameType", process_ran: int) -> None:
-        """The part of a tick that must not give up the GIL."""
         cpu = cpu_time(self.thread.id)
         if cpu is not None and self._cpu is not None:
             self.ran = cpu - self._cpu
@@ -68,9 +70,9 @@ class Watched:
             self.ran = process_ran if self._moved else 0
         self._cpu = cpu
         if self._moved:
-            self.glimpse = Glimpse(frame) if self.thread.span is not None else None
-
-    def read_waits(self) -> None:
+            self.glimpse = Glimpse(frame)
+        self._is_between_spans = self.thread.span is None
+        self._span = self.thread.span or self._span
         before = self._cpu_wait
         self._cpu_wait = max(before, self._read_cpu_wait()) if self.ran else before
         self.waited = self._cpu_wait - before
@@ -81,19 +83,19 @@ class Watched:
         idle = self._carried + elapsed - self.ran - self.waited
         self._carried = 0
         self._last_age += 1
-        span, glimpse = self.thread.span, self.glimpse
-        category = None if span is None else span.attributes.get(names.CATEGORY)
-        if glimpse is None or span is None:
-            self.kind = ""
-            self._credit_last(min(idle, elapsed) // 2 if self._last_age == 1 else 0, since)
-        else:
-            if category in _CALLS:
-                self.kind = stacks.TRACED
-            elif self._moved or not self.kind:
-                self.kind = self._classify(glimpse, idle, elapsed, others_active)
-            self._place_idle(glimpse, idle, since, moment, everyone)
-            if self.ran + self.waited > elapsed // 20 and category != names.IMPORTS:
-                self._count_computing(glimpse, since, moment)
+        glimpse = self.glimpse
+        assert glimpse is not None
+        category = None if self._is_between_spans or self._span is None else self._span.attributes.get(names.CATEGORY)
+        if category in _CALLS:
+            self.kind = stacks.TRACED
+        elif self._moved or not self.kind:
+            self.kind = self._classify(glimpse, idle, elapsed, others_active)
+        # Between its tasks, a pool's thread either waits for the next or, like any thread, for the GIL.
+        if self._is_between_spans and self.kind not in ("", names.STALL_GIL):
+            self.kind = stacks.TRACED
+        self._place_idle(glimpse, idle, since, moment, everyone)
+        if self.ran + self.waited > elapsed // 20 and category != names.IMPORTS:
+            self._count_computing(glimpse, since, moment)
         for key, stall in list(self._stalls.items()):
             if moment - stall.end > _AWAY_TICKS * elapsed or not stall.outlives_home():
                 self._close(key)
@@ -158,6 +160,7 @@ class Watched:
             for other in everyone
             if other is not self
             and other.glimpse is not None
+            and not other._is_between_spans
             and other.glimpse.kind not in (names.STALL_LOCK, names.STALL_WAIT)
             and (other.ran or self.kind == names.STALL_LOCK)
         ]
@@ -176,7 +179,7 @@ class Watched:
     def _open(self, key: object, kind: str, glimpse: Glimpse, start: int) -> Stall:
         if len(self._stalls) >= _MAX_OPEN_STALLS:
             self._close(min(self._stalls, key=lambda key: self._stalls[key].end))
-        stall = self._stalls[key] = Stall(self.thread, kind, glimpse, start)
+        stall = self._stalls[key] = Stall(self.thread, self._span, kind, glimpse, start)
         return stall
 
     def _close(self, key: object) -> None:
