@@ -62,7 +62,10 @@ def test_many_quick_calls_and_a_few_long_ones_are_told_apart(sketch):
     process = sketch.process("job", 0, 10, cpu_s=0)
     sketch.inside(process, "SELECT", 0, 6, "db", db_query_text="SELECT * FROM a WHERE id = ?", count=600, total_s=6)
     sketch.inside(process, "CALL", 6, 10, "db", db_query_text="CALL settle()")
-    assert findings(sketch) == [("db_round_trips", 6, "SELECT * FROM a WHERE id = ?"), ("db_slow_query", 4, "CALL settle()")]
+    assert findings(sketch) == [
+        ("db_round_trips", 6, "SELECT * FROM a WHERE id = ?"),
+        ("db_slow_query", 4, "CALL settle()"),
+    ]
 
 
 @pytest.mark.parametrize(("wall_s", "query_s", "reported"), [(100, 9, False), (100, 11, True), (1, 0.4, False)])

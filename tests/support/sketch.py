@@ -36,7 +36,9 @@ class Sketch:
     def process(self, name, start, end, parent=None, resource=None, **attributes):
         pid = next(self._ids)
         resource = {names.PID: pid, names.HOST_NAME: "node", names.CPU_COUNT: 4, **(resource or {})}
-        return self.add(name, start, end, parent, role="process", thread_id=pid, pid=pid, resource=resource, **attributes)
+        return self.add(
+            name, start, end, parent, role="process", thread_id=pid, pid=pid, resource=resource, **attributes
+        )
 
     def inside(self, parent, name, start, end, category=None, **attributes):
         """A span in its parent's own thread."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SHORTEST_TICK_NS = 50_000_000
-_LONGEST_TICK_NS = 2_000_000_000
+_LONGEST_TICK_NS = 10_000_000_000
 # Ticks are spaced so that they take one part in this many of a CPU.
 _CPU_PARTS = 160
 # Tells readers how long a process that was killed had lived.
@@ -113,7 +113,7 @@ class _Thread:
             while not self._asked_to_stop.acquire(True, max(0, sampler.due - now()) / 1e9):
                 sampler.tick()
                 before, cpu = cpu, time.thread_time_ns()
-                sampler.tick_cost += (cpu - before - sampler.tick_cost) // 8
+                sampler.tick_cost += (cpu - before - sampler.tick_cost) // 2
                 pause = max(_SHORTEST_TICK_NS, min(sampler.tick_cost * _CPU_PARTS, _LONGEST_TICK_NS))
                 # An uneven pause keeps the ticks from falling in step with a loop of the job's.
                 sampler.due = now() + pause * (90 + cpu // 1000 % 21) // 100
