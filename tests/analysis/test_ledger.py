@@ -165,3 +165,12 @@ def test_a_chain_ten_thousand_deep(sketch, thread):
     for depth in range(10_000):
         span = sketch.add("level", depth / 1000, 30 - depth / 1000, span, "db" if depth == 9_999 else None, **thread)
     assert seconds(explain(Trace(sketch.spans))) == {"db": 10.002, "unexplained": 19.998}
+
+
+def test_a_watch_that_overlaps_its_threads_other_calls_still_yields(sketch):
+    process = sketch.process("submit", 0, 10, cpu_s=0)
+    sketch.inside(process, "watch jobs", 0, 10, "k8s_api", yields=True)
+    sketch.inside(process, "delete job", 9, 9.5, "k8s_api")
+    job = sketch.add("job", 0, 9, process, role="job")
+    sketch.add("pull", 0, 9, job, "image_pull", role="phase")
+    assert ledger(sketch) == {"image_pull": 9, "k8s_api": 1}

@@ -82,6 +82,10 @@ class Case:
                 found = self._processes[found.span_id]
                 break
             passed.append(found.span_id)
+            if found.role == names.JOB:
+                # A scheduler's phases aren't the time of the process that submitted the job.
+                found = None
+                break
             elsewhere = None
             if found.role == names.SPAWN:
                 elsewhere = next((child for child in self.trace.children(found) if child.role == names.PROCESS), None)

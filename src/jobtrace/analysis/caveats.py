@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jobtrace import conventions as names
 from jobtrace.analysis import words
-from jobtrace.analysis.case import Case, ranked
+from jobtrace.analysis.case import Case, ranked, total
 from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE
 
 _SKEW_WORTH_A_NOTE_S = 0.05
@@ -35,6 +35,12 @@ def _large_categories(case: Case) -> Iterator[str]:
         elif not case.shape.samples:
             note += " Run it with JOBTRACE_SAMPLE=1, or under `jobtrace run`, to see the lines where it waits."
         yield note
+    for category in (names.STARTUP, names.ORCHESTRATOR, names.EXIT):
+        # No cause covers these when they are paid once.
+        left = case.entries(category)
+        if total(left) >= notable:
+            where = words.ranking(ranked(left, lambda entry: entry.span.name))
+            yield f"{words.percent(total(left), wall_s)} of the run is {category} time that no finding covers: {where}."
     if totals[names.COMPUTE] >= 3 * notable and (hottest := _hottest(case)):
         share = words.percent(totals[names.COMPUTE], wall_s)
         yield f"{share} of the run is the job's own computing. The hottest functions: {', '.join(hottest)}."

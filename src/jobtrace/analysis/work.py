@@ -84,7 +84,9 @@ class Works:
         span, role = work.span, work.span.role
         outlives = work.end > self._top.end
         is_spare = False
-        if role == names.THREAD and span.text(names.THREAD_ID) not in self._awaited:
+        if span.flag(names.YIELDS):
+            is_spare = True
+        elif role == names.THREAD and span.text(names.THREAD_ID) not in self._awaited:
             cut_short = span.flag(names.DAEMON) and names.CPU_S not in span.attributes
             is_working = self._is_working(span, stalls_count=not cut_short)
             if cut_short and not is_working:

@@ -149,7 +149,7 @@ def _decode(code: "CodeType", offset: int) -> tuple[str, tuple[str, ...]]:
         return BYTECODE, ()
     lines = list(code.co_lines())
     line = next((number for start, end, number in lines if start <= offset < end), None)
-    loaded = []
+    loaded: list[str] = []
     for start, end, number in lines:
         extended = 0
         for at in range(start, min(end, offset), 2) if number == line else ():

@@ -9,7 +9,7 @@ ORDER = 71
 
 
 def find(case: Case) -> Finding | None:
-    entries = case.entries(names.EXIT)
+    entries = case.entries(names.EXIT, where=lambda entry: entry.span.role != names.PHASE)
     if not entries:
         return None
     worst = costliest(entries).span
