@@ -173,6 +173,19 @@ def test_repeats_share_a_row_that_opens(show):
     expect(rows(page)).to_have_count(17)
 
 
+def test_brief_spans_share_a_row_but_a_failure_keeps_its_own(show):
+    sketch = traces.Sketch()
+    for number in range(50):
+        sketch.add(
+            sketch.root, f"check {number}", number / 100, number / 100 + 0.001, error="no" if number == 9 else None
+        )
+    sketch.add(sketch.root, "train", 1, 10)
+    page = show(sketch.trace())
+    expect(rows(page)).to_have_text(["nightly", "brief spans", "check 9", "brief spans", "train"])
+    page.get_by_role("searchbox").fill("check 42")
+    expect(rows(page)).to_have_text(["nightly", "brief spans", "check 42"])
+
+
 @pytest.mark.parametrize("two_runs", [False, True])
 def test_a_traces_text_stays_text(show, two_runs):
     sketch = traces.Sketch(HOSTILE + "\udc80")

@@ -60,15 +60,21 @@ def most_telling(trace: Trace, max_rows: int = MAX_ROWS) -> Outline:
         row.below = _rows_below(trace, row)
         for child in row.below:
             ordinary = not any(span.span_id in eventful for span in child.spans)
-            threshold = 5 * small if row.spans[0].category == names.IMPORTS else small
-            if not (ordinary and child.seconds < threshold and child.spans[0].category in _OVERHEAD):
-                heapq.heappush(candidates, (ordinary, -child.seconds, next(order), child))
+            weight = child.seconds * _interest(child.spans[0], row.spans[0])
+            if not (ordinary and weight < small and child.spans[0].category in _OVERHEAD):
+                heapq.heappush(candidates, (ordinary, -weight, next(order), child))
     rows = _in_tree_order(top, small)
     return Outline(rows, len(trace) - sum(len(row.spans) + row.absorbed for row in rows if not row.is_remainder))
 
 
 def _row(spans: list[Span], depth: int) -> Row:
     return Row(spans, depth, sum(map(busy_seconds, spans)))
+
+
+def _interest(span: Span, parent: Span) -> float:
+    """An import's own imports, and a thread that nobody waits for, need to be longer than others to get a row."""
+    in_background = span.flag(names.BACKGROUND) or (span.role == names.THREAD and span.flag(names.DAEMON))
+    return 0.2 if in_background or parent.category == names.IMPORTS else 1
 
 
 def _ways_to_events(trace: Trace) -> set[str]:

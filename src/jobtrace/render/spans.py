@@ -34,14 +34,19 @@ def place_in_line(span: Span) -> tuple[int, int]:
     return (span.end, 0) if span.role == names.POOL_QUEUE else (span.start, 1)
 
 
+def is_container(trace: Trace, span: Span) -> bool:
+    """Whether its children fill most of a span, so that its own category says little. An import's are imports too."""
+    children = () if span.category == names.IMPORTS else trace.children(span)
+    return bool(children) and sum(busy_seconds(child) for child in children if not is_echo(child)) > span.seconds / 2
+
+
 def cpu_shares(trace: Trace, span: Span) -> tuple[float, float] | None:
     """The shares of a span spent running and waiting for a CPU. None if unknown, or if its children tell more."""
     spawned = span.role == names.SPAWN
     running, waiting = (names.CHILD_CPU_S, names.CHILD_CPU_WAIT_S) if spawned else (names.CPU_S, names.CPU_WAIT_S)
     if running not in span.attributes or span.seconds <= 0 or span.role == names.SAMPLE:
         return None
-    covered = sum(busy_seconds(child) for child in trace.children(span) if not is_echo(child))
-    if not span.category and covered > span.seconds / 2:
+    if not span.category and is_container(trace, span):
         return None
     wait = min(max(span.number(waiting) / span.seconds, 0), 1)
     return min(max(span.number(running) / span.seconds, 0), 1 - wait), wait

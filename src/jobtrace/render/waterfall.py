@@ -8,7 +8,7 @@ from jobtrace.render import words
 from jobtrace.render.outline import Outline, Row
 from jobtrace.render.palette import COLOURS
 from jobtrace.render.screen import STATE_STYLES, Screen, fitted, styled
-from jobtrace.render.spans import busy_seconds, is_fold, main_category, state_of
+from jobtrace.render.spans import busy_seconds, is_container, is_fold, main_category, state_of
 
 _TIME_WIDTH = 8
 _CATEGORY_WIDTH = max(map(len, names.CATEGORIES))
@@ -42,7 +42,9 @@ def print_waterfall(screen: Screen, trace: Trace, outline: Outline) -> None:
     screen.line()
     screen.line(" " * (screen.width - bar_width), (_axis(trace.wall_s, bar_width), "dim"))
     for row in outline.rows:
-        category = "" if row.is_remainder else main_category(trace, max(row.spans, key=busy_seconds))
+        longest = max(row.spans, key=busy_seconds)
+        speaks_for_itself = not any(child.shown for child in row.below) or not is_container(trace, longest)
+        category = main_category(trace, longest) if speaks_for_itself and not row.is_remainder else ""
         time = ("~" if _resolution(row) else "") + words.duration(row.seconds)
         screen.line(
             fitted(label_width, _label(row, label_width)),

@@ -23,8 +23,7 @@ class App {
       const spansIn = (run) => spanIds.map((id) => run.spanWithId(id)).filter((span) => span !== undefined);
       const run = runs.findLast((run) => spansIn(run).length) ?? runs.at(-1);
       const spans = spansIn(run);
-      const telling = spans.filter((span, place) => !place || run.busy(span) > run.wall / 50);
-      for (const span of telling) if (!run.ranks.has(span)) run.ranks.set(span, index + 1);
+      run.noteFinding(index + 1, spans);
       return { cause, run, spans };
     });
     const dark = matchMedia("(prefers-color-scheme: dark)");

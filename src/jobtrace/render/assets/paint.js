@@ -154,19 +154,20 @@ function paintSpan(surface, run, span, y) {
   const folded = !run.open[span] && run.childCount[span] > 0;
   const hollow = run.repeats(span) || state === "placeholder" || run.echoes[span];
   // A span that only holds others, or only echoes them, steps back so that the coloured ones stand out.
-  const slim = run.echoes[span] || (run.open[span] && !run.categoryOf(span) && !run.cpu[span] && !state);
+  const slim = run.echoes[span] || (run.open[span] && run.containers[span] && !state);
   const inset = slim ? 3 : 0;
-  const alpha = hollow && colour !== theme.neutral ? 0.25 : hollow ? 0.5 : 1;
+  const isGrey = colour === theme.neutral;
+  const alpha = hollow ? (isGrey ? 0.5 : 0.25) : slim && !isGrey ? 0.6 : 1;
   surface.faded(alpha, () => surface.box(colour, left, y + inset, width, BAR_HEIGHT - 2 * inset, 3));
   if (run.folds[span]) {
     for (let x = left; x < left + width; x += 4) surface.box(colour, x, y, 1.5, BAR_HEIGHT);
   }
-  if (folded || run.groups[span]) paintDescendants(surface, run, span, y);
-  if (run.cpu[span]) paintCpu(surface, run, span, left, y, width);
+  if ((folded || run.groups[span]) && !run.echoes[span]) paintDescendants(surface, run, span, y);
+  if (run.cpu[span] && !slim) paintCpu(surface, run, span, left, y, width);
   if (run.resolutions[span]) paintUncertainty(surface, run, span, y, colour);
   if (state) paintState(surface, state, left, y, width);
   paintCriticalPath(surface, run, span, folded ? run.after[span] : span + 1, y + BAR_HEIGHT + 1.5);
-  paintCaption(surface, run, span, left, width, y + BAR_HEIGHT / 2 + 0.5);
+  if (run.echoes[span] || !slim) paintCaption(surface, run, span, left, width, y + BAR_HEIGHT / 2 + 0.5);
 }
 
 // The kernel says how much of a span went on waiting for a CPU, but not when. So it is a band along the whole bar.
@@ -226,7 +227,7 @@ function captionOf(run, span) {
   if (run.echoes[span]) return "sampled";
   const name = run.categoryOf(span)?.name;
   const waiting = run.cpu[span]?.[1] ?? 0;
-  if (waiting < NOTABLE_SHARE) return name;
+  if (waiting < NOTABLE_SHARE || run.length[span] < run.wall / 200) return name;
   return [name !== "cpu_wait" && name, `${Math.round(100 * waiting)}% cpu_wait`].filter(Boolean).join(", ");
 }
 

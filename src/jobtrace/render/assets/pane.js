@@ -101,7 +101,7 @@ class Pane {
       repeats ? element("span", "tag", `×${repeats[0].toLocaleString("en")}`) : null,
       state ? element("span", `tag ${state}`, state) : null,
       hidesFailure ? element("span", "tag failed", "failure inside") : null,
-      run.ranks.has(span) ? element("span", "rank", String(run.ranks.get(span))) : null,
+      run.rankOf(span) ? element("span", "rank", String(run.rankOf(span))) : null,
       element("span", "time", (run.resolutions[span] ? "~" : "") + duration(run.busy(span))),
     ));
     row.id = `span-${this.letter}${span}`;
@@ -109,8 +109,8 @@ class Pane {
     row.setAttribute("aria-level", depth + 1);
     row.setAttribute("aria-selected", span === this.selected);
     if (run.childCount[span]) row.setAttribute("aria-expanded", Boolean(run.open[span]));
-    row.classList.toggle("structural", !category && run.childCount[span] > 0);
-    row.classList.toggle("echo", Boolean(run.echoes[span]));
+    row.classList.toggle("structural", Boolean(run.containers[span]));
+    row.classList.toggle("echo", Boolean(run.echoes[span] || (run.groups[span] && run.busy(span) < run.wall / 100)));
     row.classList.toggle("marked", Boolean(run.marked[span]));
     row.classList.toggle("context", Boolean(run.kept && !run.marked[span]));
     return row;

@@ -1,7 +1,7 @@
 // One run's tree, and which of its rows are in view. Spans are numbers: places in the columns of payload.py.
 // They are in tree order, so a span's descendants are those from the next one up to `after[span]`.
 
-const ROWS_AT_FIRST = 150;
+const ROWS_AT_FIRST = 100;
 
 class Run {
   constructor(columns) {
@@ -27,6 +27,7 @@ class Run {
     this.marked = new Uint8Array(count);
     this.marks = [];
     this.ranks = new Map();
+    this.ranksInside = new Map();
     // While there is a search: the spans that it leaves in view, and the folding to return to.
     this.kept = this.openBeforeSearch = null;
     this.onlyCritical = false;
@@ -68,6 +69,19 @@ class Run {
     for (let span of spans) for (; span >= 0 && !flags[span]; span = this.parent[span]) flags[span] = 1;
     return flags;
   }
+
+  // A row carries the number of a finding if its span, or what is folded into it, holds a fair part of the seconds.
+  noteFinding(rank, spans) {
+    const held = new Map();
+    for (const span of spans) {
+      for (let holder = span; holder >= 0; holder = this.parent[holder]) held.set(holder, (held.get(holder) ?? 0) + this.busy(span));
+    }
+    const fair = Math.min(this.wall / 50, this.busy(spans[0]));
+    for (const [span, time] of held) if (time >= fair && !this.ranksInside.has(span)) this.ranksInside.set(span, rank);
+    for (const span of spans) if (this.busy(span) >= fair && !this.ranks.has(span)) this.ranks.set(span, rank);
+  }
+
+  rankOf(span) { return this.ranks.get(span) ?? (this.open[span] ? undefined : this.ranksInside.get(span)); }
 
   // At first the longest spans are open, as many as can be taken in, and so is the way to the first failures.
   openTheLongest() {
