@@ -115,6 +115,7 @@ class Cluster:
     def start_controllers(self, qps=500, burst=1000):
         """Start the controller manager, or start it again with another rate limit."""
         self.stop("controllers")
+        self.controller_qps = qps
         self._start(
             "controllers",
             "kube-controller-manager",
