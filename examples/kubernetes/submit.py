@@ -26,7 +26,9 @@ def main():
     spec = {"ttlSecondsAfterFinished": 600, "template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
     waiting = {f"{name}-{number}" for number in range(options.jobs)}
     for each in sorted(waiting):
-        batch.create_namespaced_job(options.namespace, {"metadata": {"name": each, "labels": {"batch": name}}, "spec": spec})
+        batch.create_namespaced_job(
+            options.namespace, {"metadata": {"name": each, "labels": {"batch": name}}, "spec": spec}
+        )
     for event in watch.Watch().stream(batch.list_namespaced_job, options.namespace, label_selector=f"batch={name}"):
         if has_ended(event["object"]):
             waiting.discard(event["object"].metadata.name)

@@ -14,7 +14,9 @@ def as_kubectl_prints(records):
 
 
 def test_two_recorded_jobs_and_their_difference(jobs):
-    tuned, lagging = (jobs.cli("import", "k8s", DATA / f"k8s-job-{name}.json").stdout.strip() for name in ("tuned", "lagging"))
+    tuned, lagging = (
+        jobs.cli("import", "k8s", DATA / f"k8s-job-{name}.json").stdout.strip() for name in ("tuned", "lagging")
+    )
     assert jobs.json("diff", tuned, lagging)["findings"][0]["cause"] == "controller_lag"
     assert jobs.journals.resolve(recorded()["job"]["metadata"]["uid"]) == lagging
 
@@ -41,7 +43,10 @@ def test_a_job_without_its_pods_says_what_it_lacks(jobs):
         ('{"kind": "List", "items": []}', "there are no Jobs in -"),
         ('{"items": 3}', "items must be a list"),
         ('{"kind": "Job", "metadata": {"name": "draft"}}', "jobs/draft: it has no uid"),
-        (json.dumps(recorded()).replace("2026-12-25T10:37:09Z", "yesterday"), "pods/j500-pwxn7: finishedAt must be a time"),
+        (
+            json.dumps(recorded()).replace("2026-12-25T10:37:09Z", "yesterday"),
+            "pods/j500-pwxn7: finishedAt must be a time",
+        ),
     ],
     ids=["yaml", "empty", "items", "manifest", "stamp"],
 )
@@ -51,7 +56,9 @@ def test_bad_input_is_named_and_nothing_is_saved(jobs, text, message):
     assert jobs.traces() == []
 
 
-@pytest.mark.parametrize(("content", "message"), [(None, "no cluster to read from"), ("token: [hunter2", "configuration in")])
+@pytest.mark.parametrize(
+    ("content", "message"), [(None, "no cluster to read from"), ("token: [hunter2", "configuration in")]
+)
 def test_a_missing_or_broken_kubeconfig_is_named(jobs, content, message):
     path = jobs.write("config", content) if content else jobs.folder / "config"
     [line] = jobs.cli("import", "k8s", KUBECONFIG=path, code=1).stderr.splitlines()

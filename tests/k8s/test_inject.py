@@ -25,8 +25,8 @@ EVERY_WAY = """
     template = {"metadata": {"labels": {"app": "x"}}, "spec": pod}
 
     def job(name):
-        spec = {"suspend": True, "template": template}
-        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name, "namespace": namespace}, "spec": spec}
+        metadata, spec = {"name": name, "namespace": namespace}, {"suspend": True, "template": template}
+        return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
 
     container = client.V1Container(name="main", image="x")
     spec = client.V1PodSpec(restart_policy="Never", containers=[container])
@@ -52,7 +52,7 @@ EVERY_WAY = """
         client.AppsV1Api(api).create_namespaced_deployment(namespace, {"metadata": {"name": "d"}, "spec": deployment})
     assert (template, model) == before
     try:
-        batch.create_namespaced_job(namespace, {"metadata": {"name": "bad"}, "spec": {"template": {"spec": {"containers": []}}}})
+        batch.create_namespaced_job(namespace, job("Not A Name"))
     except client.ApiException as error:
         print(error.status)
 """

@@ -34,7 +34,9 @@ def growth(server, pages, **options):
     for _ in pages:
         sampler.sample()
     taken = sampler.take().items()
-    found = {key.removeprefix(names.METRIC_PREFIX): value for key, value in taken if key.startswith(names.METRIC_PREFIX)}
+    found = {
+        key.removeprefix(names.METRIC_PREFIX): value for key, value in taken if key.startswith(names.METRIC_PREFIX)
+    }
     return found or sampler.problem
 
 

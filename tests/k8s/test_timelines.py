@@ -55,7 +55,11 @@ def test_a_controller_that_keeps_up_is_not_blamed():
 
 def test_whatever_is_known_and_in_whatever_order_a_span_has_one_content():
     record = recorded()
-    objects = [*objects_of(record)[:3], event(record, "pod", "Pulling", "10:37:07"), event(record, "pod", "Pulled", "10:37:07")]
+    objects = [
+        *objects_of(record)[:3],
+        event(record, "pod", "Pulling", "10:37:07"),
+        event(record, "pod", "Pulled", "10:37:07"),
+    ]
     versions = {}
     for size in range(1, len(objects) + 1):
         for known in itertools.permutations(objects, size):
@@ -93,7 +97,10 @@ def test_a_job_deleted_before_it_was_marked_complete_keeps_its_phases(noticed_by
     [timeline] = tracker.due(NOW + SECOND)
     trace = Trace(timeline.spans)
     assert_whole(trace)
-    assert (one(trace, "job j500").text(names.K8S_OUTCOME), one(trace, "waiting for completion").end) == ("deleted", NOW)
+    assert (one(trace, "job j500").text(names.K8S_OUTCOME), one(trace, "waiting for completion").end) == (
+        "deleted",
+        NOW,
+    )
     assert tracker.in_flight == 0
 
 
@@ -103,7 +110,10 @@ def test_time_in_a_queue_or_over_quota_is_not_the_controllers():
     record["job"]["status"]["conditions"].append(resumed)
     refusal = event(record, "job", "FailedCreate", "10:36:37", message="forbidden: exceeded quota: PASSWORD=hunter2")
     trace = Trace(spans_of([*objects_of(record), refusal]))
-    assert (one(trace, "suspended").seconds, one(trace, "Pod refused").text(names.WAIT_REASON)) == (30, "exceeded quota")
+    assert (one(trace, "suspended").seconds, one(trace, "Pod refused").text(names.WAIT_REASON)) == (
+        30,
+        "exceeded quota",
+    )
     ledger = explain(trace).ledger
     assert (ledger["queue"], ledger["controller"]) == (60, 140)
 
@@ -112,7 +122,10 @@ def test_time_in_a_queue_or_over_quota_is_not_the_controllers():
     ("variable", "trace_id"),
     [
         ({"name": "JOBTRACE_RUN_ID", "value": "night$$ly"}, ids.trace_id_of_run("night$ly")),
-        ({"name": "JOBTRACE_RUN_ID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['job-name']"}}}, ids.trace_id_of_run("j500")),
+        (
+            {"name": "JOBTRACE_RUN_ID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.labels['job-name']"}}},
+            ids.trace_id_of_run("j500"),
+        ),
         ({"name": "TRACEPARENT", "value": f"00-{'a' * 32}-{'b' * 16}-01"}, "a" * 32),
     ],
 )
@@ -126,7 +139,9 @@ def test_a_job_goes_where_its_own_variables_send_its_pods(variable, trace_id):
 def test_a_job_of_very_many_pods_shows_its_first_and_last():
     record = recorded()
     record["job"]["spec"]["parallelism"] = record["job"]["status"]["succeeded"] = 500
-    pods = [{**record["pod"], "metadata": {**record["pod"]["metadata"], "uid": f"{number:03}"}} for number in range(500)]
+    pods = [
+        {**record["pod"], "metadata": {**record["pod"]["metadata"], "uid": f"{number:03}"}} for number in range(500)
+    ]
     trace = Trace(spans_of([("jobs", record["job"]), *(("pods", pod) for pod in pods)]))
     assert (len(named(trace, "running c")), trace.root.number(names.K8S_PODS)) == (100, 500)
 

@@ -21,7 +21,9 @@ def server():
 
 
 def complete(server, namespace, name):
-    done = [{"type": kind, "status": "True", "lastTransitionTime": stamp()} for kind in ("SuccessCriteriaMet", "Complete")]
+    done = [
+        {"type": kind, "status": "True", "lastTransitionTime": stamp()} for kind in ("SuccessCriteriaMet", "Complete")
+    ]
     status = {"startTime": stamp(), "completionTime": stamp(), "conditions": done}
     server.call("PATCH", f"{jobs_path(namespace)}/{name}/status", {"status": status})
 
@@ -40,7 +42,9 @@ def watch(jobs):
 
     def start(kubeconfig, namespace):
         command = [jobs.python, "-m", "jobtrace", "k8s", "watch", "-n", namespace]
-        started.append(subprocess.Popen(command, env=jobs.env(KUBECONFIG=kubeconfig), stderr=subprocess.PIPE, text=True))
+        started.append(
+            subprocess.Popen(command, env=jobs.env(KUBECONFIG=kubeconfig), stderr=subprocess.PIPE, text=True)
+        )
         return started[-1]
 
     yield start
@@ -69,6 +73,7 @@ def test_no_job_is_missed_or_repeated_across_restarts(server, jobs, watch):
 
     # A restarted API server has no history from before its start, so it answers the watcher's return with 410 Gone.
     watcher.send_signal(signal.SIGSTOP)
+    server.namespace()
     server.stop("api-server")
     server.start_api_server()
     complete(server, namespace, "straddling")
@@ -90,7 +95,10 @@ def test_no_job_is_missed_or_repeated_across_restarts(server, jobs, watch):
     wait_for(jobs, while_down)
     for trace_id in (before, straddling, live, last_seen):
         assert len(jobs.journals.journals(trace_id)) == 1
-    assert jobs.journals.read(vanishing).children(jobs.journals.read(vanishing).root)[0].text(names.K8S_OUTCOME) == "deleted"
+    assert (
+        jobs.journals.read(vanishing).children(jobs.journals.read(vanishing).root)[0].text(names.K8S_OUTCOME)
+        == "deleted"
+    )
 
 
 def test_without_pods_and_events_it_says_so_once_and_goes_on(server, jobs, watch):

@@ -112,7 +112,7 @@ class Cluster:
         )
         self.wait_until(lambda: self.certificate.exists() and self._answers("/readyz"), "the API server")
 
-    def start_controllers(self, qps=500, burst=1000):
+    def start_controllers(self, qps=500, burst=1000, watch_nodes=True):
         """Start the controller manager, or start it again with another rate limit."""
         self.stop("controllers")
         self.controller_qps = qps
@@ -130,7 +130,7 @@ class Cluster:
             "--service-account-private-key-file=accounts.key",
             f"--root-ca-file={self.certificate}",
             "--controllers=job,cronjob,ttl-after-finished,garbagecollector,podgc,namespace,serviceaccount,"
-            "root-ca-cert-publisher,deployment,replicaset,nodelifecycle",
+            "root-ca-cert-publisher,deployment,replicaset" + (",nodelifecycle" if watch_nodes else ""),
         )
         # A Job is the proof that the controller which matters is at work.
         spec = {"suspend": True, "template": {"spec": self.pod_spec("true")}}

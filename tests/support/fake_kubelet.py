@@ -21,9 +21,10 @@ def changes(cluster, path):
 
 
 def start(cluster, namespace):
-    """Register a node, and end every pod that is bound to it. Use it on a cluster that has no other node."""
+    """Register a node, and end every pod that is bound to it. The cluster must have no other, nor watch nodes."""
     node = {"metadata": {"name": "fake"}, "status": {"allocatable": {"pods": "100000", "cpu": "1000", "memory": "1Ti"}}}
-    cluster.request("POST", "/api/v1/nodes", node)
+    cluster.call("POST", "/api/v1/nodes", node)
+    cluster.call("PATCH", "/api/v1/nodes/fake", {"spec": {"taints": None}})
     pods = f"/api/v1/namespaces/{namespace}/pods"
 
     def finish(pod):

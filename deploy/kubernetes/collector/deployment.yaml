@@ -18,7 +18,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: collector
-          image: otel/opentelemetry-collector-contrib:0.150.0
+          image: otel/opentelemetry-collector:0.150.1
           # Or jaeger.yaml with JAEGER_ENDPOINT, or both.yaml.
           args: [--config=/etc/collector/tempo.yaml]
           env:
