@@ -53,7 +53,11 @@ def report(who, jobs, count):
         sizes[trace_id] = len(trace)
         for span in trace.spans:
             is_final = names.K8S_GROUP not in span.attributes and names.DRAFT_OF not in span.attributes
-            if span.role == names.JOB and is_final and any(part.name.startswith("running") for part, _ in trace.walk(span)):
+            if (
+                span.role == names.JOB
+                and is_final
+                and any(part.name.startswith("running") for part, _ in trace.walk(span))
+            ):
                 complete.add(span.text(names.JOB_UID))
     largest = max(sizes, key=sizes.get)
     megabytes = len(jobs.cli("export", largest).stdout.encode()) / 1e6
@@ -72,10 +76,17 @@ def real(folder, count):
         namespace = cluster.namespace()
         fake_kubelet.start(cluster, namespace)
         cluster.start_scheduler()
-        cluster.start_controllers(qps=20, burst=30, watch_nodes=False)
+        cluster.start_controllers(qps=20, burst=30, controllers="")
         url, certificate = cluster.controller_metrics()
         environ = {"KUBECONFIG": cluster.kubeconfig, "JOBTRACE_METRICS_CA": certificate}
-        example = [sys.executable, REPOSITORY / "examples/kubernetes/submit.py", "--jobs", count, "--namespace", namespace]
+        example = [
+            sys.executable,
+            REPOSITORY / "examples/kubernetes/submit.py",
+            "--jobs",
+            count,
+            "--namespace",
+            namespace,
+        ]
         with watching(watcher, "--namespace", namespace, "--metrics", url, **environ):
             submitter.cli("run", "--metrics", url, "--", *example, timeout=3600, **environ)
     report("submitter", submitter, count)
@@ -83,7 +94,7 @@ def real(folder, count):
 
 
 class Replay(http.server.BaseHTTPRequestHandler):
-    """Lists nothing, then streams the changes: first every Job and Pod unfinished, so that all are in flight at once."""
+    """Lists nothing, then streams every Job and Pod unfinished, so that all are in flight at once, then ended."""
 
     def do_GET(self):
         url = urlsplit(self.path)

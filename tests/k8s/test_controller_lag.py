@@ -38,8 +38,8 @@ def run_at(cluster, tmp_path):
     jobs = Jobs(tmp_path)
     command = submitter(jobs, [job(f"j{number}", cluster.pod_spec("true")) for number in range(COUNT)])
 
-    def run(qps, burst):
-        cluster.start_controllers(qps, burst)
+    def run(**limits):
+        cluster.start_controllers(**limits)
         namespace, (url, certificate) = cluster.namespace(), cluster.controller_metrics()
         plain = PlainWatch(cluster, namespace)
         environ = {"KUBECONFIG": cluster.kubeconfig, "JOBTRACE_METRICS_CA": certificate}
@@ -52,7 +52,7 @@ def run_at(cluster, tmp_path):
 
 
 def test_the_rate_limit_is_found_measured_and_seen_to_go(run_at):
-    jobs, slow, plain = run_at(5, 5)
+    jobs, slow, plain = run_at(qps=5, burst=5, controllers="")
     first = slow["findings"][0]
     assert first["cause"] == "controller_lag"
     trace = jobs.journals.read(slow["trace_id"])
@@ -63,7 +63,7 @@ def test_the_rate_limit_is_found_measured_and_seen_to_go(run_at):
     assert first["details"]["rate_limiter_wait_s"] > first["seconds"]
     assert "--kube-api-qps" in first["advice"]
 
-    _, quick, _ = run_at(500, 1000)
+    _, quick, _ = run_at(qps=500, burst=1000)
     assert "controller_lag" not in [finding["cause"] for finding in quick["findings"]]
     difference = jobs.json("diff", quick["trace_id"], slow["trace_id"])["findings"][0]
     assert difference["cause"] == "controller_lag"

@@ -67,7 +67,9 @@ def test_the_watcher_runs_with_the_shipped_rbac_and_joins_the_example_jobs_trace
                 traces = (trace for trace in receiver.traces() if trace.trace_id == trace_id)
                 return next((trace for trace in traces if len(named(trace, "running main")) == 2), None)
 
-            trace = cluster.wait_until(lambda: (found := with_both_pods()) and not found.root_is_implied and found, "spans")
+            trace = cluster.wait_until(
+                lambda: (found := with_both_pods()) and not found.root_is_implied and found, "spans"
+            )
             said = cluster.logs("jobtrace")
         finally:
             cluster.call("DELETE", f"{pods}/watcher?gracePeriodSeconds=1")

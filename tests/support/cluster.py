@@ -27,6 +27,8 @@ _SERVICE_ADDRESS = "10.99.1.1"
 _API_PORT = 443
 _CONTROLLER_PORT = 10257
 _PATIENCE_S = 240
+# Besides the two that any Job needs. The rest of the forty would only slow the start.
+_CONTROLLERS = "ttl-after-finished,garbagecollector,podgc,namespace,serviceaccount,deployment,replicaset,nodelifecycle"
 
 
 class Cluster:
@@ -112,7 +114,7 @@ class Cluster:
         )
         self.wait_until(lambda: self.certificate.exists() and self._answers("/readyz"), "the API server")
 
-    def start_controllers(self, qps=500, burst=1000, watch_nodes=True):
+    def start_controllers(self, qps=500, burst=1000, controllers=_CONTROLLERS):
         """Start the controller manager, or start it again with another rate limit."""
         self.stop("controllers")
         self.controller_qps = qps
@@ -129,8 +131,7 @@ class Cluster:
             "--flex-volume-plugin-dir=volume-plugins",
             "--service-account-private-key-file=accounts.key",
             f"--root-ca-file={self.certificate}",
-            "--controllers=job,cronjob,ttl-after-finished,garbagecollector,podgc,namespace,serviceaccount,"
-            "root-ca-cert-publisher,deployment,replicaset" + (",nodelifecycle" if watch_nodes else ""),
+            f"--controllers=job,root-ca-cert-publisher,{controllers}".rstrip(","),
         )
         # A Job is the proof that the controller which matters is at work.
         spec = {"suspend": True, "template": {"spec": self.pod_spec("true")}}
