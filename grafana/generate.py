@@ -25,8 +25,8 @@ IS_ROOT = f"span.{names.ROOT} = true"
 # A run that is still going has only its marker, and one whose processes share a run id has no root until it is closed.
 IS_TOP = f'({IS_ROOT} || {ROLE} = "{names.MARKER}" || {ROLE} = "{names.JOB}" || span.{names.RUN_ID} != "")'
 IS_STEP = f'{ROLE} =~ "{names.STEP}|{names.TASK}|{names.JOB}|{names.PROCESS}"'
-# A sum is empty when any span lacks the attribute.
-HAS_OWN_TIME = f"{SELF_S} > 0"
+# A sum is empty when any span lacks the attribute. Tempo finds no float above the integer 0.
+HAS_OWN_TIME = f"{SELF_S} > 0.0"
 MOST_RECENT = " with (most_recent=true)"
 
 
@@ -150,7 +150,7 @@ def run():
         bars(
             "Waiting for a CPU",
             "Runnable but not running, by process. It lies inside the categories.",
-            f"""{spans(OF_RUN, f'{ROLE} = "{names.PROCESS}"', f"span.{names.CPU_WAIT_S} > 0")}"""
+            f"""{spans(OF_RUN, f'{ROLE} = "{names.PROCESS}"', f"span.{names.CPU_WAIT_S} > 0.0")}"""
             f" | sum_over_time(span.{names.CPU_WAIT_S}) by (name) | topk(10)",
         ),
         bars(
@@ -166,15 +166,15 @@ def run():
         span_table(
             "Steps",
             "Up to 100 that took longer than the threshold above.",
-            f"{spans(OF_RUN, IS_STEP, 'duration > ${longer_than_s}s')} | select(name)",
+            f"{spans(OF_RUN, IS_STEP, 'duration > ${longer_than_ms}ms')} | select(name)",
         ),
         span_table(
             "Queries",
             f"Up to 100 that took longer than the threshold above. A fold's time is in {names.SELF_S}.",
-            f"{spans(OF_RUN, is_query, f'{SELF_S} > ${{longer_than_s}}')} | select(name, {details})",
+            f"{spans(OF_RUN, is_query, f'{SELF_S} * 1000 > ${{longer_than_ms}}')} | select(name, {details})",
         ),
     ]
-    variables = [text_box("trace_id", "Trace id", ""), text_box("longer_than_s", "Longer than (s)", "0.1")]
+    variables = [text_box("trace_id", "Trace id", ""), text_box("longer_than_ms", "Longer than (ms)", "100")]
     # A link from the command line has no time range, and every panel but the waterfall needs one that holds the run.
     return board("jobtrace-run", "one run", "now-6d", variables, panels)
 
@@ -184,7 +184,7 @@ def trends():
         of_category = f'{CATEGORY} =~ "{"|".join(categories)}"'
         return f"{spans(OF_JOB, of_category, HAS_OWN_TIME)} | sum_over_time({SELF_S}) by ({JOB}, {CATEGORY})"
 
-    waiting = spans(OF_JOB, f'{ROLE} = "{names.PROCESS}"', f"span.{names.CPU_WAIT_S} > 0")
+    waiting = spans(OF_JOB, f'{ROLE} = "{names.PROCESS}"', f"span.{names.CPU_WAIT_S} > 0.0")
     phases = "|".join((names.QUEUE, names.CONTROLLER, names.SCHEDULING, names.IMAGE_PULL))
     panels = [
         trend("Run time", "The longest run.", f"{spans(IS_ROOT, OF_JOB)} | max_over_time(duration) by ({JOB})").span(
