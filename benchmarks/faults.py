@@ -82,7 +82,9 @@ def start_second_shipper(jobs, receiver, cleanup):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         usual = statistics.median(run_job(Jobs(folder), {})[0] for _ in range(3))
-    print("| Fault | Added to exit, s | Lines on stderr | Spans made | Arrived at exit | After recovery | After `ship` |")
+    print(
+        "| Fault | Added to exit, s | Lines on stderr | Spans made | Arrived at exit | After recovery | After `ship` |"
+    )
     print("|---|---|---|---|---|---|---|")
     measure("none", usual)
     measure("down, back later", usual, down=True)

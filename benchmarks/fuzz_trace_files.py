@@ -6,6 +6,7 @@ python -m benchmarks.fuzz_trace_files --scaling
 """
 
 import contextlib
+import gc
 import json
 import sys
 import tempfile
@@ -98,6 +99,8 @@ def scaling():
         "long id": lambda n: lines([_span(1, 0)]).replace("ab" * 16, "=" * 1000 * n),
         "spaces": lambda n: " " * 1000 * n,
     }
+    # The collector's passes grow with the heap, and would hide the readers' own growth.
+    gc.disable()
     print("shape          MB   CPU s   for 8x the input")
     for name, make in shapes.items():
         seconds = []

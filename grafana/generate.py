@@ -206,6 +206,9 @@ def files():
     """Each file's name and text."""
     encoder = JSONEncoder()
     documents = {f"{make.__name__}.json": json.loads(encoder.encode(make().build())) for make in (runs, run, trends)}
+    for document in documents.values():
+        # The builder's default tucks the links to the other dashboards into a menu.
+        del document["links"][0]["placement"]
     return {name: json.dumps(document, indent=2, sort_keys=True) + "\n" for name, document in documents.items()}
 
 

@@ -86,6 +86,17 @@ def test_commands_give_the_same_from_jaeger_as_from_its_download(jaeger, runs, j
     assert "has no trace or run named" in jobs.cli("show", "1" * 32, "--from", jaeger.url, code=1).stderr
 
 
+def test_a_run_that_no_folder_holds_is_closed_from_the_backend(jobs):
+    with run_jaeger(jobs.folder) as jaeger:
+        jobs.run("pass", **jaeger.environ, JOBTRACE_RUN_ID="pods")
+        wait_until(lambda: list_runs(jaeger.url, 1) == [RunSummary.of(jobs.trace())], "Jaeger to store the run")
+        for expected in ("Sent 1 span.\n", "Sent 0 spans.\n"):
+            elsewhere = {**jaeger.environ, "JOBTRACE_DIR": jobs.folder / "empty"}
+            assert jobs.cli("ship", "pods", "--close", "--from", jaeger.url, **elsewhere).stdout == expected
+            wait_until(lambda: not load("pods", jaeger.url).root_is_implied, "Jaeger to store the root")
+        assert_same(load("pods", jaeger.url), jobs.trace())
+
+
 def test_the_link_opens_the_waterfall_in_a_browser(jaeger, runs, monkeypatch):
     monkeypatch.delenv("JOBTRACE_GRAFANA_URL", raising=False)
     monkeypatch.setenv("JOBTRACE_JAEGER_URL", jaeger.url + "/")

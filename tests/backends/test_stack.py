@@ -3,8 +3,10 @@
 import json
 import runpy
 import subprocess
+import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from jobtrace.store.links import trace_link
@@ -32,6 +34,8 @@ def test_compose_accepts_the_file_with_and_without_jaeger():
         assert source["url"] == f"http://{source['type']}:{services[source['type']]['ports'][0]['target']}"
 
 
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="grafana-foundation-sdk needs Python 3.11")
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
 def test_the_committed_dashboards_are_the_generated_ones():
     committed = {path.name: path.read_text() for path in (REPOSITORY / "grafana/dashboards").iterdir()}
     assert runpy.run_path(str(REPOSITORY / "grafana/generate.py"))["files"]() == committed, "run grafana/generate.py"

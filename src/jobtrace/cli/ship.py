@@ -29,13 +29,16 @@ _PATIENCE_S = 20
 @click.argument("run", required=False)
 @click.option("--close", is_flag=True, help="End a run whose processes share only a run id, and send its root.")
 @click.option("--again", is_flag=True, help="Also send what has been sent, as to another backend.")
-def command(run: str | None, close: bool, again: bool) -> None:
+@click.option("--from", "source", metavar="URL", help="With --close: find the run's extent in this Tempo or Jaeger.")
+def command(run: str | None, close: bool, again: bool, source: str | None) -> None:
     """Send what has not been sent, of one run or of all."""
     # Imported here so that `jobtrace --help` doesn't load the SDK.
     from jobtrace.ship.sender import Sender
 
     if close and run is None:
         raise click.UsageError("--close needs a RUN")
+    if source and not close:
+        raise click.UsageError("--from needs --close")
     # The SDK logs a malformed header in full, credentials and all.
     logging.getLogger("opentelemetry").setLevel(logging.CRITICAL)
     sender = Sender()
@@ -45,6 +48,9 @@ def command(run: str | None, close: bool, again: bool) -> None:
         if run is not None and is_file(run):
             spans = [span for span in outgoing(load(run, None)) if not span.flag(names.RUNNING)]
             _persist(sender, partial(sender.send_spans, spans))
+        elif run is not None and source:
+            trace = load(run, source)
+            _persist(sender, partial(sender.send_spans, [implied_root(trace)] if trace.root_is_implied else []))
         else:
             folder = JournalFolder()
             for trace_id in reversed(folder.trace_ids()) if run is None else [folder.resolve(run)]:

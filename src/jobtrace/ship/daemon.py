@@ -1,6 +1,7 @@
 """The shipper's process, which record/shipping.py starts."""
 
 import contextlib
+import gc
 import os
 import sys
 from pathlib import Path
@@ -16,8 +17,13 @@ def main() -> None:
     outbox = Outbox(Path(sys.argv[1]))
     # Many processes may start a shipper at once. All but one leave here, before the costly imports.
     if outbox.lock():
+        # Imports make no garbage worth looking for, now or later.
+        gc.disable()
         from jobtrace.ship.shipper import Shipper
 
-        Shipper(outbox).serve()
+        shipper = Shipper(outbox)
+        gc.freeze()
+        gc.enable()
+        shipper.serve()
     # Tearing down gRPC and protobuf would only cost the job's CPU quota.
     os._exit(0)

@@ -41,15 +41,15 @@ class Shipper:
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGURG, lambda *_: None)
         signal.signal(signal.SIGTERM, self._on_sigterm)
+        with contextlib.suppress(JobtraceError):
+            # The first send meets the same error, and tells the job.
+            self._sender.prepare()
 
     def _on_sigterm(self, *_: object) -> None:
         """Slurm and systemd signal every process at once. The job's last spans are still to come."""
         self._deadline = min(self._deadline, time.monotonic() + _GRACE_AFTER_SIGTERM_S)
 
     def serve(self) -> None:
-        with contextlib.suppress(JobtraceError):
-            # The first send meets the same error, and tells the job.
-            self._sender.prepare()
         while self._outbox.is_locked():
             self._step()
             if self._is_done() and not self._leave_unless_needed():

@@ -38,6 +38,13 @@ def integer(value: Any, what: str) -> int:
     raise BadField(what, value)
 
 
+def real(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        raise BadField("numeric attribute", value) from None
+
+
 def moment(value: Any, what: str, unit_ns: int = 1) -> int:
     nanoseconds = integer(value, what) * unit_ns
     if not 0 <= nanoseconds < 1 << 63:

@@ -7,7 +7,7 @@ from typing import Any
 
 from jobtrace import conventions as names
 from jobtrace.model import Attributes, Event, Link, Span
-from jobtrace.store.fields import identifier, integer, moment, text
+from jobtrace.store.fields import identifier, integer, moment, real, text
 from jobtrace.store.otlp_json import kind_of
 
 # What Jaeger makes of the parts of a span that it has no field for.
@@ -87,7 +87,7 @@ def _value(kind: str, value: Any) -> Any:
     if kind == "int64":
         return integer(value, "integer tag")
     if kind == "float64":
-        return float(value)
+        return real(value)
     return str(value).lower() == "true" if kind == "bool" else text(value)
 
 

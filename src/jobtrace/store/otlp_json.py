@@ -6,7 +6,7 @@ from typing import Any
 
 from jobtrace import conventions as names
 from jobtrace.model import Attributes, Event, Link, Span
-from jobtrace.store.fields import identifier, integer, moment, text
+from jobtrace.store.fields import identifier, integer, moment, real, text
 
 _KINDS = {"SERVER": names.SERVER, "CLIENT": names.CLIENT, "PRODUCER": names.PRODUCER, "CONSUMER": names.CONSUMER}
 _ERROR = 2
@@ -108,7 +108,7 @@ def _span(span: dict[str, Any], resource: Attributes) -> Span:
     start = moment(_field(span, "startTimeUnixNano"), "start time")
     parent = _field(span, "parentSpanId")
     status = span.get("status") or {}
-    failed = str(status.get("code")).upper() in (str(_ERROR), "STATUS_CODE_ERROR", "ERROR")
+    failed = _enum(status.get("code"), "STATUS_CODE_") in (str(_ERROR), "ERROR")
     return Span(
         identifier(_field(span, "traceId"), 32, "trace id"),
         identifier(_field(span, "spanId"), 16, "span id"),
@@ -125,9 +125,13 @@ def _span(span: dict[str, Any], resource: Attributes) -> Span:
     )
 
 
-def kind_of(kind: Any) -> int:
+def _enum(value: Any, prefix: str) -> str:
     """From a number, or a name with or without its prefix."""
-    name = str(kind).upper().removeprefix("SPAN_KIND_")
+    return str(value).strip().upper().removeprefix(prefix).removesuffix(".0")
+
+
+def kind_of(kind: Any) -> int:
+    name = _enum(kind, "SPAN_KIND_")
     return int(name) if name in ("2", "3", "4", "5") else _KINDS.get(name, names.INTERNAL)
 
 
@@ -158,7 +162,7 @@ def _value(wrapped: dict[str, Any] | None) -> Any:
         if kind == "int":
             return integer(value, "integer attribute")
         if kind == "double":
-            return float(value)
+            return real(value)
         if kind == "bool":
             return str(value).lower() == "true"
         if kind == "array":
