@@ -143,7 +143,10 @@ class Trace:
         if len(tops) == 1 or len(real) == 1:
             root = (real or tops)[0]
         else:
-            root = self._supply(ids.derived_span_id(self.trace_id, "common root"), tops)
+            root_id = ids.derived_span_id(self.trace_id, "common root")
+            while root_id in self.by_id:
+                root_id = ids.derived_span_id(self.trace_id, root_id)
+            root = self._supply(root_id, tops)
         for top in tops:
             if top is not root:
                 top.parent_id = root.span_id

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import itertools
 import json
 import re
 import threading
@@ -13,6 +14,7 @@ import pytest
 from google.protobuf import json_format
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 
+from jobtrace import ids
 from jobtrace.cli.reading import list_runs, load
 from jobtrace.model import JobtraceError
 from jobtrace.ship.sdk_spans import to_sdk
@@ -97,6 +99,13 @@ def test_jaegers_download_of_another_tracers_spans(tmp_path):
     assert (trace.trace_id, trace.wall_s, child.resource) == ("abc".zfill(32), 1.5, {"service.name": "etl"})
     assert (child.error, child.kind, child.attributes) == ("boom", 3, {"rows": 7})
     assert [link.span_id for link in child.links] == ["9".zfill(16)]
+
+
+def test_a_span_with_the_id_that_a_common_root_would_get(tmp_path):
+    taken = ids.derived_span_id(TRACE_ID, "common root")
+    two_roots = CLEAN.replace('"parentSpanId": "00f067aa0ba902b7"', '"parentSpanId": ""', 1)
+    trace = read(tmp_path, two_roots.replace("00f067aa0ba902b8", taken))
+    assert len(trace) == len(list(itertools.islice(trace.walk(), 100))) == 4
 
 
 def test_a_file_of_several_traces_says_which_it_gives(tmp_path, clean):

@@ -9,6 +9,8 @@ from jobtrace.model import Span
 
 def duration(seconds: float) -> str:
     size = abs(seconds)
+    if size < 5e-6:
+        return "0 s"
     if size < 0.0995:
         return f"{seconds * 1e3:.{0 if size >= 0.00995 else 1 if size >= 0.001 else 2}f} ms"
     return f"{seconds:,.{1 if size < 9.95 else 0}f} s"

@@ -94,7 +94,7 @@ class Watched:
         if self._is_between_spans and self.kind not in ("", names.STALL_GIL):
             self.kind = stacks.TRACED
         self._place_idle(glimpse, idle, since, moment, everyone)
-        if self.ran + self.waited > elapsed // 20 and category != names.IMPORTS:
+        if self.ran + self.waited > elapsed // 20 and category != names.IMPORTS and self.kind != stacks.TRACED:
             self._count_computing(glimpse, since, moment)
         for key, stall in list(self._stalls.items()):
             if moment - stall.end > _AWAY_TICKS * elapsed or not stall.outlives_home():

@@ -21,9 +21,10 @@ def find(case: Case) -> Finding | None:
     spans = spans_of(entry for entry in entries if queries.statement(entry) == text)
     longest = max(spans, key=lambda span: (queries.mean_seconds(span), span.span_id))
     evidence = (
-        f"{words.count(queries.calls(spans), 'call')} to {queries.server(longest)} took {words.duration(seconds)}"
+        f"{words.count(queries.calls(spans), 'call')} to {queries.server(longest)} held the run up"
+        f" for {words.duration(seconds)}"
     )
-    evidence += f", the longest {words.duration(queries.mean_seconds(longest))}." if len(spans) > 1 else "."
+    evidence += f"; the longest took {words.duration(queries.mean_seconds(longest))}." if len(spans) > 1 else "."
     if len(statements) > 1:
         evidence += f" Other slow statements: {words.ranking(statements[1:])}."
     advice = (

@@ -35,8 +35,11 @@ def find(case: Case) -> Finding | None:
     commands: dict[str, float] = defaultdict(float)
     for cost, span_id in starts:
         commands[case.trace.by_id[span_id].name] += cost
+    subject = max(commands, key=commands.__getitem__)
+    alike = sum(case.trace.by_id[span_id].name == subject for _, span_id in starts)
+    which = f" ({alike} of them {subject})" if 1 < alike < len(starts) else ""
     evidence = (
-        f"{len(starts)} processes started one after another, at {words.duration(seconds / len(starts))} each:"
+        f"{len(starts)} processes{which} started one after another, at {words.duration(seconds / len(starts))} each:"
         f" {words.ranking(parts)}."
     )
     if packages := by_package([entry for entry in entries if entry.category == names.IMPORTS]):
@@ -47,5 +50,4 @@ def find(case: Case) -> Finding | None:
         f" that saves up to {words.duration(saving)}."
         " Otherwise import less at the top of the file, or fork from a process that has the imports loaded."
     )
-    subject = max(commands, key=commands.__getitem__)
     return case.finding("process_startup", entries, subject, evidence, advice, starts=len(starts))
