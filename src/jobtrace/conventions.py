@@ -164,6 +164,28 @@ SCOPE = "otel.scope.name"
 SYSTEM = "jobtrace.system"
 ERROR_TYPE = "error.type"
 
+# Batch schedulers. Jobs of one group, such as an array's tasks and their attempts, are depended on as a whole.
+JOB_GROUP = "jobtrace.job.group"
+JOB_STATE = "jobtrace.job.state"
+JOB_ATTEMPT = "jobtrace.job.attempt"
+SLURM_JOB_ID = "jobtrace.slurm.job.id"
+SLURM_STEP_ID = "jobtrace.slurm.step.id"
+SLURM_RANK = "jobtrace.slurm.rank"
+SLURM_PARTITION = "jobtrace.slurm.partition"
+SLURM_NODES = "jobtrace.slurm.nodes"
+
+# What an import waited for a filesystem, less the figures of the import spans inside it.
+FS_MOUNT = "jobtrace.fs.mount"
+FS_TYPE = "jobtrace.fs.type"
+FS_WAIT_S = "jobtrace.fs.wait_s"
+FS_OPERATIONS = "jobtrace.fs.operations"
+FS_OTHER_WAITS = "jobtrace.fs.other_waits"
+NFS_REQUESTS = "jobtrace.nfs.requests"
+NFS_ROUND_TRIP_S = "jobtrace.nfs.round_trip_s"
+NFS_RETRANSMISSIONS = "jobtrace.nfs.retransmissions"
+# Types of filesystem whose every uncached operation is a request to a server. FUSE types read "fuse.NAME".
+SHARED_FILESYSTEMS = ("nfs", "lustre", "gpfs", "fuse", "beegfs", "ceph", "cifs", "smb", "panfs", "wekafs", "9p", "afs")
+
 # Resources.
 SERVICE_NAME = "service.name"
 HOST_NAME = "host.name"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jobtrace import conventions as names
-from jobtrace.analysis import pools, slots
+from jobtrace.analysis import handovers, pools, slots
 from jobtrace.analysis.shape import Shape, busy_seconds, own_category
 from jobtrace.analysis.strand import Strand
 from jobtrace.model import Span
@@ -69,6 +69,8 @@ class Works:
         self._follow_links(by_id)
         for step, start in slots.late_starts(shape, [work.span for work in self.main]):
             by_id[step.span_id].start, by_id[step.span_id].after = start, None
+        for work, needed in handovers.find(shape.trace, self.main):
+            work.start, work.after = needed.end, needed
         if tasks:
             self._add_queues(tasks, by_id)
         self.main.sort(key=lambda work: (work.end, -work.start, work.span.span_id))

@@ -16,6 +16,7 @@ from jobtrace import conventions as names
 from jobtrace.cli.recording import recording
 from jobtrace.cli.signals import Forwarder, exit_like
 from jobtrace.integrations import children, spawns
+from jobtrace.integrations.slurm import job as slurm_job
 from jobtrace.record import commands, process, runs
 from jobtrace.record.runtime import guarded, now
 from jobtrace.record.settings import Settings, number
@@ -72,7 +73,10 @@ def run_traced(
 @guarded
 def _begin(top: Span, settings: Settings) -> None:
     """The clock starts after the journal is open and the shipper launched, so that neither counts in the run."""
+    record_slurm_job = slurm_job.take_place(settings)
     runs.begin_in_context(top, settings.context, settings.run_id)
+    if record_slurm_job is not None:
+        record_slurm_job(top)
 
 
 def _spawn_and_wait(argv: Sequence[str], environ: dict[str, str], forwarder: Forwarder) -> Outcome:

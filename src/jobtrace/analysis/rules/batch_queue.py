@@ -1,0 +1,68 @@
+"""Time from submit to start, in any system's queue."""
+
+from jobtrace import conventions as names
+from jobtrace.analysis import words
+from jobtrace.analysis.case import Case, costliest, ranked, total
+from jobtrace.analysis.ledger import Entry
+from jobtrace.analysis.results import Finding
+from jobtrace.model import Span
+
+ORDER = 45
+
+_BY_SYSTEM = {
+    "slurm": "Ask for less, or for a shorter --time so that backfill can fit the job in, or use another partition.",
+    "aurora": "Check the role's quota and the job's constraints, and whether the scheduler keeps up.",
+    "dagster": "Raise the limit that holds it: max_concurrent_runs, a tag or pool limit, or max_concurrent.",
+    "bigquery": "Use interactive priority, or give the project more slots.",
+}
+# By the start of Slurm's reason.
+_BY_REASON = {
+    "Priority": "Other jobs outranked it. See sprio and sshare; a shorter --time lets backfill start it sooner.",
+    "Resources": "It was next, but no nodes were free. Ask for fewer CPUs or GPUs, less memory or another partition.",
+    "JobArrayTaskLimit": "The array's own limit held it: raise the %N in --array.",
+    "QOS": "A limit of its QOS held it: see `sacctmgr show qos`, and run fewer or smaller jobs at once.",
+    "Assoc": "A limit of its account held it: see `sacctmgr show assoc`, and run fewer or smaller jobs at once.",
+    "ReqNodeNotAvail": "Its nodes were down or reserved. A shorter --time may let it end before the reservation.",
+    "NodeBoot": "Its nodes were powering up. Keep some on (SuspendExcNodes, SuspendTime), or make them boot faster.",
+    "BeginTime": "It was not allowed to start yet: by --begin, or by Slurm's pause after a requeue.",
+    "JobHeld": "It was held until someone released it.",
+    "Dependency": "It waited for jobs that it depends on. Trace those in the same run to see why they took so long.",
+    "Flapping": "The scheduler held it back because it kept failing soon after it started: mend that failure.",
+}
+
+
+def _job_of(case: Case, span: Span) -> Span:
+    return next((above for above in case.trace.ancestors(span) if above.role == names.JOB), span)
+
+
+def _reason(case: Case, entry: Entry) -> str:
+    reason = entry.span.text(names.WAIT_REASON)
+    if reason or entry.span.role != names.PHASE or entry.span.flag(names.YIELDS):
+        return reason
+    # What an importer learnt later is on a phase of its own.
+    beside = case.trace.children(_job_of(case, entry.span))
+    return next((span.text(names.WAIT_REASON) for span in beside if span.role == names.PHASE and not span.category), "")
+
+
+def _label(case: Case, entry: Entry) -> str:
+    reason = _reason(case, entry)
+    return f"{entry.span.name} ({reason})" if reason else entry.span.name
+
+
+def find(case: Case) -> Finding | None:
+    entries = case.entries(names.QUEUE, where=lambda entry: entry.span.role != names.POOL_QUEUE)
+    if not entries:
+        return None
+    parts = ranked(entries, lambda entry: _label(case, entry))
+    worst = costliest(entry for entry in entries if _label(case, entry) == parts[0][0])
+    job, reason = _job_of(case, worst.span), _reason(case, worst)
+    seconds = words.duration(total(entries))
+    evidence = f"The run waited {seconds} for work to be started: {words.ranking(parts)}."
+    if partition := job.text(names.SLURM_PARTITION):
+        evidence += f" The longest wait was job {job.text(names.SLURM_JOB_ID)}'s, in partition {partition}."
+    advice = next((advice for start, advice in _BY_REASON.items() if reason.startswith(start)), "")
+    advice = advice or _BY_SYSTEM.get(
+        worst.span.text(names.SYSTEM), "Give the queue more capacity, or ask it for less."
+    )
+    advice += f" Starting at once would save up to {seconds}."
+    return case.finding("batch_queue", entries, job.name, evidence, advice, reason=reason)

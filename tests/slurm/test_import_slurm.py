@@ -1,0 +1,102 @@
+"""The files in data/ were printed by Slurm 22.05 with slurmdbd, sacct.txt in the zone America/Denver."""
+
+from datetime import datetime, timezone
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from jobtrace import conventions as names
+from jobtrace.model import JobtraceError
+from jobtrace.timelines.slurm_records import Reader
+from tests.support.jobs import lines, named, one, tree
+
+DATA = Path(__file__).parent / "data"
+HEADER = "JobID|State|ExitCode|Submit|Eligible|Start|End"
+ROW = "5|COMPLETED|0:0|2025-03-01T10:00:00|2025-03-01T10:00:00|2025-03-01T10:05:00|2025-03-01T10:06:00"
+
+
+def read(text, zone="UTC"):
+    return Reader("saved.txt", ZoneInfo(zone)).read(text)
+
+
+def test_saved_sacct_output_gives_every_ending(jobs):
+    for _ in range(2):
+        jobs.cli("import", "slurm", DATA / "sacct.txt", "--timezone", "America/Denver", TZ="Asia/Tokyo")
+    trace = jobs.trace()
+    assert trace.start / 1e9 == datetime(2026, 12, 25, 14, 9, 27, tzinfo=timezone.utc).timestamp()
+    assert {span.name: span.error for span in trace.children(trace.root) if span.error} == {
+        "slurm job timeout": "TIMEOUT: reached its time limit",
+        "slurm job held": "CANCELLED: was cancelled",
+        "slurm job cut": "CANCELLED: was cancelled",
+        "slurm job fails|badly": "FAILED: exit code 3",
+    }
+    assert len(named(trace, "slurm job arr")) == 4
+    assert one(trace, "dependency wait").seconds == 7
+    assert [tree(trace, attempt) for attempt in named(trace, "slurm job requeue")] == [
+        lines("slurm job requeue\n  running !"),
+        lines("slurm job requeue\n  held\n  running"),
+    ]
+    assert one(trace, "step 0 sleep").seconds == 2
+
+
+def test_saved_scontrol_output_shows_node_boot_and_says_which_zone_was_assumed(jobs):
+    result = jobs.cli("import", "slurm", "-", input=(DATA / "scontrol-node-boot.txt").read_text())
+    assert "--timezone" in result.stderr
+    assert one(jobs.trace(), "node boot").seconds == 21
+    assert jobs.json("explain", "slurm-3")["ledger"][names.QUEUE] == 21
+
+
+def test_out_of_memory_is_a_finding(jobs):
+    row = ROW.replace("COMPLETED|0:0", "OUT_OF_MEMORY|0:125")
+    jobs.cli("import", "slurm", jobs.write("saved.txt", f"{HEADER}\n{row}\n"))
+    findings = jobs.json("explain", "last")["findings"]
+    assert [(each["cause"], each["seconds"]) for each in findings] == [("batch_queue", 300), ("oom_killed", 60)]
+
+
+def test_a_command_line_gives_its_dependency_and_nothing_else(jobs):
+    text = f"{HEADER}|SubmitLine\n{ROW}|sbatch -d afterok:4 --wrap a | b\nlogin --password hunter2\n"
+    assert read(text)[0].depends_on == ["4"]
+    jobs.cli("import", "slurm", jobs.write("saved.txt", text))
+    assert b"hunter2" not in jobs.written_bytes()
+
+
+def test_the_hour_that_comes_twice_is_read_in_order():
+    times = "|".join(f"2025-11-02T{time}:00" for time in ("01:50", "01:50", "01:10", "02:00"))
+    (job,) = read(f"{HEADER}\n5|COMPLETED|0:0|{times}", "America/Denver")
+    assert ((job.start - job.submit) / 60e9, (job.end - job.start) / 60e9) == (20, 50)
+
+
+def aligned(*rows):
+    widths = [12, 10, 8, 19, 19, 19, 19]
+    rows = [rows[0].split("|"), ["-" * width for width in widths], *(row.split("|") for row in rows[1:])]
+    return "\n".join(" ".join(map(str.rjust, row, widths)) for row in rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}|\r\n{ROW}|\r\n",
+        f"$ sacct -P -o jobid,submit,start,end\n\n{HEADER}\n\n{ROW}\n{HEADER}\n{ROW}",
+        f"{HEADER}\n{ROW}".replace("|", ","),
+        aligned(HEADER, ROW),
+        f"{HEADER}\n5|COMPLETED|0:0|1740823200|1740823200|2025-03-01 11:05:00+0100|2025-03-01T10:06:00Z",
+    ],
+)
+def test_other_layouts_read_alike(text):
+    assert [vars(job) for job in read(text)] == [vars(job) for job in read(f"{HEADER}\n{ROW}")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("JobID|State\n5|COMPLETED", "Save it with: sacct"),
+        (HEADER, "lists no jobs"),
+        (f"{HEADER}\n{ROW.replace('2025-03-01T10:05:00', 'Ystday 10:05')}", "line 2: 'Ystday 10:05' isn't a time"),
+        (f"{HEADER}\n5|COMPLETED", "line 2: 2 columns"),
+        (f"{HEADER}\n{ROW.replace('10:06', '10:01')}", "ends before it starts"),
+    ],
+)
+def test_bad_input_is_named(text, message):
+    with pytest.raises(JobtraceError, match=message):
+        read(text)
