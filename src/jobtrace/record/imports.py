@@ -61,7 +61,10 @@ class Import(Span):
         if _meter:
             self.tally = _meter.begin()
         outer = active_span.get()
-        if type(outer) is Import and outer.recording:
+        if module == "jobtrace.record.filesystems":
+            # It loads in the middle of one of the job's imports, and is no part of it.
+            self.written_after_ns = 1 << 62
+        elif type(outer) is Import and outer.recording:
             self.outer, self.first = outer, outer.first or outer
             self.written_after_ns = _NESTED_WORTH_A_SPAN_NS
         elif module.partition(".")[0] in sys.stdlib_module_names or module.startswith("jobtrace"):
