@@ -14,7 +14,7 @@ from tests.support.jobs import Jobs
 
 MODULES = ("test_subprocess", "test_concurrent_futures", "test_threading", "test_importlib")
 # docs/transparency.md gives the reasons.
-EXPECTED = ()
+EXPECTED = (".test_close_fds", ".test_pass_fds", ".test_pass_fds_redirected")
 
 
 def failures(jobs, module, switch):

@@ -143,3 +143,32 @@ def test_a_child_can_be_switched_off(jobs, child):
         subprocess.run([sys.executable, "child.py", "x"], env={**os.environ, "JOBTRACE": "0"})
     """)
     assert tree(jobs.trace()) == "job.py\n  child.py"
+
+
+def test_a_preexec_function_can_still_change_the_environment(every):
+    source = """
+        import os, subprocess
+        subprocess.run("echo $FRUIT ${#TRACEPARENT}", shell=True, preexec_fn=lambda: os.putenv("FRUIT", "apple"))
+    """
+    assert every.run(source).stdout == "apple 55\n"
+
+
+def test_only_a_child_that_nobody_was_waiting_for_is_marked_as_collected_late(every):
+    every.run("""
+        import asyncio, os, subprocess
+
+        async def in_asyncio():
+            await (await asyncio.create_subprocess_exec("sleep", "0.1")).wait()
+
+        def once_it_has_gone(child):
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+            child.wait()
+
+        once_it_has_gone(subprocess.Popen(["sleep", "0.1"]))
+        subprocess.run(["sleep", "0.1"], capture_output=True)
+        asyncio.run(in_asyncio())
+        child = subprocess.Popen(["sleep", "0.3"])
+        child.poll()
+        once_it_has_gone(child)
+    """)
+    assert [span.flag(names.COLLECTED_LATE) for span in named(every.trace(), "sleep")] == [True, False, False, False]

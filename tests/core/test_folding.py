@@ -125,3 +125,23 @@ def test_a_journal_stops_growing_and_the_counts_stay_exact(jobs, body):
     spans = [span for span in jobs.trace().spans if "call" in span.name]
     assert calls(spans) == 30_000 * body.count("span(")
     assert len(jobs.written_bytes()) < 1_200_000
+
+
+def test_a_kill_at_any_moment_keeps_the_count(jobs):
+    source = """
+        import jobtrace, mmap, os, sys
+        with open("made", "w+b") as file:
+            file.truncate(8)
+            made = memoryview(mmap.mmap(file.fileno(), 8)).cast("Q")
+        while True:
+            with jobtrace.span("call"):
+                made[0] += 1
+            if made[0] == 1000:
+                print(flush=True)
+    """
+    for _ in range(5):
+        with jobs.start(source) as job:
+            job.stdout.readline()
+            job.kill()
+        made = int.from_bytes((jobs.folder / "made").read_bytes(), "little")
+        assert abs(calls(named(jobs.traces()[0], "call")) - made) <= 1

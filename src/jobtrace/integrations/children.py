@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     Original = Callable[..., Any]
 
 _posix = sys.modules["posix"]
-_ECHILD = 10
 
 
 def is_command(argv: object) -> bool:
@@ -170,18 +169,25 @@ def wait4(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
     return _reap(*args) if [type(arg) for arg in args] == [int, int] and not kwargs else original(*args, **kwargs)
 
 
+def waitid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    if os.getpid() == 1 and len(args) == 3 and args[0] == os.P_ALL and isinstance(args[2], int):
+        from jobtrace.record.reaping import next_child
+
+        if (pid := next_child(args[2])) > 0:
+            args = (os.P_PID, pid, args[2])
+    return original(*args, **kwargs)
+
+
 def _reap(target: int, options: int) -> "tuple[int, int, Any]":
     """wait4, which is waitpid with the child's CPU time."""
-    shipping = sys.modules.get("jobtrace.record.shipping")
-    helpers = shipping.helper_pids if shipping is not None and target == -1 else ()
-    while True:
-        if shipping is not None and helpers and shipping.only_helpers_remain():
-            raise ChildProcessError(_ECHILD, os.strerror(_ECHILD))
-        times, late = _peek(target, options) if not helpers else (None, False)
-        pid, status, usage = _posix.wait4(target, options)
-        if pid not in helpers:
-            break
-        helpers.discard(pid)  # type: ignore[union-attr]
+    if target == -1 and os.getpid() == 1:
+        from jobtrace.record.reaping import next_child
+
+        target = next_child(options | os.WEXITED)
+    times, late = _peek(target, options)
+    pid, status, usage = _posix.wait4(target, options)
+    if not pid:
+        spawns.note_running(target)
     span = unreaped.get(pid)
     if span is not None and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
         span.finished(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, times, late)

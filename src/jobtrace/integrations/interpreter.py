@@ -42,6 +42,8 @@ def install() -> None:
     _hook_imports()
     for name, hook in _CHILD_HOOKS.items():
         patching.wrap(os, name, _deferred(hook))
+    if os.getpid() == 1:
+        patching.wrap(os, "waitid", _deferred("waitid"))
     patching.wrap(os, "_exit", _exit_at_once)
     patching.wrap(sys, "exit", _note_exit_code)
     patching.wrap(Quitter, "__call__", _note_quit_code)

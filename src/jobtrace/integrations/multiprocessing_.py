@@ -63,6 +63,7 @@ def _start(original: "Callable[..., None]", child: "Any", /, *args: "Any", **kwa
         raise
     finally:
         life.child_name, life.child_attributes = "", {}
+    span.is_watched = True
     # A fork server's children start without any call that this process could see.
     return span.started(child.pid)
 

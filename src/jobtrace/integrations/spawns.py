@@ -19,6 +19,8 @@ _SIGKILL = 9
 _LAUNCHERS = {"sbatch": "slurm.submit", "srun": "slurm.submit"}
 # How many children that nobody has waited for are remembered.
 _MAX_UNREAPED = 4096
+_PROMPT_WAIT_NS = 50_000_000
+_PATIENT_POLL_NS = 1_100_000_000
 
 # Children that have started and that nobody has waited for, by pid.
 unreaped: "dict[int, Spawn]" = {}
@@ -30,6 +32,9 @@ class Spawn(Span):
     pid = 0
     # A pool's worker is expected to be terminated, and says nothing about the run by lasting long.
     is_worker = False
+    # Whether the parent learns of the child's end at once, as through a pipe, and when a poll last found it running.
+    is_watched = False
+    polled = 0
     # Called with the span and the exit code, just before the span ends.
     on_finished: "Callable[[Spawn, int], object] | None" = None
 
@@ -79,11 +84,17 @@ class Spawn(Span):
             end = self._record_teardown([int(field) for field in last_record[1:]], times, end, late)
         elif last_record is not None:
             _record_death(f"{journal}.dead", end)
-        elif late:
+        elif late and self._was_left_alone(end):
             self.set(names.COLLECTED_LATE, True)
         if self.on_finished is not None:
             guarded(self.on_finished)(self, code)
         self.end(end)
+
+    def _was_left_alone(self, moment: int) -> bool:
+        """Whether the child may have gone long before its parent looked."""
+        if self.polled:
+            return moment - self.polled > max(_PATIENT_POLL_NS, (moment - self.start) // 5)
+        return not self.is_watched and moment - self.start > _PROMPT_WAIT_NS
 
     def _record_teardown(self, closing: list[int], times: tuple[int, int] | None, reaped: int, late: bool) -> int:
         """A Python child goes on freeing its objects after its last exit handler. Only its parent can see that."""
@@ -118,6 +129,16 @@ def _record_death(path: str, moment: int) -> None:
             os.close(fd)
     except OSError:
         pass
+
+
+def note_watched(pid: int) -> None:
+    if (span := unreaped.get(pid)) is not None:
+        span.is_watched = True
+
+
+def note_running(pid: int) -> None:
+    if (span := unreaped.get(pid)) is not None:
+        span.polled = now()
 
 
 def claimed_spawn() -> Spawn | None:

@@ -20,6 +20,7 @@ _ENVIRONMENT = 5
 def attach(module: "ModuleType") -> None:
     patching.wrap(module, "fork_exec", _fork_exec)
     when_imported("subprocess", _attach_popen)
+    when_imported("asyncio.unix_events", _attach_asyncio)
 
 
 def _attach_popen(subprocess: "ModuleType") -> None:
@@ -27,6 +28,12 @@ def _attach_popen(subprocess: "ModuleType") -> None:
     if type(getattr(subprocess, "_fork_exec", None)) is type(len):
         patching.wrap(subprocess, "_fork_exec", _fork_exec)
     patching.wrap(subprocess.Popen, "_handle_exitstatus", _handle_exitstatus)
+    patching.wrap(subprocess.Popen, "_close_pipe_fds", _after_start)
+    patching.wrap(subprocess.Popen, "poll", _poll)
+
+
+def _attach_asyncio(unix_events: "ModuleType") -> None:
+    patching.wrap(unix_events._UnixSubprocessTransport, "_start", _start_in_asyncio)
 
 
 def _fork_exec(original: "Callable[..., int]", /, *args: "Any") -> int:
@@ -38,12 +45,18 @@ def _fork_exec(original: "Callable[..., int]", /, *args: "Any") -> int:
     if prepared is None:
         return original(*args)
     span, environ = prepared
-    entries = [os.fsencode(f"{name}={value}") for name, value in environ.items()]
+    arguments = list(args)
+    preexec = next((index for index, argument in enumerate(args) if callable(argument)), None)
+    if preexec is not None and args[_ENVIRONMENT] is None:
+        # The function may change the environment that the child inherits, so ours must get there the same way.
+        arguments[preexec] = _after_changing_environment(spawns.environment(None), environ, args[preexec])
+    else:
+        arguments[_ENVIRONMENT] = [os.fsencode(f"{name}={value}") for name, value in environ.items()]
     life = process.life
     # With a preexec_fn, Python runs the fork handlers in the child.
     life.child_will_exec = True
     try:
-        pid = original(*args[:_ENVIRONMENT], entries, *args[_ENVIRONMENT + 1 :])
+        pid = original(*arguments)
     except BaseException as error:
         span.refused(error)
         raise
@@ -51,6 +64,35 @@ def _fork_exec(original: "Callable[..., int]", /, *args: "Any") -> int:
         life.child_will_exec = False
     span.started(pid)
     return pid
+
+
+def _after_changing_environment(old: dict[str, str], new: dict[str, str], function: "Callable[[], object]") -> "Any":
+    def preexec() -> object:
+        for name in old.keys() - new.keys():
+            os.unsetenv(name)
+        for name, value in new.items() - old.items():
+            os.putenv(name, value)
+        return function()
+
+    return preexec
+
+
+def _after_start(original: "Callable[..., None]", popen: "Any", /, *args: "Any", **kwargs: "Any") -> None:
+    if popen.stdout is not None or popen.stderr is not None:
+        spawns.note_watched(popen.pid)
+    original(popen, *args, **kwargs)
+
+
+def _start_in_asyncio(original: "Callable[..., None]", transport: "Any", /, *args: "Any", **kwargs: "Any") -> None:
+    original(transport, *args, **kwargs)
+    spawns.note_watched(transport._proc.pid)
+
+
+def _poll(original: "Callable[..., Any]", popen: "Any", /, *args: "Any", **kwargs: "Any") -> "Any":
+    code = original(popen, *args, **kwargs)
+    if code is None:
+        spawns.note_running(popen.pid)
+    return code
 
 
 def _handle_exitstatus(original: "Callable[..., None]", popen: "Any", /, *args: "Any", **kwargs: "Any") -> None:

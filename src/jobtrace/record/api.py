@@ -2,7 +2,8 @@
 
 from jobtrace import conventions as names
 from jobtrace.record import runs
-from jobtrace.record.redact import clean_attributes
+from jobtrace.record.journal import quote
+from jobtrace.record.redact import clean_attributes, clean_text, is_secret_name
 from jobtrace.record.runtime import guarded, runtime
 from jobtrace.record.spans import Span, current_span
 
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from typing import Any, TypeVar
 
     Function = TypeVar("Function", bound=Callable[..., Any])
+
+_MAX_PLAIN_KEYS = 256
+# Attribute names already found harmless, each as it is written.
+_plain_keys: dict[str, str] = {}
 
 
 class span(Span):
@@ -35,6 +40,21 @@ class span(Span):
     def own_attributes(self) -> dict[str, object]:
         return clean_attributes(self.attributes)
 
+    def encoded_attributes(self) -> str:
+        """The usual case, a few numbers and short texts, skips the general cleaner and encoder."""
+        if len(self.attributes) > 16:
+            return super().encoded_attributes()
+        text = ""
+        for key, value in self.attributes.items():
+            written_key = _plain_keys.get(key) or _learn(key)
+            if written_key and type(value) is int and value.bit_length() < 64:
+                text += f",{written_key}:{value}"
+            elif written_key and type(value) is str and len(value) < 200:
+                text += f",{written_key}:{quote(clean_text(value))}"
+            else:
+                return super().encoded_attributes()
+        return f"{{{text[1:]}}}"
+
     def shared_attributes(self) -> dict[str, object]:
         return {}
 
@@ -55,6 +75,12 @@ class span(Span):
 
     async def __aexit__(self, *exception: "Any") -> None:
         self.__exit__(*exception)
+
+
+def _learn(key: str) -> str:
+    if len(_plain_keys) >= _MAX_PLAIN_KEYS or len(key) > 100 or is_secret_name(key):
+        return ""
+    return _plain_keys.setdefault(key, quote(key))
 
 
 class run(runs.Run):

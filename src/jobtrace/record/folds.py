@@ -34,31 +34,42 @@ class Fold:
         with journal.lock:
             self._tail = journal.mapped_tail()
             self._slot = self._tail.take_slot() if self._tail is not None else None
+            if self._tail is not None and self._slot is not None:
+                self._cells = self._tail.cells_of(self._slot)
+        # After a call has ended, and after a change to in_flight_since alone.
         self.save = self._save_snapshot
-        if self._tail is not None and self._slot is not None:
-            from jobtrace.record.mapped import SLOT
-
-            self._pack = SLOT.pack_into
-            self._slots = self._tail.slots
-            self._offset = self._slot * SLOT.size
-            self.save = self._save_in_slot
+        self.save_start = self._ignore
+        if self._slot is not None:
+            self.save, self.save_start = self._save_in_slot, self._save_start_in_slot
+            self._claim_slot()
         attributes = {**attributes, names.THREAD_ID: first.thread.id}
         journal.record("fold", self.id, parent.written_id(), self.start, name, first.kind, attributes, self._slot)
 
-    def _save_in_slot(self) -> None:
+    def _claim_slot(self) -> None:
+        """The figures first, so that the slot's last user's never appear under this fold's id."""
+        self._save_in_slot()
         try:
-            self._pack(
-                self._slots,  # type: ignore[arg-type]
-                self._offset,
-                self.number,
-                self.count,
-                self.total,
-                self.longest,
-                self.last_end,
-                self.in_flight_since,
-            )
-        except (TypeError, ValueError):
+            self._cells[0] = self.number
+        except ValueError:
+            self.closed = True
+
+    def _save_in_slot(self) -> None:
+        """A word at a time, so that a kill or a reader never meets half a number."""
+        cells = self._cells
+        try:
+            cells[5] = self.in_flight_since
+            cells[1] = self.count
+            cells[2] = self.total
+            cells[3] = self.longest
+            cells[4] = self.last_end
+        except ValueError:
             # The journal has closed its mapping.
+            self.closed = True
+
+    def _save_start_in_slot(self) -> None:
+        try:
+            self._cells[5] = self.in_flight_since
+        except ValueError:
             self.closed = True
 
     def _save_snapshot(self) -> None:
@@ -77,11 +88,11 @@ class Fold:
         if self.closed:
             return
         self.closed = True
-        self.save = self._ignore
+        self.save = self.save_start = self._ignore
         self._write_totals()
         self.journal.record("end", self.id, self.last_end, {}, None)
         if self._tail is not None and self._slot is not None:
             self._tail.return_slot(self._slot)
 
     def _ignore(self) -> None:
-        """A closed fold's slot may already serve another."""
+        """There is no slot, or it already serves another fold."""

@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from _struct import Struct
+import sys
 
 from jobtrace.record import system
 from jobtrace.record.runtime import reraise_if_the_jobs
@@ -19,14 +19,14 @@ _WINDOW = 128 << 10
 _ODD_BYTES = 7
 
 # The fold's span id, count, total, maximum, the last call's end, and the start of the call in flight.
-SLOT = Struct("<6Q")
+_SLOT_BYTES = 6 * 8
 _SLOT_COUNT = 512
 
 _unclosable: list[object] = []
 
 
 def is_safe(path: str) -> bool:
-    return system.mount_of(os.path.realpath(path, strict=True))[1] in _SAFE_FILESYSTEMS
+    return sys.byteorder == "little" and system.mount_of(os.path.realpath(path, strict=True))[1] in _SAFE_FILESYSTEMS
 
 
 def _reserve(fd: int, size: int) -> None:
@@ -42,6 +42,9 @@ def _close(mapping: mmap.mmap, file_size: int) -> None:
         if mapping.size() == file_size:
             mapping.close()
             return
+    except BufferError:
+        # A signal handler or a fork came in the middle of cells_of().
+        pass
     except OSError as error:
         reraise_if_the_jobs(error)
     if not _unclosable:
@@ -62,6 +65,7 @@ class MappedTail:
         self._file_size = 0
         self._slots_path = journal_path.removesuffix(".jsonl") + ".slots"
         self.slots: mmap.mmap | None = None
+        self._views: dict[int, memoryview] = {}
         self._free_slots = list(range(_SLOT_COUNT - 1, -1, -1))
 
     def seal(self) -> int:
@@ -90,7 +94,7 @@ class MappedTail:
             if self.slots is None and self._free_slots:
                 fd = os.open(self._slots_path, os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_EXCL, 0o600)
                 try:
-                    _reserve(fd, SLOT.size * _SLOT_COUNT + _ODD_BYTES)
+                    _reserve(fd, _SLOT_BYTES * _SLOT_COUNT + _ODD_BYTES)
                     self.slots = mmap.mmap(fd, 0)
                 finally:
                     os.close(fd)
@@ -98,6 +102,13 @@ class MappedTail:
             reraise_if_the_jobs(error)
             self._free_slots.clear()
         return self._free_slots.pop() if self._free_slots else None
+
+    def cells_of(self, slot: int) -> memoryview:
+        """A slot's six numbers."""
+        if slot not in self._views:
+            assert self.slots is not None
+            self._views[slot] = memoryview(self.slots)[slot * _SLOT_BYTES : (slot + 1) * _SLOT_BYTES].cast("Q")
+        return self._views[slot]
 
     def return_slot(self, slot: int) -> None:
         self._free_slots.append(slot)
@@ -107,6 +118,9 @@ class MappedTail:
         window, self._window = self._window, None
         if window is not None:
             _close(window, self._file_size)
+        self._free_slots.clear()
+        while self._views:
+            self._views.popitem()[1].release()
         if self.slots is not None:
             _close(self.slots, len(self.slots))
             self.slots = None

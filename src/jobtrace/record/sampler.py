@@ -9,13 +9,14 @@ import sys
 import time
 
 from jobtrace.record import process
+from jobtrace.record.green import native
 from jobtrace.record.runtime import fault, now, runtime
 from jobtrace.record.spans import per_thread, thread_states
 from jobtrace.record.watching import Watched, cpu_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    pass
 
 _SHORTEST_TICK_NS = 50_000_000
 _LONGEST_TICK_NS = 10_000_000_000
@@ -25,18 +26,10 @@ _CPU_PARTS = 160
 _HEARTBEAT_NS = 2_000_000_000
 
 
-def _native(module: "Any", name: str) -> "Any":
-    """gevent and eventlet turn threads into greenlets, which would only run when the job let them."""
-    gevent, eventlet = sys.modules.get("gevent.monkey"), sys.modules.get("eventlet.patcher")
-    if gevent is not None:
-        return gevent.get_original(module.__name__, name)
-    return getattr(module if eventlet is None else eventlet.original(module.__name__), name)
-
-
 _start_thread, _new_lock, _get_ident = (
-    _native(_thread, name) for name in ("start_new_thread", "allocate_lock", "get_ident")
+    native(_thread, name) for name in ("start_new_thread", "allocate_lock", "get_ident")
 )
-_sleep = _native(time, "sleep")
+_sleep = native(time, "sleep")
 
 
 class _Sampler:

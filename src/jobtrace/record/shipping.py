@@ -207,16 +207,3 @@ def _inheritable_descriptors() -> list[int]:
         except OSError:
             pass
     return inheritable
-
-
-def only_helpers_remain() -> bool:
-    """Whether a wait for any child would be a wait for the shipper alone."""
-    try:
-        threads = os.listdir("/proc/self/task")
-    except OSError:
-        return False
-    children = {int(pid) for thread in threads for pid in system.read(f"/proc/self/task/{thread}/children").split()}
-    if not children:
-        # This kernel doesn't list children.
-        children = {int(pid) for pid in os.listdir("/proc") if pid.isdigit() and system.stat_fields(pid)[1:2] == ["1"]}
-    return children <= helper_pids

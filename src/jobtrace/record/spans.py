@@ -1,11 +1,12 @@
 """The recorder's span. This is the hot path: measure any change with benchmarks/."""
 
+import _thread
 from _contextvars import ContextVar
-from _thread import _local, get_ident, get_native_id
 from time import monotonic_ns
 
 from jobtrace import conventions as names
 from jobtrace.record.folds import Fold
+from jobtrace.record.green import native
 from jobtrace.record.journal import FULL_BYTES, encode_attributes, quote
 from jobtrace.record.runtime import now, runtime
 from jobtrace.record.system import cpu_figures, thread_counters
@@ -29,14 +30,15 @@ _NO_ATTRIBUTES: dict[str, object] = {}
 thread_states: "dict[int, ThreadState]" = {}
 
 active_span: "ContextVar[Span | None]" = ContextVar("jobtrace.span", default=None)
+_get_ident = native(_thread, "get_ident")
 
 
 class ThreadState:
     """One thread's latest CPU counters, and the span that it last made current."""
 
     def __init__(self) -> None:
-        self.id = get_native_id()
-        self.ident = get_ident()
+        self.id = _thread.get_native_id()
+        self.ident: int = _get_ident()
         self.span: Span | None = None
         self.fresh_until = 0
         self.counters = (0, 0)
@@ -54,7 +56,7 @@ class ThreadState:
         return cpu_figures(before, self.refresh(), elapsed)
 
 
-class _PerThread(_local):
+class _PerThread(native(_thread, "_local")):  # type: ignore[misc]
     def __init__(self) -> None:
         self.state = ThreadState()
 
@@ -122,24 +124,18 @@ class Span:
             if repeats is None:
                 repeats = parent._repeats = {}
             seen = repeats.get(key, 0)
-            if type(seen) is not int and not seen.closed:  # type: ignore[union-attr]
-                self._join(seen)  # type: ignore[arg-type]
-                return self
-            if journal.crowded or type(seen) is not int or seen >= WHOLE_CALLS:
-                self._join(self._fold_under(parent))
+            if type(seen) is not int or seen >= WHOLE_CALLS or journal.crowded:
+                fold = self.fold = seen if type(seen) is Fold and not seen.closed else self._fold_under(parent)
+                fold.in_flight += 1
+                if not fold.in_flight_since:
+                    fold.in_flight_since = self.start
+                    fold.save_start()
                 return self
             if seen or len(repeats) < _MAX_KEYS_PER_PARENT:
                 repeats[key] = seen + 1
         if not self.written_after_ns:
             self.written_id()
         return self
-
-    def _join(self, fold: "Fold") -> None:
-        self.fold = fold
-        fold.in_flight += 1
-        if not fold.in_flight_since:
-            fold.in_flight_since = self.start
-            fold.save()
 
     def _fold_under(self, parent: "Span") -> "Fold":
         if self.journal.crowded:
@@ -163,7 +159,7 @@ class Span:
         fold.in_flight -= 1
         if not fold.in_flight:
             fold.in_flight_since = 0
-            fold.save()
+            fold.save_start()
 
     def shared_attributes(self) -> dict[str, object]:
         """What holds for every repeat of this call."""
@@ -171,6 +167,9 @@ class Span:
 
     def own_attributes(self) -> dict[str, object]:
         return self.attributes
+
+    def encoded_attributes(self) -> str:
+        return encode_attributes(self.own_attributes())
 
     def written_id(self) -> str:
         """The span's id. A span that was being held back or folded is written whole from here on."""
@@ -191,11 +190,15 @@ class Span:
         return span_id
 
     def _write_start(self, parent_id: str) -> None:
-        attributes = encode_attributes(self.own_attributes()) if self.attributes else "{}"
-        self.journal.write(
+        attributes = self.encoded_attributes() if self.attributes else "{}"
+        record = (
             f'["start","{self.id}","{parent_id}",{self.start},{quote(self.name)},{self.kind},{attributes},'
-            f"{self.thread.id}]"
-        )
+            f"{self.thread.id}]\n"
+        ).encode()
+        try:
+            self.journal.append(record)
+        except ValueError:
+            self.journal.append_after_overflow(record)
 
     def begin_as(self, journal: "Journal", span_id: str, parent_id: str, start: int = 0) -> "Self":
         """Begin with given ids: for roots, and for spans whose id others work out on their own."""
@@ -245,7 +248,11 @@ class Span:
         if elapsed >= MEASURED_NS and self.thread is per_thread.state and names.CPU_S not in (late or ()):
             late = {**self.thread.used_since(self.counters, elapsed), **(late or {})}
         error = "null" if self.error is None else quote(self.error)
-        self.journal.write(f'["end","{self.id}",{end},{encode_attributes(late) if late else "{}"},{error}]')
+        record = f'["end","{self.id}",{end},{encode_attributes(late) if late else "{}"},{error}]\n'.encode()
+        try:
+            self.journal.append(record)
+        except ValueError:
+            self.journal.append_after_overflow(record)
 
     def close_folds(self) -> None:
         repeats, self._repeats = self._repeats, None

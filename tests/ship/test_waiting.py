@@ -1,0 +1,57 @@
+"""A job that waits for any child never meets the shipper."""
+
+import subprocess
+
+import pytest
+
+from tests.support import needs
+from tests.support.otlp import assert_same
+
+WAITS_FOR_CHILDREN = """
+    import os, sys
+    reader, writer = os.pipe()
+    child = os.fork() or os._exit(len(os.read(reader, 1)) - 1)
+    assert os.waitpid(-1, os.WNOHANG) == (0, 0)
+    os.write(writer, b"x")
+    assert os.wait() == (child, 0)
+    for wait in os.wait, lambda: os.waitpid(-1, os.WNOHANG), lambda: os.waitid(os.P_ALL, 0, os.WEXITED):
+        try:
+            print("met", wait())
+        except ChildProcessError:
+            pass
+    print(os.getpid())
+"""
+
+
+def test_a_wait_for_any_child_never_meets_the_shipper(jobs, receiver):
+    assert jobs.run(WAITS_FOR_CHILDREN, **receiver.environ).stdout.strip().isdigit()
+    assert_same(receiver.trace(), jobs.trace())
+
+
+@pytest.fixture(params=[["--mount-proc"], []], ids=["own /proc", "outer /proc"])
+def as_pid_1(request):
+    needs.root("to make a pid namespace")
+    command = [needs.program("unshare"), "--pid", "--fork", "--kill-child", *request.param]
+    if subprocess.run([*command, "true"], capture_output=True).returncode:
+        needs.missing("can't make a pid namespace")
+    return command
+
+
+def test_as_pid_1_the_job_never_meets_the_shipper_and_its_spans_leave_before_it_does(jobs, receiver, as_pid_1):
+    script = jobs.write("job.py", WAITS_FOR_CHILDREN)
+    result = jobs.command(*as_pid_1, jobs.python, script, timeout=60, **receiver.environ)
+    assert (result.stdout, result.stderr) == ("1\n", "")
+    assert_same(receiver.trace(), jobs.trace())
+
+
+def test_pid_1_never_meets_a_shipper_that_its_child_started(jobs, receiver, as_pid_1):
+    source = f"""
+        import os, subprocess, sys
+        subprocess.run([sys.executable, "-c", "pass"], env={{**os.environ, **{receiver.environ}}})
+        try:
+            print("met", os.wait())
+        except ChildProcessError:
+            print("alone")
+    """
+    assert jobs.command(*as_pid_1, jobs.python, jobs.write("job.py", source), timeout=60).stdout == "alone\n"
+    assert receiver.spans
