@@ -3,9 +3,10 @@
 import marshal
 import os
 import sys
-from _frozen_importlib import ModuleSpec
+from _frozen_importlib import ModuleSpec, _module_locks  # type: ignore[attr-defined]
 from _frozen_importlib_external import MAGIC_NUMBER, SourceFileLoader
 from _imp import _fix_co_filename  # type: ignore[attr-defined]
+from _thread import get_ident
 
 # Every traced process imports this file at start-up, so the API loads on first use.
 TYPE_CHECKING = False
@@ -76,6 +77,18 @@ def _load_compiled(module_path: str) -> bool:
     setattr(sys.modules[parent], child, module)
     return True
 
+
+def _forget_interrupted_imports() -> None:
+    """jobtrace loads its parts on demand. A forked child would wait for ever for one that another thread had begun."""
+    for name, reference in list(_module_locks.items()):
+        is_ours = name.startswith("jobtrace.") or name in ("mmap", "_ctypes", "_blake2", "_contextvars")
+        if is_ours and getattr(reference(), "owner", None) != get_ident():
+            del _module_locks[name]
+            if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):
+                del sys.modules[name]
+
+
+os.register_at_fork(after_in_child=_forget_interrupted_imports)
 
 if not TYPE_CHECKING:
 

@@ -243,6 +243,30 @@ def test_fork_while_other_threads_record(every):
     assert (len(named(trace, "in child")), trace.status) == (10, "ok")
 
 
+@pytest.mark.parametrize("switch", [0, 1])
+def test_fork_while_another_thread_loads_a_part_of_jobtrace(every, switch):
+    source = """
+        import jobtrace, os, signal, sys, threading
+        loading, forked, parent = threading.Event(), threading.Event(), os.getpid()
+
+        def pause(event, arguments):
+            if event == "exec" and arguments[0].co_filename.endswith("record/api.py") and os.getpid() == parent:
+                loading.set()
+                forked.wait()
+
+        sys.addaudithook(pause)
+        threading.Thread(target=lambda: jobtrace.span).start()
+        loading.wait()
+        if os.fork() == 0:
+            signal.alarm(20)
+            with jobtrace.span("in child"):
+                os._exit(0)
+        forked.set()
+        print(os.wait()[1])
+    """
+    assert every.run(source, JOBTRACE=switch).stdout == "0\n"
+
+
 def test_a_fork_made_in_c_by_a_dormant_process(jobs):
     jobs.run("import posix; posix.fork() and posix.wait()")
     assert tree(jobs.trace()) == "job.py\n  fork"

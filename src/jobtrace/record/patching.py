@@ -31,7 +31,7 @@ class Builtin:
         try:
             return self._wrapper(self.__wrapped__, *args, **kwargs)
         except BaseException as error:
-            _hide_own_frames(error)
+            hide_own_frames(error)
             raise
 
     @property  # type: ignore[misc]
@@ -58,7 +58,7 @@ class Builtin:
         return pkgutil.resolve_name, (self._home,)
 
 
-def _hide_own_frames(error: BaseException) -> None:
+def hide_own_frames(error: BaseException) -> None:
     """Make a traceback go straight from the caller to the original. Python 3.10 keeps the first of our frames."""
     first = error.__traceback__
     if first is None or "_JOBTRACE_STRICT" in os.environ:
@@ -92,7 +92,7 @@ def wrap(owner: object, name: str, wrapper: "Wrapper") -> None:
             try:
                 return wrapper(original, *args, **kwargs)
             except BaseException as error:
-                _hide_own_frames(error)
+                hide_own_frames(error)
                 raise
 
         for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):

@@ -88,9 +88,9 @@ def before_new_run() -> None:
 
 def start_sampler() -> None:
     if runtime.settings is not None and runtime.settings.sample:
-        from jobtrace.record import sampler
+        from jobtrace.record.sampler import start
 
-        sampler.start()
+        start()
 
 
 def stop_sampler() -> bool:

@@ -95,7 +95,7 @@ def guarded(function: "Callable[P, R]") -> "Callable[P, R | None]":
             fault(error)
             return None
 
-    call.__name__ = function.__name__
+    call.__name__ = getattr(function, "__name__", "guarded")
     call.__doc__ = function.__doc__
     return call
 

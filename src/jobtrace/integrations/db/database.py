@@ -5,7 +5,7 @@ from time import monotonic_ns
 from jobtrace import conventions as names
 from jobtrace.integrations.db.owner import block_owner
 from jobtrace.integrations.outgoing import UNRECORDED, stock_span
-from jobtrace.record.patching import _hide_own_frames
+from jobtrace.record.patching import hide_own_frames
 from jobtrace.record.runtime import guarded, runtime
 from jobtrace.record.spans import SLOW_NS, Span, active_span, current_span, per_thread
 
@@ -31,7 +31,7 @@ class Call(Span):
         super().fail(error)
         for key, value in status_of(error).items():
             self.set(key, value)
-        _hide_own_frames(error)
+        hide_own_frames(error)
 
 
 def status_of(error: BaseException) -> dict[str, str]:

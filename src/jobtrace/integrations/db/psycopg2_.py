@@ -212,7 +212,7 @@ class _Cursor(_Base):  # type: ignore[misc]
         try:
             return target.execute(args[0] if args else kwargs.get("query"), super().execute, args, kwargs)
         except BaseException as error:
-            patching._hide_own_frames(error)
+            patching.hide_own_frames(error)
             raise
 
     def executemany(self, *args: "Any", **kwargs: "Any") -> "Any":

@@ -69,7 +69,7 @@ def _running(method: str) -> "Callable[..., Any]":
         try:
             return _database_of(self.connection).execute(query, getattr(super(_Cursor, self), method), args, kwargs)
         except BaseException as error:
-            patching._hide_own_frames(error)
+            patching.hide_own_frames(error)
             raise
 
     run.__name__ = method
@@ -108,7 +108,7 @@ def _shortcut(method: str) -> "Callable[..., Any]":
         try:
             return getattr(cursor, method)(*args, **kwargs)
         except BaseException as error:
-            patching._hide_own_frames(error)
+            patching.hide_own_frames(error)
             raise
 
     run.__name__ = method
