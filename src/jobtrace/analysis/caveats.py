@@ -18,9 +18,6 @@ def of(case: Case) -> Iterator[str]:
     processes = [span for span in case.with_role(names.PROCESS) if names.CPU_S in span.attributes]
     if processes and not any(names.CPU_WAIT_S in span.attributes for span in processes):
         yield "This system doesn't report time spent waiting for a CPU, so CPU limits and contention can't be seen."
-    overlong = [entry for entry in case.ledger.entries if entry.span.flag(names.COLLECTED_LATE) and entry.seconds > 1]
-    if overlong and not case.shape.samples:
-        yield f"{overlong[0].span.name} had already ended when its parent looked, so its time is an upper bound."
 
 
 def _large_categories(case: Case) -> Iterator[str]:

@@ -94,6 +94,9 @@ class Works:
             if cut_short and not is_working:
                 return
             is_spare = cut_short or not is_working
+        elif span.flag(names.COLLECTED_LATE) and not self._shape.trace.children(span):
+            # It had ended before its parent looked, and nobody knows when.
+            return
         elif role == names.SPAWN and not outlives:
             # A child that was stopped, such as a server, ended because the run did.
             is_spare = span.number(names.EXIT_CODE, -1) < 0 and not span.flag(names.OOM_KILLED)
