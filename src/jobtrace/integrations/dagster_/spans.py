@@ -43,8 +43,8 @@ class UsersCode(Span):
     def fail(self, error: BaseException) -> None:
         """Dagster wraps what the user's code raised."""
         if not isinstance(error, StopIteration):
-            raised = getattr(error, "user_exception", None) if type(error).__module__.startswith("dagster.") else None
-            super().fail(raised if isinstance(raised, BaseException) else error)
+            is_dagsters = type(error).__module__.startswith("dagster.")
+            super().fail(error.__cause__ if is_dagsters and error.__cause__ is not None else error)
 
 
 def enclosing(*kinds: type[Kind]) -> Kind | None:
@@ -55,11 +55,13 @@ def enclosing(*kinds: type[Kind]) -> Kind | None:
     return span
 
 
-def name_child_of(parent: Span, name: str) -> None:
+def name_child_of(parent: Span, name: str) -> Span | None:
     """multiprocessing names a child after its target, which is some private function of Dagster's."""
     for child in list(spawns.unreaped.values()):
         if child.parent is parent and child.name.startswith("process "):
             child.rename(name)
+            return child
+    return None
 
 
 def timed(name: str, attributes: dict[str, object]) -> Wrapper:

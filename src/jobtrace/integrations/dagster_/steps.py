@@ -3,6 +3,7 @@
 For a step that runs elsewhere it lasts from when the step's inputs were ready until its worker has gone.
 """
 
+import sys
 from collections.abc import Callable
 from itertools import islice
 from typing import Any
@@ -25,6 +26,7 @@ from jobtrace.integrations.dagster_.spans import (
     within,
 )
 from jobtrace.integrations.wrapping import argument
+from jobtrace.record import system
 from jobtrace.record.decorating import iterate_in
 from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.spans import Current, Span
@@ -150,9 +152,12 @@ def _supervise(execution: Execution, step: Any, events: Events) -> Events:
         # Between announcing a step and starting it, the executor may wait for the previous step's process to exit.
         yield from islice(events, 1)
         attempt = execution.begin_step(step, is_elsewhere=True) or attempt
+        server = _fork_server()
         with Current(attempt):
             first = list(islice(events, 1))
-        name_child_of(attempt, "step worker")
+        spawn = name_child_of(attempt, "step worker")
+        if spawn is not None and _fork_server() != server:
+            _record_preloading(spawn)
         yield from first
         yield from events
     except BaseException as error:
@@ -161,6 +166,22 @@ def _supervise(execution: Execution, step: Any, events: Events) -> Events:
     finally:
         events.close()
         attempt.end()
+
+
+def _fork_server() -> int | None:
+    server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", None)
+    return getattr(server, "_forkserver_pid", None)
+
+
+@guarded
+def _record_preloading(spawn: Span) -> None:
+    """The first step has waited for the fork server's imports. The server itself belongs to no run."""
+    span = Observed("fork server start-up", STARTUP).begin(spawn, spawn.start)
+    times = system.scheduler_times(str(_fork_server()))
+    if times is not None:
+        span.set(names.CPU_S, times[0] / 1e9)
+        span.set(names.CPU_WAIT_S, times[1] / 1e9)
+    span.end()
 
 
 def delegate(wrapped: Callable[..., Any], executor: Any, args: Arguments, kwargs: Keywords) -> Any:
