@@ -8,7 +8,7 @@ from jobtrace.analysis.explain import explain
 from tests.dagster_.helpers import below, dependencies, read, steps_of
 from tests.support import images
 from tests.support.dagster_home import dagster_jobs, serving, write_home
-from tests.support.jobs import assert_whole, one, tree
+from tests.support.jobs import assert_whole, named, one, tree
 
 DEFINITIONS = """
     import dagster as dg
@@ -89,5 +89,10 @@ def test_the_launch_the_run_workers_pod_and_each_steps_pod_are_one_trace(cluster
         pods.add(one(trace, f"execute {key}").text(names.POD_NAME))
     assert len(pods) == 3
     explanation = explain(trace)
-    finding = next(found for found in explanation.findings if found.cause == "process_startup")
+    looked = named(trace, "until the executor looked")
+    assert looked
+    assert all(span.span_id in explanation.critical_path for span in looked)
+    finding = next(
+        found for found in explanation.findings + explanation.minor_findings if found.cause == "process_startup"
+    )
     assert "multiprocess_executor" in finding.advice

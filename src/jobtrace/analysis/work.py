@@ -84,6 +84,9 @@ class Works:
 
     def _add(self, work: Work) -> None:
         span, role = work.span, work.span.role
+        if role == names.STEP and span.flag(names.YIELDS):
+            # Once an orchestrator has a step's outcome, it doesn't wait for the step's pod to go.
+            work.end = span.end
         outlives = work.end > self._top.end
         is_spare = False
         if span.flag(names.YIELDS):

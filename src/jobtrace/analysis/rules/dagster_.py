@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import takewhile
 
 from jobtrace import conventions as names
 from jobtrace.analysis import queries, words
@@ -85,10 +86,9 @@ def _startup(case: Case, finding: Finding, entries: list[Entry]) -> None:
 
 def _is_worker_of(case: Case, process: Span, step: Span) -> bool:
     """Not a child that the op's own code started."""
-    parent = case.trace.parent(process)
-    if parent is not None and parent.role == names.SPAWN:
-        parent = case.trace.parent(parent)
-    return parent is step and step.text(names.SYSTEM) == names.DAGSTER
+    between = takewhile(lambda span: span is not step, case.trace.ancestors(process))
+    is_inside_op = any(span.role == names.PROCESS or span.text(names.CATEGORY) == names.NO_CATEGORY for span in between)
+    return step.text(names.SYSTEM) == names.DAGSTER and not is_inside_op
 
 
 def _saved_by_preloading(case: Case, workers: dict[str, Span]) -> tuple[float, list[str]]:

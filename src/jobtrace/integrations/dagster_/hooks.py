@@ -43,7 +43,10 @@ HOOKS: dict[str, dict[str, wrapping.Wrapper]] = {
     "dagster._core.executor.step_delegating.step_delegating_executor": {
         "StepDelegatingExecutor.execute": steps.delegate
     },
-    "dagster._core.instance": {"DagsterInstance.handle_new_event": housekeeping.write_event},
+    "dagster._core.instance": {
+        "DagsterInstance.handle_new_event": housekeeping.write_event,
+        "DagsterInstance.get_records_for_run": steps.read_event_log,
+    },
     "dagster._core.instance.factory": {
         "create_instance_from_ref": _set_up_instance,
         "create_ephemeral_instance": _set_up_instance,

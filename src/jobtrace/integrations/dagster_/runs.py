@@ -50,22 +50,20 @@ class _OwnTrace(Execution, runs.Run):
 
 def construct_run(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Tags given now cost no further query."""
-    tags = _tags_for(kwargs)
-    return wrapped(*args, **(kwargs if tags is None else {**kwargs, "tags": tags}))
+    run = wrapped(*args, **kwargs)
+    return _tagged(run) or run
 
 
 @guarded
-def _tags_for(run: Keywords) -> dict[str, str] | None:
-    if "tags" not in run or not run.get("run_id"):
-        return None
-    creator, is_launched = current_span(), run.get("remote_job_origin") is not None
+def _tagged(run: Any) -> Any:
+    creator, is_launched = current_span(), run.remote_job_origin is not None
     adopts = creator is not None and not is_launched and _may_adopt(creator)
     # A retry has a copy of its parent's tags.
-    tags = {key: value for key, value in (run["tags"] or {}).items() if key != ORIGIN_TAG or not run["parent_run_id"]}
-    tags[TRACE_TAG] = creator.journal.trace_id if creator and adopts else ids.trace_id_of_run(run["run_id"])
-    if creator is not None and is_launched and not run["parent_run_id"]:
+    tags = {key: value for key, value in run.tags.items() if key != ORIGIN_TAG or not run.parent_run_id}
+    tags[TRACE_TAG] = creator.journal.trace_id if creator and adopts else ids.trace_id_of_run(run.run_id)
+    if creator is not None and is_launched and not run.parent_run_id:
         tags.setdefault(ORIGIN_TAG, runs.traceparent(creator))
-    return tags
+    return run.with_tags(tags)
 
 
 def _may_adopt(span: Span) -> bool:

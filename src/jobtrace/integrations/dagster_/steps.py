@@ -11,6 +11,7 @@ from typing import Any
 from jobtrace import conventions as names
 from jobtrace.integrations import wrapping
 from jobtrace.integrations.dagster_.spans import (
+    ORCHESTRATOR,
     STARTUP,
     SUPERVISING,
     WORTH_A_SPAN_NS,
@@ -65,6 +66,8 @@ class Execution(Span):
         self._latest: dict[str, Attempt] = {}
         # For each step that had to wait for a slot, since when.
         self.ready: dict[str, int] = {}
+        # For each step whose outcome was read from the event log, when it had been written there.
+        self.logged: dict[str, int] = {}
 
     @guarded
     def begin_step(self, step: Any, is_elsewhere: bool) -> Attempt:
@@ -100,6 +103,10 @@ class Execution(Span):
             attempt.decided = now()
             _note_outcome(attempt, event)
             if attempt.ends_when_decided:
+                # The stamp is from another machine's clock.
+                since = max(self.logged.pop(event.step_key, attempt.decided), attempt.start)
+                if attempt.decided - since > WORTH_A_SPAN_NS:
+                    Observed("until the executor looked", ORCHESTRATOR).begin(attempt, since).end(attempt.decided)
                 attempt.end()
 
     def end(self, at: int = 0) -> None:
@@ -129,6 +136,24 @@ def note_ready_steps(wrapped: Callable[..., Any], active: Any, args: Arguments, 
         for key in waiting:
             execution.ready.setdefault(key, moment)
     return chosen
+
+
+def read_event_log(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """An executor whose steps run on other machines polls for their outcomes."""
+    page = wrapped(*args, **kwargs)
+    _note_outcomes_logged(page)
+    return page
+
+
+@guarded
+def _note_outcomes_logged(page: Any) -> None:
+    execution = enclosing(Execution, Attempt)
+    if not isinstance(execution, Execution):
+        return
+    for record in page.records:
+        event = record.event_log_entry.dagster_event
+        if event is not None and event.event_type_value in timeline.STEP_OUTCOMES:
+            execution.logged[event.step_key] = timeline.stamp_of(record.event_log_entry).time
 
 
 def sleep_until_ready(wrapped: Callable[..., Any], active: Any, args: Arguments, kwargs: Keywords) -> Any:
