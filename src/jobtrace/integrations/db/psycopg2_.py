@@ -120,12 +120,18 @@ class _Connection(_Base):  # type: ignore[misc]
         return cursor
 
     def commit(self, *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self).statement("COMMIT"):
+        with _ending_transaction(self, "COMMIT"):
             return super().commit(*args, **kwargs)
 
     def rollback(self, *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self).statement("ROLLBACK"):
+        with _ending_transaction(self, "ROLLBACK"):
             return super().rollback(*args, **kwargs)
+
+
+def _ending_transaction(connection: "Any", statement: str) -> Span:
+    """With no transaction open, nothing is sent. Pools do that at every return, and it would pass for a quick trip."""
+    is_idle = connection.status == extensions.STATUS_READY and not connection.closed
+    return outgoing.UNRECORDED if is_idle else _database_of(connection).statement(statement)
 
 
 class _AsyncConnection(_Connection):
