@@ -23,7 +23,7 @@ BUDGET_S = 10
 def run_tasks(jobs):
     build_environment(jobs.folder / "local", MODULES)
     # Stands in for the controller, so that the real one isn't needed.
-    stamps = f"SubmitTime={int(time.time()) - 60} EligibleTime={int(time.time()) - 60}"
+    stamps = f"SubmitTime={int(time.time()) - 3} EligibleTime={int(time.time()) - 3}"
     jobs.write("bin/scontrol", f"#!/bin/sh\necho JobId=$SLURM_JOB_ID {stamps}\n").chmod(0o755)
     array = {"SLURM_ARRAY_JOB_ID": 1, "SLURMD_NODENAME": "node", "ENVIRONMENT": "BATCH", "PATH": jobs.folder / "bin"}
     with served_slowly(jobs.folder / "local", jobs.folder / "shared", milliseconds=0.5) as mount:

@@ -64,7 +64,7 @@ def _events(task: dict[str, Any]) -> list[tuple[int, str]]:
                 raise ArithmeticError
         except ArithmeticError:
             raise JobtraceError(f"task {_task_id(task)} has {str(stamp)[:40]} as a timestamp in milliseconds") from None
-        if not isinstance(status, str) or not status.strip().isalpha():
+        if not isinstance(status, str) or not (status.isascii() and status.strip().isalpha()):
             raise JobtraceError(f"task {_task_id(task)} has {str(status)[:40]} as a status, not a name such as PENDING")
         events.append((int(milliseconds) * 1_000_000, status.strip().upper()))
     if not events:

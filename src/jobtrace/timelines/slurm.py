@@ -62,7 +62,8 @@ class Attempt:
         if not self.submit:
             return []
         eligible = min(max(self.eligible, self.submit), until) if self.eligible else until
-        if eligible - self.submit < _SHORTEST_HOLD and not self.depends_on and self.reason != DEPENDENCY:
+        has_dependency = self.depends_on or self.reason == DEPENDENCY
+        if self.eligible and eligible - self.submit < _SHORTEST_HOLD and not has_dependency:
             eligible = self.submit
         booting = self.allocated if self.allocated >= self.submit - SECOND else until
         booting = max(booting, eligible) if until - booting >= _SHORTEST_BOOT else until
