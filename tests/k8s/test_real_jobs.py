@@ -251,7 +251,8 @@ def test_the_pods_of_a_cron_jobs_job_share_its_trace(cluster, jobs):
     jobs.cli("import", "k8s", "-n", namespace, KUBECONFIG=cluster.kubeconfig)
     trace = jobs.trace()
     assert_whole(trace)
-    assert (trace.name, len(pods_of(trace, "tonight"))) == ("job tonight", 2)
+    assert trace.name == "job tonight"
+    assert [len(inside(trace, pod, "python -c")) for pod in pods_of(trace, "tonight")] == [1, 1]
 
 
 def test_a_bare_pod_and_settings_from_a_config_map(cluster, jobs):

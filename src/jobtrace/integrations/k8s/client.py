@@ -6,10 +6,10 @@ Up to version 36 that method raises for a bad status and, unless asked not to, r
 
 import sys
 from collections.abc import Callable, Iterator
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary, proxy
+from weakref import WeakKeyDictionary
 
 from jobtrace import conventions as names
 from jobtrace.integrations.k8s import routes
@@ -30,7 +30,7 @@ _TOO_MANY_REQUESTS = 429
 _SUBMITTER = "jobtrace.integrations.k8s.submitter"
 _WORKLOADS = (("batch", "jobs"), ("", "pods"))
 _unread: "set[ApiCall]" = set()
-# The ApiClient that each RESTClientObject serves. Only it knows the credentials that a background watch needs.
+# For each RESTClientObject, its ApiClient's credentials, which a background watch needs.
 _owners: "WeakKeyDictionary[Any, Any]" = WeakKeyDictionary()
 
 
@@ -104,7 +104,9 @@ def attach(module: ModuleType) -> None:
 
 def _note_owner(original: Original, api_client: Any, args: Args, kwargs: Kwargs) -> Any:
     try:
-        _owners[api_client.rest_client] = proxy(api_client)
+        # Not the client itself, which would keep its own key alive.
+        parts = SimpleNamespace(configuration=api_client.configuration, default_headers=api_client.default_headers)
+        _owners[api_client.rest_client] = parts
     except (AttributeError, TypeError):
         pass
     return original(*args, **kwargs)
@@ -114,9 +116,9 @@ def _request(original: Original, rest_client: Any, args: Args, kwargs: Kwargs) -
     call = _begin(args, kwargs)
     if call is None:
         return original(*args, **kwargs)
-    manifest = _join_in(call, rest_client, kwargs.get("body"))
     try:
         with Current(call):
+            manifest = _join_in(call, rest_client, kwargs.get("body"))
             reply = original(*args, **(kwargs if manifest is None else {**kwargs, "body": manifest}))
     except BaseException as error:
         status = getattr(error, "status", None)

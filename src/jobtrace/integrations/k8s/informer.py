@@ -48,14 +48,20 @@ class Collection:
         # Where a watch should go on from.
         self.version = ""
 
+    def _credentials(self) -> dict[str, str]:
+        """Asked for each time, because that is what renews a token. It may run the user's own code."""
+        try:
+            settings = self._configuration.auth_settings().values()
+        except Exception as error:
+            raise ApiFailure(0, f"{type(error).__name__} while renewing the credentials") from error
+        return {item["key"]: item["value"] for item in settings if item["value"]}
+
     def _get(self, read_timeout: float, **query: object) -> Iterator[bytes]:
         try:
-            # Asked each time, because this is what renews a token.
-            credentials = {item["key"]: item["value"] for item in self._configuration.auth_settings().values()}
             self._reply = reply = self._pool.request(
                 "GET",
                 f"{self._url}?{urlencode({**self._selectors, **query})}",
-                headers={**self._headers, **credentials, "Accept": "application/json"},
+                headers={**self._headers, **self._credentials(), "Accept": "application/json"},
                 timeout=urllib3.Timeout(connect=10, read=read_timeout),
                 retries=False,
                 preload_content=False,

@@ -1,6 +1,7 @@
 """One list-and-watch per kind, feeding a tracker. Used inside a submitter and by `jobtrace k8s watch`."""
 
 import _thread
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,8 +12,8 @@ from typing import Any
 from jobtrace import conventions as names
 from jobtrace.integrations.k8s.informer import ApiFailure, Collection, Raw, follow
 from jobtrace.model import JobtraceError
-from jobtrace.record.runtime import guarded
-from jobtrace.record.spans import Span
+from jobtrace.record.runtime import active_span, guarded
+from jobtrace.record.spans import Span, current_span
 from jobtrace.timelines.k8s.tracker import KINDS, Timeline, Tracker
 
 WHAT_IS_LOST = {
@@ -28,12 +29,18 @@ def in_background(function: Callable[[], None]) -> None:
 
     @guarded
     def run() -> None:
+        # Requests made under this span get none of their own, and it is never written itself.
         cover = Span("background watch", {names.CATEGORY: names.K8S_API, names.BACKGROUND: True})
         cover.written_after_ns = 1 << 62
-        with cover:
-            function()
+        active_span.set(cover.begin() if current_span() else None)
+        function()
 
-    _thread.start_new_thread(run, ())
+    # A thread inherits the mask, so signals keep going to the program's own threads.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        _thread.start_new_thread(run, ())
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def collection(api_client: Any, kind: str, namespace: str, selector: str) -> Collection:
@@ -86,7 +93,7 @@ class Observer:
         for raw in objects:
             self.see(kind, raw)
             if kind != "events":
-                uids.add(raw["metadata"]["uid"])
+                uids.add(raw.get("metadata", {}).get("uid"))
         with self.lock:
             self.tracker.listed(kind, uids, began, time_ns())
             self.tracker.expects_pods |= kind == "pods"
@@ -103,7 +110,8 @@ class Observer:
 
     def report_refusals(self) -> None:
         """One line for all the kinds that RBAC refuses."""
-        refused = [kind for kind in KINDS if kind in self.failures and self.failures[kind].status == 403]
+        with self.lock:
+            refused = [kind for kind in KINDS if kind in self.failures and self.failures[kind].status == 403]
         if refused and self.has_caught_up:
             self._report_once(" ".join(refused), 403, refusal(refused, self.namespace, "list and watch"))
 

@@ -28,7 +28,11 @@ def enter(settings: "Settings") -> None:
     environ = settings.environ
     found = {attribute: environ.get(name) for name, (_, attribute) in FIELDS.items()}
     if not found[names.POD_NAME]:
-        found = {names.POD_NAME: environ.get("HOSTNAME"), names.NAMESPACE: system.read(NAMESPACE_FILE).strip()}
+        found[names.POD_NAME] = environ.get("HOSTNAME")
+        found[names.NAMESPACE] = system.read(NAMESPACE_FILE).strip()
+        # Every container's /etc/hosts is mounted from the kubelet's .../pods/UID/etc-hosts.
+        before, hosts, _ = system.read("/proc/self/mountinfo").partition("/etc-hosts ")
+        found[names.POD_UID] = hosts and before.rpartition("/")[2]
     settings.resource.update({key: value for key, value in found.items() if value})
 
 

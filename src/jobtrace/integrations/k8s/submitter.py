@@ -16,6 +16,7 @@ from jobtrace.record.runtime import now, runtime, warn
 from jobtrace.record.whole import write_spans
 from jobtrace.timelines.k8s import SUBMITTER_LABEL
 from jobtrace.timelines.k8s.digest import Digest
+from jobtrace.timelines.k8s.objects import parse_job, parse_pod
 from jobtrace.timelines.k8s.tracker import Timeline, Tracker
 
 # Backends drop what comes after a trace's first 5 MB. Later Jobs get traces of their own, and a digest in the run's.
@@ -45,6 +46,7 @@ class Submitter:
         counts = (body["spec"].get("completions"), body["spec"].get("parallelism"), 1)
         pods = max(count for count in counts if isinstance(count, int))
         with self._lock:
+            self._last_busy = time.monotonic()
             before = self._pods_in_run.pop(parent.journal.trace_id, 0)
             self._pods_in_run[parent.journal.trace_id] = before + (0 if route.dry_run else pods)
             if len(self._pods_in_run) > _RUNS_REMEMBERED:
@@ -121,17 +123,17 @@ class Submitter:
             write_spans([span for digest in self._digests.values() for span in digest.flush()])
             self._observers.clear()
             self._digests.clear()
+            # So that the watches for any later Jobs don't list these again.
+            self.label = os.urandom(8).hex()
 
 
 def _tell(observer: Observer, kind: str, raw: dict[str, Any], deleted: bool) -> None:
     with observer.lock:
         record = observer.tracker.see(kind, raw, time.time_ns(), deleted)
-        if record and record.job.finished and record.job.is_bare_pod == (kind == "pods"):
-            # The watch may know of the end while this copy is from before it.
-            status = raw.get("status", {})
-            endings = [item for item in status.get("conditions") or () if item["type"] in ("Complete", "Failed")]
-            if endings or status.get("phase") in ("Succeeded", "Failed"):
-                record.seen = record.seen or now()
+        if record and record.job.finished and not record.seen:
+            # The background watch may know of the end while the program's copy is from before it.
+            own_copy = parse_job(raw) if kind == "jobs" else parse_pod(raw).job
+            record.seen = now() if own_copy.finished else 0
 
 
 _current: Submitter | None = None

@@ -9,7 +9,7 @@ from jobtrace.model import JobtraceError
 Raw = dict[str, Any]
 SECOND = 1_000_000_000
 
-_STAMP = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(?:\.(\d+))?(Z|[+-]\d\d:\d\d)")
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(?:\.(\d+))?(?:Z|([+-]\d\d):?(\d\d))")
 _QUANTITY = re.compile(r"(\d+\.?\d*(?:[eE][+-]?\d{1,2})?|\.\d+)(m|[kMGTPE]|[KMGTPE]i|)")
 _UNITS = {"": 1.0, "m": 1e-3}
 for _power, _prefix in enumerate("kMGTPE", 1):
@@ -57,8 +57,8 @@ def stamp(raw: Raw, key: str) -> int:
     match = _STAMP.fullmatch(value)
     try:
         if match:
-            whole, fraction, zone = match.groups("")
-            seconds = int(datetime.fromisoformat(whole + zone.replace("Z", "+00:00")).timestamp())
+            whole, fraction, hours, minutes = match.groups("")
+            seconds = int(datetime.fromisoformat(f"{whole}{hours or '+00'}:{minutes or '00'}").timestamp())
             if seconds < _LAST_SECOND:
                 return seconds * SECOND + int(fraction[:9].ljust(9, "0")) if seconds > 0 else 0
     except (ValueError, OverflowError):
