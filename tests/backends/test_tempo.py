@@ -216,6 +216,22 @@ def test_a_trace_far_over_tempos_default_limit_comes_back_whole(tempo, collector
     assert_same(load(trace.trace_id, tempo.url), trace)
 
 
+def test_a_tenant_reads_only_its_own_runs(jobs):
+    with run_tempo(jobs.folder, multitenancy_enabled=True) as tempo:
+        jobs.run("pass")
+        direct = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://{tempo.otlp_grpc}", "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}
+        jobs.cli("ship", **direct, OTEL_EXPORTER_OTLP_HEADERS="x-scope-orgid=ours")
+
+        def export(headers, code):
+            return jobs.cli(
+                "export", jobs.trace().trace_id, "--from", tempo.url, code=code, JOBTRACE_QUERY_HEADERS=headers
+            )
+
+        wait_until(lambda: jobs.trace().root.span_id in export("X-Scope-OrgID=ours", None).stdout, "the run")
+        assert "has no trace" in export("X-Scope-OrgID=theirs", 1).stderr
+        assert "refused the login" in export("", 1).stderr
+
+
 @pytest.mark.parametrize("config", ["jaeger", "both"])
 def test_the_other_configs_deliver(tempo, runs, jobs, config):
     """The Jaeger that conda-forge has is older than OTLP, so a plain receiver stands in."""

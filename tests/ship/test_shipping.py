@@ -40,7 +40,7 @@ def test_the_whole_run_has_arrived_when_the_job_exits(jobs, protocol):
 
 
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
-def test_tls_needs_the_servers_certificate(jobs, protocol):
+def test_mutual_tls(jobs, protocol):
     tls = jobs.folder / "certificate.pem", jobs.folder / "key.pem"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
     arguments = [*request.split(), "-addext", "subjectAltName=IP:127.0.0.1", "-out", tls[0], "-keyout", tls[1]]
@@ -48,7 +48,8 @@ def test_tls_needs_the_servers_certificate(jobs, protocol):
     jobs.run("pass")
     with Receiver(protocol, tls=tls) as receiver:
         assert "OTEL_EXPORTER_OTLP_CERTIFICATE" in jobs.cli("ship", code=1, **receiver.environ).stderr
-        jobs.cli("ship", **receiver.environ, OTEL_EXPORTER_OTLP_CERTIFICATE=tls[0])
+        files = {"CERTIFICATE": tls[0], "CLIENT_CERTIFICATE": tls[0], "CLIENT_KEY": tls[1]}
+        jobs.cli("ship", **receiver.environ, **{f"OTEL_EXPORTER_OTLP_{name}": path for name, path in files.items()})
         assert_same(receiver.trace(), jobs.trace())
 
 

@@ -115,8 +115,8 @@ def _labels(series):
 
 
 @contextmanager
-def run_tempo(folder):
-    """Only addresses and paths differ from the shipped config."""
+def run_tempo(folder, **settings):
+    """Only addresses, paths and `settings` differ from the shipped config."""
     program = needs.program("tempo", optional=True)
     shipped = (REPOSITORY / "deploy/compose/tempo.yaml").read_text()
     http_port, otlp = needs.free_port(), _address()
@@ -131,7 +131,7 @@ def run_tempo(folder):
     config["backend_scheduler"] = {"local_work_path": str(folder / "scheduler")}
     config["live_store"]["shutdown_marker_dir"] = str(folder / "marker")
     config["live_store"]["wal"]["path"] = str(folder / "live")
-    (folder / "tempo.yaml").write_text(yaml.safe_dump(config))
+    (folder / "tempo.yaml").write_text(yaml.safe_dump(config | settings))
     url = f"http://127.0.0.1:{http_port}"
     argv = [program, "-target=all", f"-config.file={folder / 'tempo.yaml'}"]
     with _serving(argv, folder / "tempo.log", lambda: requests.get(f"{url}/ready", timeout=5).ok):

@@ -41,7 +41,8 @@ class Request:
 class Receiver:
     """Use as a context manager, and give a job `**receiver.environ`.
 
-    `reply` is a Reply, or a function from a Request to one. `tls` is the paths of a certificate and its key.
+    `reply` is a Reply, or a function from a Request to one. `tls` is the paths of a certificate and its key,
+    which clients must present too.
     """
 
     def __init__(self, protocol="http/protobuf", port=0, reply=None, tls=None):
@@ -151,6 +152,8 @@ class Receiver:
         if self._tls:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*self._tls)
+            context.load_verify_locations(self._tls[0])
+            context.verify_mode = ssl.CERT_REQUIRED
             server.socket = context.wrap_socket(server.socket, server_side=True)
         self.port = server.server_port
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
@@ -174,7 +177,9 @@ class Receiver:
         address = f"127.0.0.1:{self.port}"
         if self._tls:
             certificate, key = (path.read_bytes() for path in self._tls)
-            self.port = server.add_secure_port(address, grpc.ssl_server_credentials([(key, certificate)]))
+            self.port = server.add_secure_port(
+                address, grpc.ssl_server_credentials([(key, certificate)], certificate, True)
+            )
         else:
             self.port = server.add_insecure_port(address)
         server.start()
