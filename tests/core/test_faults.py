@@ -61,7 +61,7 @@ def test_a_folder_that_is_a_file(jobs):
 
 
 def test_a_folder_deleted_under_the_job(jobs):
-    run_busy(jobs, meanwhile="shutil.rmtree(os.environ['JOBTRACE_DIR'])")
+    assert "was deleted while the job ran" in run_busy(jobs, meanwhile="shutil.rmtree(os.environ['JOBTRACE_DIR'])")
     assert "python -c" in tree(jobs.traces()[0])
 
 

@@ -145,3 +145,28 @@ def test_a_kill_at_any_moment_keeps_the_count(jobs):
             job.kill()
         made = int.from_bytes((jobs.folder / "made").read_bytes(), "little")
         assert abs(calls(named(jobs.traces()[0], "call")) - made) <= 1
+
+
+@pytest.mark.parametrize("setup", ["", NO_MAPPING], ids=["slots", "snapshots"])
+def test_work_that_outlives_the_span_that_started_it(jobs, setup):
+    jobs.run(f"""
+        import asyncio, jobtrace
+        {setup}
+
+        async def later():
+            for _ in range(30):
+                with jobtrace.span("later"):
+                    pass
+
+        async def main():
+            tasks = []
+            for _ in range(50):
+                with jobtrace.span("starting"):
+                    tasks.append(asyncio.create_task(later()))
+            await asyncio.gather(*tasks)
+
+        asyncio.run(main())
+    """)
+    trace = jobs.trace()
+    assert (calls(named(trace, "starting")), calls(named(trace, "later"))) == (50, 1500)
+    assert not [span.name for span in trace.spans if span.error]

@@ -180,3 +180,23 @@ def test_one_pool_serves_two_runs(jobs):
     )
     trees = sorted(tree(trace, hide=is_machinery) for trace in jobs.traces())
     assert trees == ["first\n  task abs", "second\n  task float"]
+
+
+def test_a_thread_that_starts_the_next_makes_no_chain(jobs):
+    result = jobs.run("""
+        import jobtrace, threading
+
+        def tick(left):
+            if left:
+                threading.Thread(target=tick, args=[left - 1]).start()
+            else:
+                with jobtrace.span("last"):
+                    done.set()
+
+        done = threading.Event()
+        tick(600)
+        done.wait()
+    """)
+    trace = jobs.trace()
+    assert [span.name for span in trace.ancestors(one(trace, "last"))] == ["thread tick", "job.py"]
+    assert result.stderr == ""

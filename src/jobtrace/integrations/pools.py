@@ -45,6 +45,8 @@ class Task:
             names.POOL: "threads" if in_threads else "processes",
             names.POOL_WORKERS: getattr(pool, "_max_workers", None) or getattr(pool, "_processes", 0),
         }
+        # Written now, since it may have ended by the time that the task begins.
+        parent.written_id()
         self.submitter: Span | dict[str, str] = parent if in_threads else runs.context_of(parent)
         self.submitted = now()
 
@@ -61,6 +63,9 @@ class Task:
         try:
             with span:
                 return self.function(*args, **kwargs)
+        except BaseException as error:
+            patching.hide_own_frames(error)
+            raise
         finally:
             if span.fold is not None:
                 _note_figures(span.fold, span.start - self.submitted)

@@ -34,6 +34,7 @@ def _work_of(thread: "Any") -> "Any":
 def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kwargs: "Any") -> None:
     parent = current_span()
     if parent is not None and not str(getattr(_work_of(thread), "__module__", "")).startswith(_POOL_MODULES):
+        parent.written_id()
         _starters[id(thread)] = parent
     try:
         original(thread, *args, **kwargs)
@@ -47,6 +48,9 @@ def _run(original: "Callable[..., None]", thread: "Any", /) -> None:
     if parent is None:
         return original(thread)
     name = f"thread {function_name(_work_of(thread))}"
+    if parent.name == name and parent.parent is not None:
+        # A timer that starts the next one would make a chain without end.
+        parent = parent.parent
     span = Span(name, {names.ROLE: names.THREAD, names.DAEMON: bool(thread.daemon)})
     span.written_after_ns = _WORTH_A_SPAN_NS
     with span.begin(parent):

@@ -1,6 +1,7 @@
 """Folds many repeats of one call into one span with a count, a total and a maximum."""
 
 from jobtrace import conventions as names
+from jobtrace.record.journal import FULL_BYTES
 from jobtrace.record.runtime import now
 
 TYPE_CHECKING = False
@@ -27,11 +28,16 @@ class Fold:
         self.count = self.total = self.longest = 0
         self.in_flight = self.in_flight_since = 0
         self.closed = False
-        self.expires = first.start + _LIFETIME_NS
+        # A full journal has no room for a new fold every minute.
+        self.expires = first.start + _LIFETIME_NS if journal.size <= FULL_BYTES else 1 << 63
         self._next_snapshot = 0
         self.noted = first.start
         self.counters = first.counters
         with journal.lock:
+            # Nothing else would close a fold whose parent ended before it began.
+            while journal.folds and (oldest := next(iter(journal.folds))).expires < self.start:
+                oldest.close()
+                journal.folds.pop(oldest, None)
             self._tail = journal.mapped_tail()
             self._slot = self._tail.take_slot() if self._tail is not None else None
             if self._tail is not None and self._slot is not None:
@@ -39,11 +45,14 @@ class Fold:
         # After a call has ended, and after a change to in_flight_since alone.
         self.save = self._save_snapshot
         self.save_start = self._ignore
-        if self._slot is not None:
+        self.has_slot = self._slot is not None
+        if self.has_slot:
             self.save, self.save_start = self._save_in_slot, self._save_start_in_slot
             self._claim_slot()
         attributes = {**attributes, names.THREAD_ID: first.thread.id}
         journal.record("fold", self.id, parent.written_id(), self.start, name, first.kind, attributes, self._slot)
+        with journal.lock:
+            journal.folds[self] = None
 
     def _claim_slot(self) -> None:
         """The figures first, so that the slot's last user's never appear under this fold's id."""
@@ -91,6 +100,8 @@ class Fold:
         self.save = self.save_start = self._ignore
         self._write_totals()
         self.journal.record("end", self.id, self.last_end, {}, None)
+        with self.journal.lock:
+            self.journal.folds.pop(self, None)
         if self._tail is not None and self._slot is not None:
             self._tail.return_slot(self._slot)
 

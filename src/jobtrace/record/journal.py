@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
 
+    from jobtrace.record.folds import Fold
     from jobtrace.record.mapped import MappedTail
 
 # Past the first size every repeatable span folds. Past the second, spans are only counted.
@@ -71,6 +72,8 @@ class Journal:
         self.closed = False
         self.crowded = False
         self.dropped = 0
+        # Those that are open, oldest first.
+        self.folds: dict[Fold, None] = {}
         self.lock = RLock()
         first_id = (int.from_bytes(os.urandom(8), "big") >> 2) + (1 << 60)
         self.next_id: Callable[[], int] = iter(range(first_id, (1 << 63) - 1)).__next__
@@ -267,10 +270,16 @@ class Journal:
         with self.lock:
             if self.closed:
                 return
+            for fold in list(self.folds):
+                # A call in flight must stay visible, and its slot shows it.
+                if not (fold.in_flight and fold.has_slot):
+                    fold.close()
             self.record("close", now(), self.dropped, *details)
             self.closed = True
             if self._tail is not None:
                 self._unmap(self._tail)
+            if self._owns_descriptor() and not os.fstat(self._fd).st_nlink:
+                warn(f"{self.path} was deleted while the job ran, so its spans are lost")
             self._release()
         if self in runtime.journals:
             runtime.journals.remove(self)

@@ -134,7 +134,7 @@ class Span:
             if seen or len(repeats) < _MAX_KEYS_PER_PARENT:
                 repeats[key] = seen + 1
         if not self.written_after_ns:
-            self.written_id()
+            self._write_whole()
         return self
 
     def _fold_under(self, parent: "Span") -> "Fold":
@@ -175,6 +175,12 @@ class Span:
         """The span's id. A span that was being held back or folded is written whole from here on."""
         if self.id:
             return self.id
+        if not self.recording and self.parent is not None:
+            # It ended unwritten, and left a thread or a task running. That goes under its parent.
+            return self.parent.written_id()
+        return self._write_whole()
+
+    def _write_whole(self) -> str:
         parent, journal = self.parent, self.journal
         parent_id = "" if parent is None else parent.id or parent.written_id()
         if journal.crowded and journal.size > FULL_BYTES and parent_id:
@@ -240,7 +246,7 @@ class Span:
 
     def _write_end(self, end: int, elapsed: int) -> None:
         if not self.id:
-            self.written_id()
+            self._write_whole()
             if not self.id:
                 self.journal.dropped += 1
                 return
