@@ -45,8 +45,8 @@ STARTED_BY = {
     "execute_run": "dagster_.worker",
     "resume_run": "dagster_.worker",
     "execute_step": "dagster_.worker",
-    "kfp.dsl.executor_main": "kfp_.task",
     "KEDRO_CONFIG_RUN_ID": "kfp_.task",
+    "_JOBTRACE_KFP_RUN": "kfp_.task",
 }
 
 

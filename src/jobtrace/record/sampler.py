@@ -16,7 +16,7 @@ from jobtrace.record.watching import Watched, cpu_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    pass
+    from collections.abc import Callable
 
 _SHORTEST_TICK_NS = 50_000_000
 _LONGEST_TICK_NS = 10_000_000_000
@@ -24,6 +24,8 @@ _LONGEST_TICK_NS = 10_000_000_000
 _CPU_PARTS = 160
 # Tells readers how long a process that was killed had lived.
 _HEARTBEAT_NS = 2_000_000_000
+# For integrations that have something to poll, and no thread of their own.
+on_tick: "list[Callable[[], object]]" = []
 
 
 _start_thread, _new_lock, _get_ident = (
@@ -57,6 +59,8 @@ class _Sampler:
         active += sum([watched.waited for watched in everyone])
         for watched in everyone:
             watched.account(moment, active - watched.ran - watched.waited, everyone)
+        for callback in on_tick[:]:
+            callback()
         if moment - self._heartbeat > _HEARTBEAT_NS:
             self._heartbeat = moment
             for journal in runtime.journals[:]:
@@ -165,3 +169,4 @@ def forget() -> None:
     global _sampler, _starting
     _sampler, _starting = None, _new_lock()
     _running.clear()
+    on_tick.clear()

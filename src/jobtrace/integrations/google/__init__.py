@@ -1,0 +1,1 @@
+"""Google Cloud's clients: Vertex AI and BigQuery."""

@@ -1,0 +1,1 @@
+"""Kedro: sessions, pipelines, nodes, datasets and hooks."""

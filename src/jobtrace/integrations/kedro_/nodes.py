@@ -1,0 +1,134 @@
+"""The spans of a pipeline, its nodes and their datasets. Only names and types are read, never the data."""
+
+from collections.abc import Callable
+from typing import Any
+
+from jobtrace import conventions as names
+from jobtrace import ids
+from jobtrace.integrations import gpu
+from jobtrace.integrations.stages import Describer, enclosing
+from jobtrace.integrations.threads import function_name
+from jobtrace.integrations.wrapping import argument
+from jobtrace.record import runs
+from jobtrace.record.runtime import guarded, now
+from jobtrace.record.spans import Span, current_span
+
+# A node's span id, those of the nodes that it needs, and when it could have started. A ticket is pickled with its
+# task, so it is made of plain values.
+Ticket = tuple[str, list[str], int]
+_TICKET = "_jobtrace_ticket"
+# In the background: the critical path goes through whatever was ahead of the node.
+_WAIT: dict[str, object] = {names.ROLE: names.PHASE, names.STAGE: "wait", names.BACKGROUND: True}
+
+
+class Pipeline(Span):
+    def __init__(self, name: str, runner: Any) -> None:
+        attributes: dict[str, object] = {
+            names.SYSTEM: "kedro",
+            names.CATEGORY: names.ORCHESTRATOR,
+            names.KEDRO_RUNNER: type(runner).__name__,
+            "jobtrace.kedro.async": getattr(runner, "_is_async", False) is True,
+        }
+        super().__init__(name, attributes)
+        self._needs: dict[str, list[str]] = {}
+        # By span id, for the nodes that ran in this process.
+        self.ended: dict[str, int] = {}
+        self._first_ticket = 0
+
+    @guarded
+    def learn(self, pipeline: Any, run_id: object) -> None:
+        if not self.recording:
+            return
+        for node, needed in getattr(pipeline, "node_dependencies", {}).items():
+            self._needs[node.name] = sorted(other.name for other in needed)
+        if isinstance(run_id, str) and run_id:
+            # Kedro's run id is only a timestamp, so no trace id is hashed from it.
+            runs.add_alias(self, run_id)
+
+    def ticket(self, node_name: str) -> Ticket:
+        self._first_ticket = self._first_ticket or now()
+        needed = [self._span_id(name) for name in self._needs.get(node_name, ())]
+        ready = max((self.ended.get(span_id) or now() for span_id in needed), default=self._first_ticket)
+        return self._span_id(node_name), needed, ready
+
+    def _span_id(self, node_name: str) -> str:
+        return ids.derived_span_id(self.journal.trace_id, self.id, "node", node_name)
+
+
+class Node(gpu.Step):
+    def __init__(self, node: Any) -> None:
+        super().__init__(f"node {node.name}", {names.ROLE: names.STEP, names.SYSTEM: "kedro"})
+        self.node_name = node.name
+
+    def begin_with(self, ticket: Ticket, parent: Span) -> None:
+        span_id, needed, ready = ticket
+        self.parent = parent
+        self.begin_as(parent.journal, span_id, parent.written_id())
+        for other in needed:
+            self.link(self.journal.trace_id, other, {names.LINK_TYPE: names.DEPENDS_ON})
+        wait = Span("wait", _WAIT).begin(self, min(ready, self.start))
+        wait.set(names.CPU_S, 0.0)
+        wait.end(self.start)
+
+    def end(self, at: int = 0) -> None:
+        super().end(at)
+        if (pipeline := enclosing(Pipeline)) is not None:
+            pipeline.ended[self.id] = now()
+
+
+def hand_ticket(wrapped: Callable[..., Any], task: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """A runner makes a task in its own process, once the node's inputs are there."""
+    wrapped(*args, **kwargs)
+    _hand_ticket(task)
+
+
+@guarded
+def _hand_ticket(task: Any) -> None:
+    if (pipeline := enclosing(Pipeline)) is not None:
+        setattr(task, _TICKET, pipeline.ticket(task.node.name))
+
+
+def task(instance: Any, *arguments: object) -> Span | None:
+    parent = current_span()
+    if parent is None:
+        return None
+    span = Node(instance.node)
+    if parent.attributes.get(names.ROLE) == names.TASK and parent.name == "task Task":
+        parent.written_id()
+        parent.rename(f"task {span.node_name}")
+    # Taken away, because a task that is tried again needs another id.
+    ticket = vars(instance).pop(_TICKET, None)
+    if ticket is not None:
+        span.begin_with(ticket, parent)
+    return span
+
+
+def function(node: Any, *arguments: object) -> Span:
+    """A node that is run by hand, as in a KFP component, has no task and is a step by itself."""
+    step = enclosing(Node)
+    if step is None or step.node_name != node.name:
+        span = Node(node)
+        span.key = span.name
+        return span
+    step.look_at_gpus()
+    return Span(f"run {function_name(node.func)}", {names.STAGE: "run"})
+
+
+class _Dataset(Span):
+    def __init__(self, action: str, catalog: Any, name: str) -> None:
+        super().__init__(f"{action} {name}", {names.STAGE: action, names.KEDRO_DATASET: name}, key=(action, name))
+        # Not catalog.get(), which would build the dataset.
+        dataset = getattr(catalog, "_datasets", {}).get(name)
+        if dataset is not None:
+            self.attributes[f"{names.KEDRO_DATASET}.type"] = type(dataset).__name__
+        if (step := enclosing(Node)) is not None:
+            step.look_at_gpus()
+
+
+def dataset(action: str) -> Describer:
+    def describe(catalog: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Span | None:
+        name = argument(args, kwargs, 0, "ds_name")
+        is_data = isinstance(name, str) and name != "parameters" and not name.startswith("params:")
+        return _Dataset(action, catalog, name) if is_data else None
+
+    return describe

@@ -1,0 +1,1 @@
+"""Kubeflow Pipelines: the inside of a task, and the local runner."""
