@@ -71,6 +71,10 @@ class Case:
         """The orchestrators and schedulers that took part, by their `jobtrace.system`."""
         return {span.text(names.SYSTEM) for span in self.trace.spans if names.SYSTEM in span.attributes}
 
+    def enclosing(self, span: Span, matches: Callable[[Span], object]) -> Span | None:
+        """The innermost span that matches, from `span` upwards."""
+        return span if matches(span) else next(filter(matches, self.trace.ancestors(span)), None)
+
     def process_of(self, span: Span) -> Span | None:
         """The Python process whose time a span is. For what a parent saw of a Python child, that is the child."""
         if span.parent_id in self._processes and names.ROLE not in span.attributes:

@@ -17,12 +17,13 @@ from jobtrace.timelines.k8s.fields import Raw
 TASK_STATES = (
     "UNSPECIFIED PENDING RUNNING SUCCEEDED CANCEL_PENDING CANCELLING CANCELLED FAILED SKIPPED NOT_TRIGGERED".split()
 )
-JOB_STATES = "UNSPECIFIED QUEUED PENDING RUNNING SUCCEEDED FAILED CANCELLING CANCELLED PAUSED".split()
+JOB_STATES = "UNSPECIFIED QUEUED PENDING RUNNING SUCCEEDED FAILED CANCELLING CANCELLED PAUSED EXPIRED".split()
 ACCELERATORS = [
     "",
     *(f"NVIDIA_TESLA_{model}" for model in ("K80", "P100", "V100", "P4", "T4")),
     *("TPU_V2", "TPU_V3", "NVIDIA_TESLA_A100", "NVIDIA_A100_80GB", "TPU_V4_POD", "NVIDIA_L4", "TPU_V5_LITEPOD"),
     *("NVIDIA_H100_80GB", "NVIDIA_H100_MEGA_80GB", "NVIDIA_H200_141GB", "NVIDIA_B200", "NVIDIA_GB200"),
+    "NVIDIA_RTX_PRO_6000",
 ]
 _ENUM_PREFIX = re.compile(r"^(JOB_|PIPELINE_)?STATE_|^ACCELERATOR_TYPE_UNSPECIFIED$")
 _SNAKE = re.compile(r"_([a-z])")
@@ -45,7 +46,7 @@ class Stamps:
     @property
     def failure(self) -> str:
         """Only the state: the message can quote anything that the task printed."""
-        return self.state.lower() if self.state in ("FAILED", "CANCELLED") else ""
+        return self.state.lower() if self.state in ("FAILED", "CANCELLED", "EXPIRED") else ""
 
     @property
     def is_over(self) -> bool:

@@ -9,6 +9,7 @@ A module defines any of these:
                                    10 memory, 20 CPU, 30 filesystem, 40 schedulers, 50 databases and GPUs,
                                    60 process start-up, 70 imports and exit, 80 waits, 90 any other blocked call.
     advise(case, finding) -> None  Rewords another rule's finding in one system's terms. It leaves the seconds alone.
+    notes(case) -> list[str]       What a reader should know that is no finding. It runs after every `find`.
     environment(case) -> dict      Facts, as text by label, for `diff` to list where two runs differ.
 
 Rules read measurements, never the names of a job's own spans, and must bear any attribute being absent or odd.

@@ -1,0 +1,3 @@
+orders:
+  type: orders.datasets.RemoteOrders
+  seconds: 2
