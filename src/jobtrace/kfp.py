@@ -16,7 +16,10 @@ _PLACEHOLDERS = {RUN: "{{$.pipeline_job_uuid}}", JOB: "{{$.pipeline_job_name}}",
 _SHELLS = ("sh", "bash")
 _NOW = '"$(date +%s.%N 2>/dev/null)"'
 # The values come as arguments, because a run's name is the user's text and mustn't be read as a script.
-_ENTER = f'export {RUN}="$1" {JOB}="$2" {TASK}="$3" {SHELL}=$$ {BEGAN}={_NOW} JOBTRACE="${{JOBTRACE:-1}}"; shift 3; '
+_ENTER = (
+    'JOBTRACE="${JOBTRACE:-1}"; '
+    f'export JOBTRACE {RUN}="$1" {JOB}="$2" {TASK}="$3" {SHELL}=$$ {BEGAN}={_NOW}; shift 3; '
+)
 _GO_ON = 'exec "$@"'
 # pip is timed from outside, since it may be what installs jobtrace.
 _PAUSE = 'export _JOBTRACE_KFP_PAUSED="$JOBTRACE" JOBTRACE=0; '

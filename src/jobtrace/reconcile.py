@@ -4,16 +4,20 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from jobtrace import conventions as names
+from jobtrace import ids
 
 if TYPE_CHECKING:
     from jobtrace.model import Span
 
 
 def reconcile(by_id: "dict[str, Span]") -> None:
-    parts = [span for span in by_id.values() if span.attributes.get(names.ROLE) in (names.JOB, names.PHASE)]
+    roles = (names.JOB, names.STEP, names.PHASE)
+    parts = [span for span in by_id.values() if span.attributes.get(names.ROLE) in roles]
     if parts:
         _drop_superseded_drafts(by_id, parts)
-        _put_processes_in_their_pods(by_id, [span for span in parts if span.span_id in by_id])
+        parts = [span for span in parts if span.span_id in by_id and span.role != names.STEP]
+        _put_processes_in_their_pods(by_id, parts)
+        _put_processes_in_their_tasks(by_id, parts)
 
 
 def _drop_superseded_drafts(by_id: "dict[str, Span]", parts: "list[Span]") -> None:
@@ -49,8 +53,36 @@ def _put_processes_in_their_pods(by_id: "dict[str, Span]", parts: "list[Span]") 
         if span.role == names.PROCESS and span.parent_id and span.parent_id in (job.parent_id, job.span_id):
             span.parent_id = pod.span_id
         if span.flag(names.RUNNING) and pod.flag(names.K8S_ENDED):
-            # From outside its pid namespace, no reader can see that a process has died. The kubelet did.
-            del span.attributes[names.RUNNING]
-            span.attributes[names.UNFINISHED] = True
-            span.end = max(span.end, min((each.end for each in executions[pod.span_id]), default=0))
-            span.error = "the container ended before this span did"
+            _end_with_container(span, min((each.end for each in executions[pod.span_id]), default=0))
+
+
+def _put_processes_in_their_tasks(by_id: "dict[str, Span]", parts: "list[Span]") -> None:
+    """A Vertex AI task's container names the root as its parent, and knows its CustomJob or its task's name."""
+    attempts = [
+        span for span in parts if span.text(names.SYSTEM) == "vertex" and span.text(names.STAGE).endswith("running")
+    ]
+    if not attempts:
+        return
+    by_job = {span.text(names.CUSTOM_JOB): span for span in attempts if names.CUSTOM_JOB in span.attributes}
+    by_task: dict[str, list[Span]] = defaultdict(list)
+    for span in attempts:
+        by_task[by_id.get(span.parent_id, span).name].append(span)
+    root_id = ids.implied_root_id(attempts[0].trace_id)
+    for span in by_id.values():
+        attempt = by_job.get(str(span.resource.get(names.CUSTOM_JOB)))
+        if attempt is None:
+            same_name = by_task.get(str(span.resource.get(names.KFP_TASK)), ())
+            holding = [each for each in same_name if each.start <= (span.start + span.end) // 2 <= each.end]
+            attempt = holding[0] if len(holding) == 1 else None
+        if attempt is not None and span.parent_id == root_id:
+            span.parent_id = attempt.span_id
+        if attempt is not None and span.flag(names.RUNNING) and not attempt.flag(names.RUNNING):
+            _end_with_container(span, attempt.end)
+
+
+def _end_with_container(span: "Span", end: int) -> None:
+    """From outside its pid namespace, no reader can see that a process has died. The scheduler did."""
+    del span.attributes[names.RUNNING]
+    span.attributes[names.UNFINISHED] = True
+    span.end = max(span.end, end)
+    span.error = "the container ended before this span did"

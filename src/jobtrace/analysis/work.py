@@ -139,6 +139,9 @@ class Works:
                 needed = by_id.get(needed_id)
                 if needed is not None and (work.after is None or _last(needed) > _last(work.after)):
                     work.after = needed
+            if work.after is not None and work.span.role == names.STEP:
+                # A step that begins by waiting for another holds nothing up until that one has ended.
+                work.start = min(work.end, max(work.start, work.after.end))
 
     def _add_queues(self, tasks: list[Span], by_id: dict[str, Work]) -> None:
         for task in tasks:

@@ -44,7 +44,7 @@ class Step(Span):
 
     def end(self, at: int = 0) -> None:
         usage, self._usage = self._usage, None
-        for key, value in (usage and usage.close() or {}).items():
+        for key, value in ((usage and usage.close()) or {}).items():
             self.set(key, value)
         super().end(at)
 
@@ -87,9 +87,7 @@ def _visible_devices(nvml: "Any") -> "list[Any]":
         handle = _ask(nvml.nvmlDeviceGetHandleByIndex, index)
         if handle is None:
             continue
-        if words is None or str(index) in words:
-            handles.append(handle)
-        elif str(_ask(nvml.nvmlDeviceGetUUID, handle)).startswith(tuple(words)):
+        if words is None or str(index) in words or str(_ask(nvml.nvmlDeviceGetUUID, handle)).startswith(tuple(words)):
             handles.append(handle)
     return handles
 

@@ -16,7 +16,10 @@ _ORCHESTRATOR: Attributes = {names.CATEGORY: names.ORCHESTRATOR}
 
 
 def timeline(job: PipelineJob, custom_jobs: Mapping[str, CustomJob]) -> list[Span]:
-    """What hasn't ended is marked as running, and lasts until the latest stamp in the records."""
+    """What hasn't ended is marked as running, and lasts until the latest stamp in the records.
+
+    An unfinished job, or one without all its CustomJobs, gives a draft with ids of its own. A later import replaces it.
+    """
     return _Timeline(job, custom_jobs).spans
 
 
@@ -30,6 +33,8 @@ class _Timeline:
         tasks = {task.id: task for task in job.tasks}
         attempts = [custom_jobs.get(id_of(name)) for task in tasks.values() for name in task.attempts]
         self._latest = max(record.stamps.latest for record in (job, *tasks.values(), *filter(None, attempts)))
+        is_final = job.stamps.is_over and all(attempts)
+        self._version = "" if is_final else f"{self._latest} {sorted(each.id for each in attempts if each)}"
         self._children: dict[str, list[Task]] = defaultdict(list)
         for task in tasks.values():
             self._children[task.parent_id if task.parent_id in tasks and task.parent_id != task.id else ""].append(task)
@@ -38,9 +43,12 @@ class _Timeline:
             if task.name == job.id:
                 self._children[""].remove(task)
                 self._children[""] += self._children.pop(task.id, [])
-        pending = [(self._add_root(), job.stamps.started or job.stamps.created, "", "")]
+        pending = [(self._add_job(), job.stamps.started or job.stamps.created, "", "")]
         while pending:
             pending += self._add_dag(*pending.pop())
+
+    def _id(self, *parts: str) -> str:
+        return ids.derived_span_id(self._trace_id, SYSTEM, self._version, *parts)
 
     def _add(self, span_id: str, parent_id: str, name: str, start: int, end: int, attributes: Attributes) -> Span:
         """An end of 0 is yet to come."""
@@ -51,9 +59,7 @@ class _Timeline:
         return span
 
     def _phase(self, parent: Span, name: str, start: int, end: int, attributes: Attributes, key: str = "") -> Span:
-        # The ids of an attempt's phases come from its CustomJob alone, which is all that its container knows.
-        stage = "running" if name == UNDIVIDED else name
-        span_id = ids.derived_span_id(self._trace_id, SYSTEM, key or parent.span_id, stage)
+        span_id = self._id(parent.span_id, key, name)
         attributes = {names.ROLE: names.PHASE, names.STAGE: name, **attributes}
         return self._add(span_id, parent.span_id, name, start, end, attributes)
 
@@ -72,16 +78,24 @@ class _Timeline:
         last = self._custom_jobs.get(id_of(task.attempts[-1])) if task.attempts else None
         return max(end, last.stamps.latest) if end and last and not task.stamps.ended else end
 
-    def _add_root(self) -> Span:
+    def _add_job(self) -> Span:
         job, stamps = self._job, self._job.stamps
-        attributes = {names.ROLE: names.RUN, names.ROOT: True, names.RUN_ID: job.id, **_ORCHESTRATOR}
+        root_id = ids.implied_root_id(self._trace_id)
         start = stamps.created or stamps.started or stamps.latest
         end = stamps.ended or (self._latest if stamps.is_over else 0)
-        root = self._add(ids.implied_root_id(self._trace_id), "", job.name, start, end, attributes)
-        root.error = stamps.failure or None
+        if stamps.is_over:
+            attributes = {names.ROLE: names.RUN, names.ROOT: True, names.RUN_ID: job.id}
+            self._add(root_id, "", job.id, start, stamps.ended or stamps.latest, attributes).error = (
+                stamps.failure or None
+            )
+        attributes = {names.ROLE: names.JOB, names.RUN_ID: job.id, **_ORCHESTRATOR}
+        if self._version:
+            attributes[names.DRAFT_OF] = ids.derived_span_id(self._trace_id, SYSTEM, "", "job")
+        whole = self._add(self._id("job"), root_id, f"pipeline {job.name}", start, end, attributes)
+        whole.error = stamps.failure or None
         if stamps.started or not self._children[""]:
-            self._gap(root, "pending", start, stamps.started or end, {names.CATEGORY: names.QUEUE})
-        return root
+            self._gap(whole, "pending", start, stamps.started or end, {names.CATEGORY: names.QUEUE})
+        return whole
 
     def _add_dag(self, parent: Span, start: int, task_id: str, component: str) -> list[tuple[Span, int, str, str]]:
         """Add the tasks directly under `parent`, and return the DAGs among them."""
@@ -132,7 +146,7 @@ class _Timeline:
         return step, ready
 
     def _step_id(self, task: Task) -> str:
-        return ids.derived_span_id(self._trace_id, SYSTEM, "task", task.id)
+        return self._id("task", task.id)
 
     def _add_work(self, step: Span, ready: int, task: Task) -> None:
         end = 0 if step.flag(names.RUNNING) else step.end
@@ -150,7 +164,9 @@ class _Timeline:
             started = max(ready, task.stamps.started) if task.stamps.started or attempts else 0
             self._gap(step, "dispatch", ready, started or end, _ORCHESTRATOR)
             if started:
-                self._phase(step, UNDIVIDED, started, end, {}, id_of(task.attempts[-1]) if attempts else "")
+                self._phase(
+                    step, UNDIVIDED, started, end, {names.CUSTOM_JOB: id_of(task.attempts[-1])} if attempts else {}
+                )
             return
         cursor = ready
         for number, attempt in enumerate(known):
@@ -181,7 +197,7 @@ class _Timeline:
 
 def _hardware(attempt: CustomJob) -> Attributes:
     attributes = {
-        "jobtrace.vertex.custom_job": attempt.id,
+        names.CUSTOM_JOB: attempt.id,
         names.MACHINE_TYPE: attempt.machine,
         names.ACCELERATOR: attempt.accelerator,
         names.ACCELERATOR_COUNT: attempt.accelerators,

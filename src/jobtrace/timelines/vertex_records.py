@@ -15,9 +15,9 @@ from jobtrace.timelines.k8s.fields import Raw
 
 # Enums, in the order of their numbers. The tests compare them with the client's own.
 TASK_STATES = (
-    "UNSPECIFIED PENDING RUNNING SUCCEEDED CANCEL_PENDING CANCELLING CANCELLED FAILED SKIPPED NOT_TRIGGERED".split()
+    ["UNSPECIFIED", "PENDING", "RUNNING", "SUCCEEDED", "CANCEL_PENDING", "CANCELLING", "CANCELLED", "FAILED", "SKIPPED", "NOT_TRIGGERED"]
 )
-JOB_STATES = "UNSPECIFIED QUEUED PENDING RUNNING SUCCEEDED FAILED CANCELLING CANCELLED PAUSED EXPIRED".split()
+JOB_STATES = ["UNSPECIFIED", "QUEUED", "PENDING", "RUNNING", "SUCCEEDED", "FAILED", "CANCELLING", "CANCELLED", "PAUSED", "EXPIRED"]
 ACCELERATORS = [
     "",
     *(f"NVIDIA_TESLA_{model}" for model in ("K80", "P100", "V100", "P4", "T4")),
@@ -182,7 +182,10 @@ def _task(raw: Raw) -> Task:
     stamps = _stamps(raw, TASK_STATES)
     changes = [fields.stamp(_camel(status), "updateTime") for status in fields.items(raw, "pipelineTaskStatus")]
     stamps.updated = max(changes, default=0)
-    detail = {**_message(raw, "executorDetail", "customJobDetail"), **_message(raw, "executorDetail", "containerDetail")}
+    detail = {
+        **_message(raw, "executorDetail", "customJobDetail"),
+        **_message(raw, "executorDetail", "containerDetail"),
+    }
     failed = _texts(detail, "failedMainJobs") + _texts(detail, "failedJobs")
     last = fields.text(detail, "mainJob") or fields.text(detail, "job")
     attempts = list(dict.fromkeys(filter(None, [*failed, last])))

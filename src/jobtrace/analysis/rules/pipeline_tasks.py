@@ -71,7 +71,9 @@ def notes(case: Case) -> list[str]:
 
 
 def environment(case: Case) -> dict[str, str]:
-    facts = {f"machine of {task.name}": _hardware(task) for task in _vertex_tasks(case) if task.text(names.MACHINE_TYPE)}
+    facts = {
+        f"machine of {task.name}": _hardware(task) for task in _vertex_tasks(case) if task.text(names.MACHINE_TYPE)
+    }
     steps = [step for step in case.with_role(names.STEP) if step.text(names.SYSTEM) in ("kfp", "vertex")]
     cached = {step.name for step in steps if step.flag(names.CACHE_HIT)}
     retried = {step.name for step in steps if step.number(names.ATTEMPTS) > 1}

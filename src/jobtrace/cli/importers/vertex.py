@@ -72,7 +72,7 @@ def _fetched(name: re.Match[str], api: str | None) -> list[PipelineJob | CustomJ
         job = _as_record(PipelineServiceClient(**options).get_pipeline_job(name=name[0], timeout=_TIMEOUT_S), name[0])
         return [job, *_custom_jobs(JobServiceClient(**options), name[1], job)]
     except GoogleAuthError as error:
-        raise JobtraceError(f"no usable Google credentials; try `gcloud auth application-default login`") from error
+        raise JobtraceError("no usable Google credentials; try `gcloud auth application-default login`") from error
     except (GoogleAPIError, BadReply, requests.RequestException) as error:
         raise JobtraceError(f"can't read {name[0]}: {str(error)[:300]}") from error
 

@@ -17,6 +17,7 @@ from jobtrace.record.spans import Span, current_span
 # task, so it is made of plain values.
 Ticket = tuple[str, list[str], int]
 _TICKET = "_jobtrace_ticket"
+_POOL_TASKS = ("task Task", "task Task._synchronous_dataset_load", "task _BoundHook")
 # In the background: the critical path goes through whatever was ahead of the node.
 _WAIT: dict[str, object] = {names.ROLE: names.PHASE, names.STAGE: "wait", names.BACKGROUND: True}
 
@@ -93,14 +94,20 @@ def task(instance: Any, *arguments: object) -> Span | None:
     if parent is None:
         return None
     span = Node(instance.node)
-    if parent.attributes.get(names.ROLE) == names.TASK and parent.name == "task Task":
-        parent.written_id()
-        parent.rename(f"task {span.node_name}")
+    _name_pool_task(span.node_name)
     # Taken away, because a task that is tried again needs another id.
     ticket = vars(instance).pop(_TICKET, None)
     if ticket is not None:
         span.begin_with(ticket, parent)
     return span
+
+
+def _name_pool_task(name: str) -> None:
+    """Kedro gives its pools the same few callables for everything."""
+    span = current_span()
+    if span is not None and span.attributes.get(names.ROLE) == names.TASK and span.name in _POOL_TASKS:
+        span.written_id()
+        span.rename(f"task {name}")
 
 
 def function(node: Any, *arguments: object) -> Span:
@@ -122,6 +129,7 @@ class _Dataset(Span):
         if dataset is not None:
             self.attributes[f"{names.KEDRO_DATASET}.type"] = type(dataset).__name__
         if (step := enclosing(Node)) is not None:
+            _name_pool_task(self.name)
             step.look_at_gpus()
 
 

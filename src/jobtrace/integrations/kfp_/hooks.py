@@ -6,11 +6,10 @@ from typing import Any
 
 from jobtrace import conventions as names
 from jobtrace.integrations import gpu, stages
-from jobtrace.integrations.kfp_.task import has_outer_step
 from jobtrace.integrations.stages import enclosing, inside, wrap_when_imported
 from jobtrace.integrations.threads import function_name
 from jobtrace.integrations.wrapping import argument
-from jobtrace.record.runtime import guarded
+from jobtrace.record.runtime import guarded, runtime
 from jobtrace.record.spans import Span, current_span
 
 _OWN_TIME: dict[str, object] = {names.SYSTEM: "kfp", names.CATEGORY: names.ORCHESTRATOR}
@@ -27,7 +26,8 @@ def attach(module: ModuleType) -> None:
 
 
 def _component(executor: Any, *arguments: object) -> Span:
-    role = {} if has_outer_step() else {names.ROLE: names.STEP}
+    # Under the local runner, the task is the step.
+    role = {} if runtime.settings and runtime.settings.given_traceparent else {names.ROLE: names.STEP}
     return gpu.Step(f"component {function_name(executor.func)}", {names.SYSTEM: "kfp", **role})
 
 

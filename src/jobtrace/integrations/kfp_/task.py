@@ -24,25 +24,21 @@ _FRESH_PID = 500
 _LOCAL_DIGITS = 8
 _PRELUDE = {names.ROLE: names.PHASE, names.SYSTEM: "kfp", names.CATEGORY: names.STARTUP}
 
-# The span that this process hangs under, if this module chose it.
-_parent_id = ""
+# Whether this process is the top of its task, with no runner's span above it.
+_is_on_its_own = False
 
 
 def enter(settings: "Settings") -> None:
-    global _parent_id
+    global _is_on_its_own
     if _record_prelude in runtime.on_waking:
         return
     environ = settings.environ
     run_id, custom_job = _run_of(environ)
-    if run_id and not settings.run_id and not settings.context.get("TRACEPARENT"):
-        trace_id = ids.trace_id_of_run(run_id)
-        # timelines.vertex gives the running phase of each CustomJob this id.
-        running = ids.derived_span_id(trace_id, "vertex", custom_job, "running")
-        _parent_id = running if custom_job else ids.implied_root_id(trace_id)
-        settings.context.update(TRACEPARENT=f"00-{trace_id}-{_parent_id}-01", _JOBTRACE_RUN_NAME=run_id)
-        settings.resource[names.RUN_ID] = run_id
-    if task := _resolved(environ, TASK):
-        settings.resource["jobtrace.kfp.task"] = task
+    _is_on_its_own = not settings.context.get("TRACEPARENT")
+    if _is_on_its_own and run_id and not settings.run_id:
+        settings.run_id = run_id
+    found = {names.KFP_TASK: _resolved(environ, TASK), names.CUSTOM_JOB: custom_job}
+    settings.resource.update({key: value for key, value in found.items() if value})
     runtime.on_waking.append(_record_prelude)
 
 
@@ -60,14 +56,6 @@ def _run_of(environ: "Mapping[str, str]") -> tuple[str, str]:
     return (name, custom_job) if name and is_vertex else (uuid, "")
 
 
-def has_outer_step() -> bool:
-    """Whether the local runner or Vertex AI's timeline has a span for this task."""
-    base = runtime.base
-    if base is None or names.ROOT in base.attributes:
-        return False
-    return _parent_id != ids.implied_root_id(base.journal.trace_id)
-
-
 def _stamp(text: str) -> int:
     """From `date +%s.%N`. BusyBox's and BSD's know only whole seconds."""
     seconds, _, fraction = text.partition(".")
@@ -77,7 +65,7 @@ def _stamp(text: str) -> int:
 def _container_start(environ: "Mapping[str, str]") -> int:
     shell = environ.get(SHELL, "")
     is_fresh = 1 < (int(shell) if shell.isdecimal() else os.getpid()) < _FRESH_PID
-    ticks = system.start_ticks(1) if _parent_id and is_fresh else 0
+    ticks = system.start_ticks(1) if _is_on_its_own and is_fresh else 0
     return time.time_ns() - system.age_ns(ticks, 0) if ticks else 0
 
 
@@ -100,7 +88,8 @@ def _record_prelude() -> None:
     journal = base.journal
     parent = parse_traceparent(settings.context.get("TRACEPARENT", ""))
     parent_id = parent[1] if parent else ids.implied_root_id(journal.trace_id)
-    resource = {names.SERVICE_NAME: environ.get("OTEL_SERVICE_NAME") or journal.carried["_JOBTRACE_RUN_NAME"]}
+    service = environ.get("OTEL_SERVICE_NAME") or journal.carried["_JOBTRACE_RUN_NAME"]
+    resource = {names.SERVICE_NAME: service, **settings.resource}
     for name, start, end in stages:
         attributes: dict[str, object] = {**_PRELUDE, names.STAGE: name}
         if not environ.get(BEGAN, "0")[-1:].isdecimal():
