@@ -253,7 +253,8 @@ def test_failures_wrapping_hooks_and_nodes_run_by_hand(jobs):
     """,
         JOBTRACE_RUN_ID="all",
     )
-    assert result.stdout.split("\n")[-6:] == ["20", "{'twice': 8}", "method", "told", "raised", ""]
+    printed = [line for line in result.stdout.splitlines() if not line.startswith((" ", "["))]
+    assert printed == ["20", "{'twice': 8}", "method", "told", "raised"]
     trace = jobs.trace()
     assert tree(trace, one(trace, "job.py")) == lines("""
         job.py

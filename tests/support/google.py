@@ -1,4 +1,4 @@
-"""Loopback stand-ins for Vertex AI, Cloud Storage and BigQuery. The real clients talk to them without credentials."""
+"""Loopback stand-ins for Vertex AI and BigQuery. The real clients talk to them without credentials."""
 
 import contextlib
 import json

@@ -97,15 +97,13 @@ class Run:
 
 
 class Api:
-    """Lists CustomJobs two to a page. It also answers for the bucket that the SDK looks at before a submission."""
+    """Lists CustomJobs two to a page. A job that is submitted has succeeded at once."""
 
     def __init__(self, *runs):
         self.messages = {message.name: message for run in runs for message in (run.job(), *run.custom_jobs)}
 
     def answer(self, method, path, query, body):
         name = path.removeprefix("/v1/")
-        if path.startswith("/storage/"):
-            return {"name": path.rpartition("/")[2], "projectNumber": "123"}
         if method == "POST":
             job = types.PipelineJob.from_json(body)
             job.name, job.state = f"{LOCATION}/pipelineJobs/{query['pipelineJobId']}", "PIPELINE_STATE_SUCCEEDED"

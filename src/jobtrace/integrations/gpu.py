@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _LOOK_EVERY_US = 1_000_000
-# The driver samples between six times and once a second. A longer gap is samples that it has already dropped.
+# The driver samples between six times and once a second.
 _LONGEST_PERIOD_US = 1_100_000
 _IDLE_PERCENT = 5
 # With any of these, someone set the devices aside for this job. A workstation's GPU is merely there.
@@ -116,9 +116,12 @@ class _Device:
     def read_samples(self) -> None:
         nvml = self._nvml
         reply = _ask(nvml.nvmlDeviceGetSamples, self._handle, nvml.NVML_GPU_UTILIZATION_SAMPLES, self._seen_until)
-        for stamp, percent in sorted((one.timeStamp, one.sampleValue.uiVal) for one in reply[1]) if reply else ():
+        samples = sorted((one.timeStamp, one.sampleValue.uiVal) for one in reply[1] if one.timeStamp) if reply else []
+        spacing = (samples[-1][0] - samples[0][0]) // (len(samples) - 1) if len(samples) > 1 else _LONGEST_PERIOD_US
+        for stamp, percent in samples:
             if stamp > self._seen_until:
-                period, self._seen_until = min(stamp - self._seen_until, _LONGEST_PERIOD_US), stamp
+                # A longer gap is samples that the driver has already dropped.
+                period, self._seen_until = min(stamp - self._seen_until, 2 * spacing, _LONGEST_PERIOD_US), stamp
                 self.observed += period
                 self.busy += period * min(percent, 100) / 100
                 self.idle += period if percent < _IDLE_PERCENT else 0

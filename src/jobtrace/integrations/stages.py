@@ -43,7 +43,7 @@ def enclosing(kind: type[S]) -> S | None:
     span = current_span()
     while span is not None and not (isinstance(span, kind) and span.recording):
         span = span.parent
-    return span  # type: ignore[return-value]
+    return span
 
 
 def run_for(name: str) -> AbstractContextManager[object]:

@@ -28,10 +28,19 @@ _callbacks: "dict[str, list[Callable[[ModuleType], object]]]" = {}
 
 def when_imported(name: str, callback: "Callable[[ModuleType], object]") -> None:
     """Call back with a module as soon as it has loaded, and again if it is loaded afresh. Never imports it."""
-    _callbacks.setdefault(name, []).append(callback)
+    served = None
+
+    def once(module: "ModuleType") -> None:
+        # Importing a.b reports it twice if importing a has already loaded it.
+        nonlocal served
+        if module is not served:
+            served = module
+            callback(module)
+
+    _callbacks.setdefault(name, []).append(once)
     module = sys.modules.get(name)
     if module is not None and not getattr(getattr(module, "__spec__", None), "_initializing", False):
-        guarded(callback)(module)
+        guarded(once)(module)
 
 
 def forget_callbacks() -> None:

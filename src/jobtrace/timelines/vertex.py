@@ -32,7 +32,8 @@ class _Timeline:
         self.spans: list[Span] = []
         tasks = {task.id: task for task in job.tasks}
         attempts = [custom_jobs.get(id_of(name)) for task in tasks.values() for name in task.attempts]
-        self._latest = max(record.stamps.latest for record in (job, *tasks.values(), *filter(None, attempts)))
+        all_stamps = [job.stamps, *(task.stamps for task in job.tasks), *(each.stamps for each in attempts if each)]
+        self._latest = max(stamps.latest for stamps in all_stamps)
         is_final = job.stamps.is_over and all(attempts)
         self._version = "" if is_final else f"{self._latest} {sorted(each.id for each in attempts if each)}"
         self._children: dict[str, list[Task]] = defaultdict(list)
@@ -134,7 +135,7 @@ class _Timeline:
             for other, flag in needs
         )
         first = self._custom_jobs.get(id_of(task.attempts[0])) if task.attempts else None
-        began = min(filter(None, (stamps.started, first and first.stamps.created, end)), default=0)
+        began = min(filter(None, (stamps.started, first.stamps.created if first else 0, end)), default=0)
         if planned is None:
             # With no definition, all that is known is that the task existed and hadn't started.
             ready = began

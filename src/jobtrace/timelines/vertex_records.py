@@ -14,10 +14,30 @@ from jobtrace.timelines.k8s import fields
 from jobtrace.timelines.k8s.fields import Raw
 
 # Enums, in the order of their numbers. The tests compare them with the client's own.
-TASK_STATES = (
-    ["UNSPECIFIED", "PENDING", "RUNNING", "SUCCEEDED", "CANCEL_PENDING", "CANCELLING", "CANCELLED", "FAILED", "SKIPPED", "NOT_TRIGGERED"]
-)
-JOB_STATES = ["UNSPECIFIED", "QUEUED", "PENDING", "RUNNING", "SUCCEEDED", "FAILED", "CANCELLING", "CANCELLED", "PAUSED", "EXPIRED"]
+TASK_STATES = [
+    "UNSPECIFIED",
+    "PENDING",
+    "RUNNING",
+    "SUCCEEDED",
+    "CANCEL_PENDING",
+    "CANCELLING",
+    "CANCELLED",
+    "FAILED",
+    "SKIPPED",
+    "NOT_TRIGGERED",
+]
+JOB_STATES = [
+    "UNSPECIFIED",
+    "QUEUED",
+    "PENDING",
+    "RUNNING",
+    "SUCCEEDED",
+    "FAILED",
+    "CANCELLING",
+    "CANCELLED",
+    "PAUSED",
+    "EXPIRED",
+]
 ACCELERATORS = [
     "",
     *(f"NVIDIA_TESLA_{model}" for model in ("K80", "P100", "V100", "P4", "T4")),

@@ -93,7 +93,8 @@ def _figures(source: Any, created: int, started: int, ended: int) -> dict[str, o
 def _query(prefix: str) -> Wrapper:
     def wrapper(wrapped: Callable[..., Any], client: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         project = kwargs.get("project") or client.project
-        call = current_span() and guarded(_Call)(argument(args, kwargs, 0, "query"), "query", project, prefix)
+        query = argument(args, kwargs, 0, "query")
+        call = None if current_span() is None else guarded(_Call)(query, "query", project, prefix)
         if call is None:
             return wrapped(*args, **kwargs)
         call.submits = True

@@ -1,0 +1,87 @@
+"""The real nvidia-ml-py, loading a stand-in for the driver's library."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from jobtrace import conventions as names
+from jobtrace.analysis.explain import explain
+from tests.support import needs
+from tests.support.jobs import one
+
+JOB = """
+    import os, sys, time
+    import jobtrace
+    from kedro.pipeline import Node
+
+    def train():
+        start, busy, idle = time.time(), float(sys.argv[1]), float(sys.argv[2])
+        os.environ.update(GPU_BUSY_FROM=f"{start * 1e6:.0f}", GPU_BUSY_UNTIL=f"{(start + busy) * 1e6:.0f}")
+        time.sleep(busy + idle)
+        print(len(os.listdir("/proc/self/task")), "pynvml" in sys.modules)
+        return 1
+
+    with jobtrace.run("training"):
+        Node(train, None, "model", name="train").run()
+"""
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driver")
+    source = Path(__file__).with_name("nvml.c")
+    subprocess.run([needs.program("cc"), "-shared", "-fPIC", "-o", folder / "libnvidia-ml.so.1", source], check=True)
+    return {"LD_LIBRARY_PATH": folder, "CUDA_VISIBLE_DEVICES": "0,1", "GPU_MEMORY": 1 << 30}
+
+
+def train(jobs, busy, idle, **env):
+    printed = jobs.run(JOB, busy, idle, JOBTRACE_SERVICE="1", **env).stdout.splitlines()[-1]
+    trace = jobs.trace()
+    return one(trace, "node train"), explain(trace), printed
+
+
+def causes(explanation):
+    return [finding.cause for finding in explanation.findings]
+
+
+def test_a_step_that_mostly_leaves_its_gpus_idle(jobs, driver):
+    step, explanation, _ = train(jobs, 0.6, 2.4, **driver, JOBTRACE_SAMPLE="1")
+    assert step.attributes[names.GPU_DEVICES] == ["Tesla T4"] * 2
+    assert (step.number(names.GPU_MEMORY_USED), step.number(names.GPU_MEMORY_TOTAL)) == (1 << 30, 32 << 30)
+    assert step.number(names.GPU_OBSERVED_S) > 2.8
+    assert step.number(names.GPU_UTILISATION) == pytest.approx(0.9 * 0.6 / 3, abs=0.06)
+    finding = explanation.findings[0]
+    assert (finding.cause, finding.subject) == ("gpu_idle", "node train")
+    assert finding.seconds == pytest.approx(2.4, rel=0.25) and "2 x Tesla T4" in finding.evidence
+
+
+def test_a_busy_gpu_is_no_finding_and_needs_no_thread(jobs, driver):
+    step, explanation, printed = train(jobs, 1, 0, **{**driver, "CUDA_VISIBLE_DEVICES": "GPU-1"})
+    assert step.attributes[names.GPU_DEVICES] == ["Tesla T4"] and step.number(names.GPU_UTILISATION) > 0.6
+    assert "gpu_idle" not in causes(explanation) and printed == "1 True"
+
+
+def test_what_the_driver_has_forgotten_is_not_called_idle(jobs, driver):
+    step, explanation, _ = train(jobs, 2, 2.5, **driver)
+    assert step.number(names.GPU_OBSERVED_S) < 2.1 and "gpu_idle" not in causes(explanation)
+    assert any("GPU utilisation was seen for only" in note for note in explanation.notes)
+
+
+@pytest.mark.parametrize(("visible", "found"), [("0,1", True), (None, False)])
+def test_an_untouched_gpu_is_idle_if_it_was_set_aside(jobs, driver, visible, found):
+    env = {**driver, "GPU_MEMORY": 0, "GPU_NO_SAMPLES": 1, "CUDA_VISIBLE_DEVICES": visible}
+    step, explanation, _ = train(jobs, 0, 0.8, **env, NVIDIA_VISIBLE_DEVICES=None)
+    assert names.GPU_UTILISATION not in step.attributes and ("gpu_idle" in causes(explanation)) == found
+
+
+def test_a_library_without_a_driver_is_no_gpu(jobs, driver):
+    step, _, _ = train(jobs, 0, 0, **driver, GPU_NO_DRIVER=1)
+    assert names.GPU_DEVICES not in step.attributes
+
+
+def test_without_the_library_nothing_is_loaded(jobs):
+    if Path("/dev/nvidiactl").exists():
+        needs.missing("this machine has a GPU", optional=True)
+    step, _, printed = train(jobs, 0, 0)
+    assert names.GPU_DEVICES not in step.attributes and printed == "1 False"
