@@ -7,7 +7,7 @@ from jobtrace import conventions as names
 from jobtrace import ids
 from jobtrace.analysis.explain import explain
 from tests.support.google import serve
-from tests.support.jobs import Jobs, assert_whole, lines, named, one, tree
+from tests.support.jobs import Jobs, assert_whole, is_incidental, lines, named, one, tree
 
 
 def test_a_submission_joins_the_trace_of_its_job(jobs):
@@ -157,7 +157,7 @@ def test_a_procedure_is_the_slow_query(runs):
 
 def test_pending_is_queue_time_whatever_the_servers_clock_says(runs):
     trace = runs["queued"]
-    assert tree(trace) == lines("""
+    assert tree(trace, hide=lambda span: is_incidental(span) or span.flag(names.BACKGROUND)) == lines("""
         queued
           SELECT shop.queued_skewed
             pending

@@ -117,11 +117,12 @@ def node_trees(trace):
 def test_every_runner_gives_the_same_nodes(quick, postgres, options, context):
     postgres.sql("CREATE OR REPLACE PROCEDURE rebuild(key text) LANGUAGE sql AS 'SELECT pg_sleep(0.3)'")
     quick.write("src/orders/pipeline_registry.py", REGISTRY)
-    # Kedro gives a spawned worker the project's hooks only if that is the default start method too.
-    program = f"import multiprocessing as m; m.set_start_method({context!r}); import kedro.framework.cli as c; c.main()"
-    result = quick.command(
-        quick.python, "-c", program, "run", *options.split(), DATABASE=postgres.url, KEDRO_MP_CONTEXT=context
-    )
+    # A plugin, because Kedro loses the hooks of settings.py in a spawned worker.
+    quick.write("src/orders/settings.py", "")
+    quick.write("src/audit.py", NO_WAIT.replace("HOOKS = (Audit(),)", "hooks = Audit()"))
+    quick.write("src/audit-1.dist-info/METADATA", "Name: audit\nVersion: 1\n")
+    quick.write("src/audit-1.dist-info/entry_points.txt", "[kedro.hooks]\naudit = audit:hooks\n")
+    result = quick.command("kedro", "run", *options.split(), DATABASE=postgres.url, KEDRO_MP_CONTEXT=context)
     assert "rows: 1000" in result.stdout
     trace = quick.trace()
     assert node_trees(trace) == lines(NODES)

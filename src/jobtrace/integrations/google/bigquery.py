@@ -3,7 +3,8 @@
 No request is added: the stamps are those in replies that the client gets anyway.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -63,9 +64,10 @@ class _Call(Span):
 
 
 def attach(module: ModuleType) -> None:
-    wrap_when_imported("google.cloud.bigquery.client", {"Client.query": _query("submit ")})
+    hooks = {"Client.query": _query("submit "), "create_span": _request}
     if hasattr(module.Client, "query_and_wait"):
-        wrap_when_imported("google.cloud.bigquery.client", {"Client.query_and_wait": _query("")})
+        hooks["Client.query_and_wait"] = _query("")
+    wrap_when_imported("google.cloud.bigquery.client", hooks)
     wrap_when_imported("google.cloud.bigquery.job.query", {"QueryJob.result": _result})
     wrap_when_imported(
         "google.cloud.bigquery.job.base", {"_AsyncJob.result": _result, "_AsyncJob._set_properties": _set_properties}
@@ -115,6 +117,17 @@ def _result(wrapped: Callable[..., Any], job: Any, args: tuple[Any, ...], kwargs
         return wrapped(*args, **kwargs)
     with call:
         return wrapped(*args, **kwargs)
+
+
+@contextmanager
+def _request(wrapped: Callable[..., Any], _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Any]:
+    """The client's own OpenTelemetry span for a request. Inside a call of ours, that is only a way to wait."""
+    outer = current_span()
+    with wrapped(*args, **kwargs) as span:
+        request = current_span()
+        if isinstance(outer, _Call) and request is not None and request is not outer:
+            request.note({names.BACKGROUND: True})
+        yield span
 
 
 def _set_properties(wrapped: Callable[..., Any], job: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
