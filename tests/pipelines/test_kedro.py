@@ -140,8 +140,8 @@ def test_every_runner_gives_the_same_nodes(quick, postgres, options, context):
     assert quick.journals.resolve(one(trace, "pipeline __default__").text(names.RUN_ID)) == trace.trace_id
     explanation = explain(trace)
     assert sum(explanation.ledger.values()) == pytest.approx(trace.wall_s)
-    assert one(trace, "CALL rebuild").span_id in explanation.critical_path
     if "Sequential" in options:
+        assert explanation.ledger["db"] > 0.2
         first, second = sorted((one(trace, "node count"), one(trace, "node rebuild")), key=lambda span: span.start)
         assert trace.children(second)[0].start <= first.start
 

@@ -35,7 +35,9 @@ def late_starts(shape: Shape, spans: list[Span]) -> Iterator[tuple[Span, int]]:
 
 
 def _wait_in(shape: Shape, step: Span) -> Span | None:
-    return next((child for child in shape.trace.children(step) if child.category == names.QUEUE), None)
+    """A wait that yields is for another step's outcome, not for a slot."""
+    waits = (child for child in shape.trace.children(step) if child.category == names.QUEUE)
+    return next((wait for wait in waits if not wait.flag(names.YIELDS)), None)
 
 
 def _backlogs(waiting: list[tuple[Span, Span]]) -> Iterator[tuple[int, int, list[tuple[Span, Span]]]]:
