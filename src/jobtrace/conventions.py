@@ -150,6 +150,8 @@ DB_NAMESPACE = "db.namespace"
 DB_QUERY_TEXT = "db.query.text"
 DB_QUERY_SUMMARY = "db.query.summary"
 DB_OWNER = "jobtrace.db.owner"
+# For one call that goes to the server many times.
+DB_ROUND_TRIPS = "jobtrace.db.round_trips"
 DB_STATUS_CODE = "db.response.status_code"
 SERVER_ADDRESS = "server.address"
 SERVER_PORT = "server.port"

@@ -101,3 +101,53 @@ def test_a_lock_wait_has_its_line_and_what_the_others_did(sketch):
     sketch.stall(process, "lock", 0, 5, line=42, stall_others=["save (api.py:7)"])
     assert findings(sketch) == [("lock_wait", 5, "job.py:42")]
     assert "save (api.py:7)" in explain(sketch.trace()).findings[0].evidence
+
+
+def test_a_row_by_row_executemany_is_round_trips(sketch):
+    process = sketch.process("job", 0, 2, cpu_s=0)
+    sketch.inside(process, "INSERT t", 0, 2, "db", db_round_trips=200)
+    assert findings(sketch) == [("db_round_trips", 2, "INSERT t")]
+    assert "execute_values" in explain(sketch.trace()).findings[0].advice
+
+
+@pytest.mark.parametrize(
+    ("connect_s", "calls", "cause", "is_far"),
+    [(0.2, 15, "db_round_trips", True), (0.004, 15, "db_slow_query", False), (0.004, 30, "db_round_trips", False)],
+)
+def test_the_time_to_connect_tells_a_distant_database_from_a_slow_one(sketch, connect_s, calls, cause, is_far):
+    process = sketch.process("job", 0, 1 + calls / 10, cpu_s=1 - connect_s)
+    sketch.inside(process, "connect", 0, connect_s, "db_connect", server_address="db")
+    sketch.inside(process, "SELECT", 1, 1 + calls / 10, "db", count=calls, total_s=calls / 10, server_address="db")
+    (found,) = explain(sketch.trace()).findings
+    assert (found.cause, "closer to the database" in found.advice) == (cause, is_far)
+
+
+def test_a_wait_for_a_timer_is_placed_where_it_was_waited_for(sketch):
+    process = sketch.process("job", 0, 2, cpu_s=0)
+    sketch.add("thread Timer", 0, 2, process, role="thread", thread_id=99, cpu_s=0)
+    sketch.stall(process, "wait", 0, 2, line=3)
+    assert findings(sketch) == [("blocked_call", 2, "job.py:3")]
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes", "cause", "subject"),
+    [
+        ("ffmpeg", {"process.executable.name": "ffmpeg"}, "slow_child", "ffmpeg"),
+        ("connect", {"db.system": "postgresql", "server.address": "db"}, "db_connection_churn", "db"),
+        ("GET", {"http.method": "GET", "http.url": "https://me:pw@api.test/a?b"}, "blocked_call", "GET api.test"),
+    ],
+)
+def test_other_tracers_spans_are_read_by_their_conventions(sketch, name, attributes, cause, subject):
+    call = sketch.add(name, 1, 9, sketch.add("job", 0, 10))
+    call.kind, call.attributes = names.CLIENT, attributes
+    assert findings(sketch) == [(cause, 8, subject)]
+    assert "on the CPU" not in explain(sketch.trace()).findings[0].evidence
+
+
+def test_any_span_can_show_a_skewed_clock_and_two_roots_lack_nothing(sketch):
+    root = sketch.add("job", 5, 10, resource={names.HOST_NAME: "here"})
+    sketch.add("handle", 2, 4, root, resource={names.HOST_NAME: "there"})
+    sketch.add("another root", 6, 7)
+    assert [note for note in explain(sketch.trace()).notes if "unexplained" not in note] == [
+        "The clock on there is at least 3.0 s behind: a span there starts before its parent."
+    ]

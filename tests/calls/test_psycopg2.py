@@ -275,3 +275,15 @@ def test_tracebacks_are_as_untraced(jobs, postgres):
     traced = jobs.run(program, postgres.url, _JOBTRACE_STRICT=None)
     assert traced.stderr.count("Traceback") == 6
     assert traced.stderr == jobs.run(program, postgres.url, JOBTRACE=None).stderr
+
+
+def test_executemany_counts_its_round_trips(jobs, postgres):
+    source = """
+        import psycopg2, sys
+        cursor = psycopg2.connect(sys.argv[1]).cursor()
+        cursor.execute("CREATE TEMP TABLE t (a int)")
+        cursor.executemany("INSERT INTO t VALUES (%s)", ((n,) for n in range(3)))
+        cursor.executemany("DELETE FROM t WHERE a = %s", [(8,), (9,)])
+    """
+    jobs.run(source, postgres.url)
+    assert [one(jobs.trace(), name).number(names.DB_ROUND_TRIPS) for name in ("INSERT t", "DELETE t")] == [3, 2]

@@ -18,6 +18,7 @@ from tests.support import planted
         ("https://example.org/deployments-and-daemonsets/2030-01-01_daily-report.csv", None),
         ("s3://bucket/Report2030FinalVersion.csv", None),
         ("/login?next=https://example.org/", "/login"),
+        ("https://example.org/day=1/a&api_key=x/b%3Fq%3Dx", "https://example.org/day=1/REDACTED/b"),
         ("", ""),
         pytest.param("https://user:" + "p" * MAX_URL + "@host", "…", id="too long"),
     ],
@@ -46,6 +47,11 @@ def test_free_text(text, cleaned):
 def test_attributes():
     given = {"db_password": 1, "rows": (1, 2), "mixed": [1, "a"], "frame": object(), "absent": None}
     assert clean_attributes(given) == {"db_password": "?", "rows": [1, 2], "mixed": ["1", "a"], "frame": "<object>"}
+
+
+@pytest.mark.parametrize("name", ["auth", "db_pass", "passphrase", "AccessKey", "private-key"])
+def test_usual_names_for_secrets(name):
+    assert clean_attributes({name: "x", "author": "me"}) == {name: "?", "author": "me"}
 
 
 def test_no_planted_secret_shows():

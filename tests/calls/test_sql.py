@@ -28,6 +28,7 @@ POSTGRESQL = [
     ("TRUNCATE TABLE t; CALL etl.load(%s)", None, "TRUNCATE t; CALL etl.load"),
     ("CREATE ROLE r PASSWORD 'x'", "CREATE ROLE r PASSWORD ?", "CREATE ROLE r"),
     ("SET LOCAL app.key TO bare", "SET LOCAL app.key TO ?", "SET"),
+    ("ALTER ROLE r SET app.key = bare", "ALTER ROLE r SET app.key = ?", "ALTER ROLE r"),
     ("DO $$ BEGIN PERFORM 1; END $$", "DO ?", "DO"),
     # Batches of any size come out alike.
     (

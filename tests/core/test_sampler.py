@@ -114,3 +114,18 @@ def test_under_gevent(jobs, jobtrace_first):
 def test_no_thread_is_started_unless_asked_for(jobs):
     source = "import json, os; print(len(os.listdir('/proc/self/task')))"
     assert jobs.run(source, JOBTRACE_SAMPLE=None).stdout == "1\n"
+
+
+def test_an_idle_event_loop_is_placed_in_the_task_that_it_waits_for(every):
+    source = """
+        import asyncio
+        async def fetch():
+            await asyncio.sleep(0.5)
+        async def stage():
+            await asyncio.create_task(fetch())
+        async def main():
+            await asyncio.gather(asyncio.sleep(0), stage())
+        asyncio.run(main())
+    """
+    every.run(source, JOBTRACE_SAMPLE=1)
+    assert ("wait", 3) in stalls(every.trace())

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from jobtrace import conventions as names
+from jobtrace import ids
 from jobtrace.analysis import words
 from jobtrace.analysis.case import Case, ranked, total
 from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE
@@ -58,9 +59,12 @@ def _hottest(case: Case) -> list[str]:
 def _incomplete_spans(case: Case) -> Iterator[str]:
     flags = (names.RUNNING, names.UNFINISHED, names.PLACEHOLDER)
     found = Counter(flag for span in case.trace.spans for flag in flags if flag in span.attributes and span.flag(flag))
+    root = case.trace.root
+    # Several roots are joined under one that nothing names.
+    found[names.PLACEHOLDER] -= root.span_id == ids.derived_span_id(root.trace_id, "common root")
     if found[names.RUNNING]:
         yield "The run is still going, or its end hasn't been seen: the figures are those so far."
-    elif found[names.PLACEHOLDER]:
+    elif found[names.PLACEHOLDER] > 0:
         yield f"The trace lacks {words.count(found[names.PLACEHOLDER], 'span')} that others name as their parent."
     if found[names.UNFINISHED]:
         yield f"A process died with {words.count(found[names.UNFINISHED], 'span')} open; those have no CPU figures."
@@ -72,13 +76,13 @@ def _clocks(case: Case) -> Iterator[str]:
     if resolution >= 1:
         yield f"The scheduler's stamps have {resolution:g} s resolution, so each of its phases may be off by that much."
     skew, hosts = 0.0, ""
-    for process in case.with_role(names.PROCESS):
-        parent = trace.parent(process)
-        if parent is not None and parent.text(names.HOST_NAME) != process.text(names.HOST_NAME):
-            early = (parent.start - process.start) / 1e9 - parent.number(names.RESOLUTION_S)
-            if early > skew:
-                skew, hosts = early, process.text(names.HOST_NAME)
+    for span in trace.spans:
+        parent = trace.parent(span)
+        # A scheduler's stamps come from its own clock, and a job may well have been queued before it was seen.
+        if parent is None or span.start >= parent.start or span.role not in ("", names.PROCESS):
+            continue
+        if (host := span.text(names.HOST_NAME)) and host != parent.text(names.HOST_NAME):
+            early = (parent.start - span.start) / 1e9 - parent.number(names.RESOLUTION_S)
+            skew, hosts = max((skew, hosts), (early, host))
     if skew > _SKEW_WORTH_A_NOTE_S:
-        yield (
-            f"The clock on {hosts} is at least {words.duration(skew)} behind: a process there starts before its parent."
-        )
+        yield f"The clock on {hosts} is at least {words.duration(skew)} behind: a span there starts before its parent."

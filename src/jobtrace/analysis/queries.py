@@ -26,7 +26,8 @@ def calls(spans: Iterable[Span]) -> float:
 
 
 def _calls(span: Span) -> float:
-    return max(1.0, span.number(names.COUNT, 1)) if names.COUNT in span.attributes else 1.0
+    key = names.COUNT if names.COUNT in span.attributes else names.DB_ROUND_TRIPS
+    return max(1.0, span.number(key, 1)) if key in span.attributes else 1.0
 
 
 def mean_seconds(span: Span) -> float:
@@ -37,10 +38,25 @@ def may_be_long(span: Span) -> bool:
     return mean_seconds(span) >= _LONG_S / 5
 
 
-def is_long(span: Span, round_trip_s: float, calls_in_run: float) -> bool:
+def is_long(span: Span, round_trip_s: float, calls_in_run: float, connect_s: float) -> bool:
     """Whether a call's time was the server's work rather than the trip there."""
     seconds = mean_seconds(span)
-    return seconds >= _LONG_S or (may_be_long(span) and (calls_in_run < _FEW or seconds > 20 * round_trip_s))
+    is_one_of_few = calls_in_run < _FEW and not may_be_a_trip(seconds, connect_s)
+    return seconds >= _LONG_S or (may_be_long(span) and (is_one_of_few or seconds > 20 * round_trip_s))
+
+
+def may_be_a_trip(seconds: float, connect_s: float) -> bool:
+    """Connecting takes at least one trip to the server."""
+    return seconds <= 1.2 * connect_s
+
+
+def connect_seconds(trace: Trace) -> dict[str, float]:
+    """The quickest connection to each server."""
+    quickest: dict[str, float] = {}
+    for span in trace.spans:
+        if span.attributes.get(names.CATEGORY) == names.DB_CONNECT and span.error is None:
+            quickest[server(span)] = min(mean_seconds(span), quickest.get(server(span), span.seconds))
+    return quickest
 
 
 def server(span: Span) -> str:

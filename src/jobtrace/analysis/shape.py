@@ -27,12 +27,12 @@ def own_category(span: Span) -> str:
     if category is not None:
         return category if isinstance(category, str) and category in _CATEGORIES else ""
     if names.DB_SYSTEM in attributes or "db.system" in attributes:
-        return names.DB
-    if span.kind == names.CLIENT and any(
-        key in attributes for key in ("http.request.method", "http.method", "rpc.system")
-    ):
+        return names.DB_CONNECT if span.name.lower() == "connect" else names.DB
+    if span.kind != names.CLIENT:
+        return ""
+    if any(key in attributes for key in ("http.request.method", "http.method", "rpc.system")):
         return names.NETWORK
-    return ""
+    return names.BLOCKED if names.EXECUTABLE_NAME in attributes and names.ROLE not in attributes else ""
 
 
 def is_fold(span: Span) -> bool:

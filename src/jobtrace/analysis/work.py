@@ -12,6 +12,7 @@ from jobtrace.model import Span
 
 # A thread that does less than this share of the time is watching, not working.
 _WORKING_SHARE = 0.2
+_SURELY_SAMPLED_S = 0.15
 
 
 @dataclass(slots=True, eq=False)
@@ -91,6 +92,8 @@ class Works:
         is_spare = False
         if span.flag(names.YIELDS):
             is_spare = True
+        elif role == names.THREAD and not outlives and self._says_nothing(span):
+            return
         elif role == names.THREAD and span.text(names.THREAD_ID) not in self._awaited:
             cut_short = span.flag(names.DAEMON) and names.CPU_S not in span.attributes
             is_working = self._is_working(span, stalls_count=not cut_short)
@@ -112,6 +115,13 @@ class Works:
                 work.start = min(work.end, max(work.start, self._process_ends[index - 1]))
         if work.end > work.start:
             (self._spare if is_spare else self.main).append(work)
+
+    def _says_nothing(self, thread: Span) -> bool:
+        """Of a thread that idled in none of the job's code, such as a Timer, the line that waited for it says more."""
+        shape = self._shape
+        if shape.samples.of(self._top) is None or thread.seconds < _SURELY_SAMPLED_S or shape.trace.children(thread):
+            return False
+        return shape.samples.of(thread) is None and not self._is_working(thread, stalls_count=False)
 
     def _is_working(self, thread: Span, stalls_count: bool) -> bool:
         shape = self._shape

@@ -9,7 +9,10 @@ if TYPE_CHECKING:
 MAX_URL = 16_384
 _MAX_ITEMS = 128
 _SECRET_NAMES = ("password", "passwd", "pwd", "secret", "authorization", "credential", "cookie", "signature")
-_SECRET_ENDINGS = ("token", "apikey", "api_key", "api-key", "access_key", "private_key", "dsn")
+_SECRET_ENDINGS = (
+    *("token", "dsn", "auth", "passphrase", "db_pass", "dbpass"),
+    *(kind + gap + "key" for kind in ("api", "access", "private") for gap in ("", "_", "-")),
+)
 
 
 def is_secret_name(name: str) -> bool:
@@ -43,7 +46,8 @@ def clean_url(url: str) -> str:
 
 def clean_path(target: str) -> str:
     """The same for the part of a web URL that follows the host."""
-    segments = _path_alone(target)[:MAX_TEXT].split("/")
+    # A query that was escaped along with the path is a query all the same.
+    segments = _path_alone(target)[:MAX_TEXT].partition("%3F")[0].partition("%3f")[0].split("/")
     return "/".join(["REDACTED" if _looks_like_token(segment) else segment for segment in segments])
 
 
@@ -60,6 +64,8 @@ def _before(text: str, delimiters: str) -> str:
 
 def _looks_like_token(segment: str) -> bool:
     """Webhooks and bot APIs put their secret in the path."""
+    if "=" in segment and any(map(is_secret_name, segment.split("=")[:-1])):
+        return True
     if len(segment) < 20:
         return False
     if segment.lower() != segment != segment.upper():

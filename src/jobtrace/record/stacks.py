@@ -26,6 +26,8 @@ _BY_CALLEE = {
 }
 # A library's frame is the place only when the user's own is further up than this.
 _LIBRARY_DEPTH = 15
+_AWAITED_DEPTH = 8
+_MAX_GATHERED = 1000
 _MAX_CACHED = 4096
 _STANDARD_FOLDER = os.path.dirname(os.__file__) + "/"
 
@@ -101,12 +103,19 @@ class Glimpse:
 
 
 def _awaiting_frame(task: object) -> "FrameType | None":
-    """An idle event loop's stack says nothing. The line where its main task awaits does."""
+    """An idle event loop's stack says nothing. Follow its main task, through those it awaits, to the innermost line."""
     found = None
-    coroutine = getattr(task, "_coro", None)
-    while (frame := getattr(coroutine, "cr_frame", None)) is not None:
-        found = frame if _origin(frame) == _USER else found
-        coroutine = getattr(coroutine, "cr_await", None)
+    for _ in range(_AWAITED_DEPTH):
+        coroutine = getattr(task, "_coro", None)
+        while (frame := getattr(coroutine, "cr_frame", None)) is not None:
+            found = frame if _origin(frame) == _USER else found
+            coroutine = getattr(coroutine, "cr_await", None)
+        task = getattr(task, "_fut_waiter", None)
+        if type(task).__name__ == "_GatheringFuture":
+            gathered = getattr(task, "_children", ())[:_MAX_GATHERED]
+            task = next((each for each in gathered if getattr(each, "_state", "") == "PENDING"), None)
+        if task is None:
+            break
     return found
 
 

@@ -1,5 +1,7 @@
 """Any other wait whose place is known."""
 
+import re
+
 from jobtrace import conventions as names
 from jobtrace.analysis import words
 from jobtrace.analysis.case import Case, costliest, ranked
@@ -7,19 +9,22 @@ from jobtrace.analysis.ledger import Entry
 from jobtrace.analysis.results import Finding
 
 ORDER = 90
+_HOST = re.compile(r"(?s)\A(?:\w+://(?:[^/?#]*@)?([^/?#;]*))?.*")
 
 _WHAT_AND_ADVICE = {
     names.STALL_SLEEP: ("slept", "Shorten the sleep, or wait for the event itself"),
     names.STALL_SOCKET: ("waited on a socket", "Make the other end faster, or make the requests side by side"),
-    names.STALL_WAIT: ("waited for work that isn't traced", "Trace the other side, or stop waiting for it"),
+    names.STALL_WAIT: ("waited for a timer or untraced work", "Shorten the timeout, or trace the other side"),
     names.NETWORK: ("waited for replies", "Make the requests side by side, reuse the connection, or ask for less"),
     names.STALL_CALL: ("was blocked in a call", "See what that call waits for, such as a disk or a device"),
 }
 
 
 def _place(entry: Entry) -> str:
-    address = entry.span.text(names.SERVER_ADDRESS)
-    name = words.place(entry.span)
+    span = entry.span
+    url = span.text(names.URL) or span.text("http.url")
+    address = span.text(names.SERVER_ADDRESS) or (url and _HOST.sub(r"\1", url))
+    name = words.place(span)
     return f"{name} {address}" if address and address not in name else name
 
 

@@ -4,10 +4,16 @@ from jobtrace import conventions as names
 from jobtrace.analysis import queries, words
 from jobtrace.analysis.case import Case, costliest, ranked, spans_of, total
 from jobtrace.analysis.results import Finding
+from jobtrace.model import Span
 
 ORDER = 52
 # A trip within one data centre is quicker than this.
 _FAR_S = 0.002
+
+
+def _may_be_far(case: Case, call: Span, round_trip_s: float) -> bool:
+    connect_s = queries.connect_seconds(case.trace).get(queries.server(call), round_trip_s)
+    return bool(call.text(names.SERVER_ADDRESS)) and queries.may_be_a_trip(round_trip_s, connect_s)
 
 
 def find(case: Case) -> Finding | None:
@@ -23,11 +29,11 @@ def find(case: Case) -> Finding | None:
         f"{words.count(calls, 'call')} to {queries.server(worst)} took {words.duration(seconds / calls)} each."
         f" This statement made {queries.calls(spans_of(same)):,.0f} of them, in {words.duration(text_s)}."
     )
-    advice = (
-        "Do the work in fewer calls (a join, executemany, COPY, one commit):"
-        f" that saves up to {words.duration(seconds)}."
-    )
-    if round_trip_s > _FAR_S and worst.text(names.SERVER_ADDRESS):
+    remedy = "Do the work in fewer calls (a join, many rows in one statement, COPY, one commit)"
+    if names.DB_ROUND_TRIPS in worst.attributes:
+        remedy = "psycopg2's executemany makes a call for each row. Use extras.execute_values or COPY"
+    advice = f"{remedy}: that saves up to {words.duration(seconds)}."
+    if round_trip_s > _FAR_S and _may_be_far(case, worst, round_trip_s):
         advice += (
             f" Even the quick calls take {words.duration(round_trip_s)},"
             " so running closer to the database would help too."

@@ -13,7 +13,12 @@ def find(case: Case) -> Finding | None:
         return None
     everything = queries.statements(case.trace)
     round_trip_s, calls = queries.round_trip_seconds(everything), queries.calls(everything)
-    entries = case.entries(names.DB, where=lambda entry: queries.is_long(entry.span, round_trip_s, calls))
+    connects = queries.connect_seconds(case.trace)
+    entries = [
+        entry
+        for entry in case.entries(names.DB, where=lambda entry: queries.may_be_long(entry.span))
+        if queries.is_long(entry.span, round_trip_s, calls, connects.get(queries.server(entry.span), 0))
+    ]
     if not entries:
         return None
     statements = ranked(entries, queries.statement)

@@ -9,7 +9,11 @@ ORDER = 80
 
 
 def find(case: Case) -> Finding | None:
-    entries = case.entries(names.COMPUTE, names.BLOCKED, where=lambda entry: entry.span.role == names.SPAWN)
+    entries = case.entries(names.COMPUTE, where=lambda entry: entry.span.role == names.SPAWN)
+    entries += case.entries(
+        names.BLOCKED,
+        where=lambda entry: entry.span.role == names.SPAWN or names.EXECUTABLE_NAME in entry.span.attributes,
+    )
     if not entries:
         return None
     commands = ranked(entries, lambda entry: entry.span.name)
@@ -17,14 +21,15 @@ def find(case: Case) -> Finding | None:
     own = [entry for entry in entries if entry.span.name == command]
     cpu = total(entry for entry in own if entry.category == names.COMPUTE)
     runs = len(spans_of(own))
-    evidence = (
-        f"The run waited {words.duration(seconds)} for {words.count(runs, 'run')} of {command},"
-        f" which was on the CPU for {words.percent(cpu, seconds)} of that."
-    )
+    is_measured = any(names.CHILD_CPU_S in entry.span.attributes for entry in own)
+    evidence = f"The run waited {words.duration(seconds)} for {words.count(runs, 'run')} of {command}"
+    evidence += f", which was on the CPU for {words.percent(cpu, seconds)} of that." if is_measured else "."
     if len(commands) > 1:
         evidence += f" Other commands: {words.ranking(commands[1:])}."
     if runs >= 10:
         advice = f"Give {command} all its inputs in one call, or run the calls side by side."
+    elif not is_measured:
+        advice = f"Time {command} by itself to see whether it computes or waits, or do other work while it runs."
     elif cpu > seconds / 2:
         advice = f"{command} is computing: give it less to do or more threads, or do other work while it runs."
     else:

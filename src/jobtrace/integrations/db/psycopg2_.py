@@ -4,6 +4,7 @@ from weakref import WeakKeyDictionary
 
 from psycopg2 import Error, extensions
 
+from jobtrace import conventions as names
 from jobtrace.integrations import outgoing
 from jobtrace.integrations.db import postgres
 from jobtrace.integrations.db.database import Database, database
@@ -222,8 +223,14 @@ class _Cursor(_Base):  # type: ignore[misc]
             raise
 
     def executemany(self, *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self.connection).statement(_argument(args, kwargs, 0, "query")):
-            return super().executemany(*args, **kwargs)
+        rows = _argument(args, kwargs, 1, "vars_list")
+        with _database_of(self.connection).statement(_argument(args, kwargs, 0, "query")) as span:
+            result = super().executemany(*args, **kwargs)
+            # psycopg2 sends each row by itself. An iterator has no length, so the rows it affected stand in.
+            trips = len(rows) if type(rows) in (list, tuple) else self.rowcount
+            if trips > 1 and span.recording:
+                span.set(names.DB_ROUND_TRIPS, trips)
+            return result
 
     def callproc(self, *args: "Any", **kwargs: "Any") -> "Any":
         with _database_of(self.connection).statement(call_of(args, kwargs)):

@@ -17,7 +17,7 @@ _NEXT_ROW = re.compile(r"\s*,\s*(?:\(|\Z)")
 _PARENTHESIS = re.compile(r"[()]")
 _NULL_ITEM = re.compile(r"(?<=[(,])( ?)NULL\b", re.IGNORECASE)
 # Values that need no quotes: SET app.key = value, PRAGMA key = value, IDENTIFIED BY value.
-_SETTING = r"\A\s*(?:SET|PRAGMA)\s[\w. ]{1,80}?(?:=|\(|\sTO\s)\s*"
+_SETTING = r"\A\s*(?:(?:ALTER\s+(?:ROLE|USER|DATABASE|SYSTEM)\s.{0,160}?)?SET|PRAGMA)\s[\w. ]{1,80}?(?:=|\(|\sTO\s)\s*"
 _BARE_VALUE = re.compile(rf'({_SETTING}|\bIDENTIFIED\s+BY\s+|\bPASSWORD\s+(?="))(?![\s?%])[^)]+', re.IGNORECASE)
 
 # Queries that differ only in their literals are one entry here.
