@@ -168,6 +168,36 @@ def test_a_sigterm_to_every_process_still_delivers_the_jobs_end(jobs, receiver):
     receiver.wait_for(jobs.trace())
 
 
+def test_a_shipper_with_no_job_left_gives_up_and_the_next_one_takes_over(jobs):
+    receiver = Receiver(port=needs.free_port())
+    run(jobs, receiver)
+    stop_shippers(jobs)
+    (outbox,) = jobs.journals.path.glob("outbox/*")
+    impatient = "from jobtrace.ship import daemon, shipper; shipper._GIVE_UP_S = 0.3; daemon.main()"
+    jobs.command(jobs.python, "-c", impatient, outbox, **receiver.environ, JOBTRACE="0", timeout=50)
+    with receiver:
+        assert run(jobs, receiver) == []
+        for trace in jobs.traces():
+            receiver.wait_for(trace)
+    assert len(receiver.traces()) == 2
+
+
+@pytest.mark.parametrize("planted", ["is a link", "belongs to another user"])
+def test_an_outbox_that_is_not_the_jobs_own_is_left_alone(jobs, receiver, planted):
+    run(jobs, receiver)
+    stop_shippers(jobs)
+    (outbox,) = jobs.journals.path.glob("outbox/*")
+    if planted == "is a link":
+        outbox.symlink_to(outbox.rename(jobs.folder / "elsewhere"))
+    else:
+        needs.root("to give a folder away")
+        os.chown(outbox, 65534, 65534)
+    before = os.listdir(outbox)
+    (line,) = run(jobs, receiver)
+    assert f"its outbox {planted}" in line
+    assert os.listdir(outbox) == before
+
+
 def test_the_shipper_holds_none_of_the_jobs_pipes(jobs):
     reader, writer = os.pipe()
     environ = jobs.env(**Receiver(port=needs.free_port()).environ)

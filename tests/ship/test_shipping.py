@@ -74,6 +74,15 @@ def test_a_killed_jobs_open_spans_are_sent_as_unfinished(jobs, receiver):
     assert one(receiver.trace(), "stuck").flag(names.UNFINISHED)
 
 
+def test_jobtrace_run_ships_the_run_and_prints_its_link(jobs, receiver):
+    script = jobs.write("job.py", FAMILY)
+    result = jobs.cli(
+        "run", "--", jobs.python, script, **receiver.environ, JOBTRACE_GRAFANA_URL="http://localhost:3000"
+    )
+    assert f"http://localhost:3000/d/jobtrace-run?var-trace_id={jobs.trace().trace_id}" in result.stderr
+    assert_same(receiver.trace(), jobs.trace())
+
+
 def test_jobs_with_other_credentials_have_other_shippers(jobs, receiver):
     for tenant in ("a", "b"):
         jobs.run("pass", **receiver.environ, OTEL_EXPORTER_OTLP_HEADERS=f"tenant={tenant}", OTEL_SERVICE_NAME=tenant)

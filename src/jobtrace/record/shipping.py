@@ -118,12 +118,21 @@ def _post(outbox: str, name: str) -> None:
         if os.path.islink(outbox) or os.path.islink(os.path.dirname(outbox)):
             raise PermissionError(0, "its outbox is a link")
         try:
-            return os.close(os.open(f"{outbox}/{name}", os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600))
+            owner = os.lstat(outbox).st_uid
+            fd = os.open(f"{outbox}/{name}", os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         except FileNotFoundError:
             if last_try:
                 raise
             os.makedirs(os.path.dirname(outbox), 0o700, exist_ok=True)
             os.makedirs(outbox, 0o700, exist_ok=True)
+            continue
+        # Compared with the new file rather than our uid, because network filesystems map users.
+        is_ours = os.fstat(fd).st_uid == owner
+        os.close(fd)
+        if not is_ours:
+            os.unlink(f"{outbox}/{name}")
+            raise PermissionError(0, "its outbox belongs to another user")
+        return
 
 
 def _wake(pid: int) -> None:
@@ -143,16 +152,13 @@ def _ensure_running(settings: "Settings") -> int:
     global _last_launch
     fd = os.open(f"{settings.outbox}/lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
-        if os.fstat(fd).st_uid != os.stat(settings.outbox).st_uid:
-            raise PermissionError(0, "its outbox belongs to another user")
-        try:
-            os.lockf(fd, os.F_TEST, 0)
-        except (BlockingIOError, PermissionError):
-            pid = os.read(fd, 10).strip()
-            return int(pid) if pid.isdigit() else 0
-        except OSError:
-            # This filesystem has no locks. A second shipper can only repeat a span, never change it.
-            pass
+        os.lockf(fd, os.F_TEST, 0)
+    except (BlockingIOError, PermissionError):
+        pid = os.read(fd, 10).strip()
+        return int(pid) if pid.isdigit() else 0
+    except OSError:
+        # This filesystem has no locks. A second shipper can only repeat a span, never change it.
+        pass
     finally:
         os.close(fd)
     if is_configured(settings.environ) and time.monotonic() - _last_launch > 1:
