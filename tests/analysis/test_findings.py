@@ -151,3 +151,48 @@ def test_any_span_can_show_a_skewed_clock_and_two_roots_lack_nothing(sketch):
     assert [note for note in explain(sketch.trace()).notes if "unexplained" not in note] == [
         "The clock on there is at least 3.0 s behind: a span there starts before its parent."
     ]
+
+
+def test_a_pools_initializer_is_on_the_path(sketch):
+    process = sketch.process("job", 0, 3, cpu_s=0)
+    spawn = sketch.inside(process, "pool worker", 0, 3, role="spawn", background=True)
+    worker = sketch.process("pool worker", 0, 3, spawn, background=True, cpu_s=0)
+    sketch.inside(worker, "SELECT model", 0, 2, "db", cpu_s=0)
+    options = {"role": "task", "pool": "processes", "thread_id": worker.attributes[names.THREAD_ID]}
+    sketch.add("task score", 2, 3, process, resource=worker.resource, queued_s=2, cpu_s=1, **options)
+    assert findings(sketch) == [("db_slow_query", 2, "SELECT model")]
+
+
+def throttled(sketch, **figures):
+    counters = {"cpu_periods": 80, "cpu_throttled_periods": 78}
+    return sketch.process("job", 0, 8, resource={names.CPU_LIMIT: 0.25}, **counters, **figures)
+
+
+@pytest.mark.parametrize(
+    ("child_cpu_s", "expected"),
+    [
+        (2, [("cpu_throttled", 6, "limit 0.25 CPU"), ("slow_child", 2, "sh")]),
+        (0.5, [("slow_child", 6.5, "sh"), ("cpu_throttled", 1.5, "limit 0.25 CPU")]),
+    ],
+)
+def test_a_shells_commands_wait_for_the_cpu_limit_though_the_shell_does_not(sketch, child_cpu_s, expected):
+    sketch.inside(throttled(sketch, cpu_s=0), "sh", 0, 8, role="spawn", child_cpu_s=child_cpu_s, exit_code=0)
+    assert findings(sketch) == expected
+
+
+@pytest.mark.parametrize(("process_cpu_s", "seconds"), [(2, 6), (0.5, 1.5)])
+def test_a_process_held_to_its_limit_loses_more_than_one_thread_shows(sketch, process_cpu_s, seconds):
+    throttled(sketch, cpu_s=0.5, cpu_wait_s=1.5, process_cpu_s=process_cpu_s)
+    assert findings(sketch) == [("cpu_throttled", seconds, "limit 0.25 CPU")]
+    assert sum(explain(sketch.trace()).ledger.values()) == pytest.approx(8)
+
+
+@pytest.mark.parametrize("seconds", [5, 0.2])
+def test_a_task_is_lost_with_its_worker_and_a_quick_kill_is_still_told(sketch, seconds):
+    process = sketch.process("job", 0, seconds, cpu_s=0)
+    spawn = sketch.inside(process, "worker", 0, seconds, role="spawn", background=True, oom_killed=True)
+    worker = sketch.process("worker", 0, seconds, spawn, background=True, unfinished=True)
+    options = {"role": "task", "thread_id": worker.attributes[names.THREAD_ID], "unfinished": True}
+    sketch.add("task load", 0, seconds, process, resource=worker.resource, **options)
+    assert findings(sketch) == [("oom_killed", 5, "worker")] * (seconds == 5)
+    assert any("for its memory" in note for note in explain(sketch.trace()).notes) == (seconds < 5)

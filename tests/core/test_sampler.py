@@ -6,6 +6,7 @@ import pytest
 
 from jobtrace import conventions as names
 from jobtrace.analysis.explain import explain
+from jobtrace.record.sampler import _Sampler
 from tests.support import needs
 
 
@@ -129,3 +130,14 @@ def test_an_idle_event_loop_is_placed_in_the_task_that_it_waits_for(every):
     """
     every.run(source, JOBTRACE_SAMPLE=1)
     assert ("wait", 3) in stalls(every.trace())
+
+
+def test_a_task_with_no_line_of_the_jobs_is_named_in_its_place(jobs):
+    jobs.run("import concurrent.futures as f, time\nf.ThreadPoolExecutor().submit(time.sleep, 0.5).result()")
+    assert stalls(jobs.trace())["sleep", 0].name == "sleep in task sleep"
+
+
+def test_one_dear_tick_does_not_blind_the_sampler_but_many_slow_it_down():
+    pauses = list(map(_Sampler().pause_after, [200_000, 20_000_000, 200_000, 20_000_000, 20_000_000]))
+    assert max(pauses[:4]) < 100_000_000
+    assert pauses[4] > 1_000_000_000

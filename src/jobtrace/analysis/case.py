@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from jobtrace import conventions as names
+from jobtrace.analysis import throttling
 from jobtrace.analysis.ledger import Entry, Ledger
 from jobtrace.analysis.results import Finding
 from jobtrace.analysis.samples import lane_of
@@ -22,10 +23,13 @@ class Case:
         self.trace = trace
         self.shape = Shape(trace)
         self.ledger = Ledger(self.shape)
+        self._processes: dict[str, Span | None] = {}
+        for entry, seconds in list(throttling.hidden_waits(self)):
+            self.ledger.move_to_cpu_wait(entry, seconds)
         self._open: dict[str, list[Entry]] = defaultdict(list)
         for entry in self.ledger.entries:
-            self._open[entry.category].append(entry)
-        self._processes: dict[str, Span | None] = {}
+            if entry.seconds > 0:
+                self._open[entry.category].append(entry)
         # The entries behind each finding so far, by cause.
         self.taken: dict[str, list[Entry]] = defaultdict(list)
 

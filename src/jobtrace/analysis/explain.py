@@ -27,6 +27,8 @@ def explain_case(case: Case) -> Explanation:
             advise(case, finding)
     findings.sort(key=lambda finding: (-finding.seconds, finding.cause))
     least = max(REPORTED_SECONDS, REPORTED_SHARE * trace.wall_s)
+    # However little time it cost, it is what the reader needs to know.
+    kills = [finding.evidence for finding in findings if finding.cause == "oom_killed" and finding.seconds < least]
     return Explanation(
         trace_id=trace.trace_id,
         name=trace.name,
@@ -35,7 +37,12 @@ def explain_case(case: Case) -> Explanation:
         findings=[finding for finding in findings if finding.seconds >= least],
         minor_findings=[finding for finding in findings if finding.seconds < least],
         ruled_out=_ruled_out(case),
-        notes=[*trace.notes, *caveats.of(case), *(note for notes in rules.hooks("notes") for note in notes(case))],
+        notes=[
+            *trace.notes,
+            *kills,
+            *caveats.of(case),
+            *(note for notes in rules.hooks("notes") for note in notes(case)),
+        ],
         critical_path=case.ledger.path,
     )
 

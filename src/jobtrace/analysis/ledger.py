@@ -37,6 +37,12 @@ class Ledger:
         for entry in self.entries:
             self.totals[entry.category] += entry.seconds
 
+    def move_to_cpu_wait(self, entry: Entry, seconds: float) -> None:
+        entry.seconds -= seconds
+        self.totals[entry.category] = max(0.0, self.totals[entry.category] - seconds)
+        self.totals[names.CPU_WAIT] += seconds
+        self.entries.append(Entry(entry.within, names.CPU_WAIT, seconds, entry.within))
+
     def _add(self, span: Span, category: str, nanoseconds: float, within: Span) -> None:
         if nanoseconds > 1e-3:
             self.entries.append(Entry(span, category, nanoseconds / 1e9, within))

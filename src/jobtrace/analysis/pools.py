@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from jobtrace import conventions as names
 from jobtrace import ids
-from jobtrace.analysis.samples import Lane, lane_of
+from jobtrace.analysis.samples import first_in_each_lane, lane_of
 from jobtrace.analysis.shape import Shape, busy_seconds, is_fold
 from jobtrace.model import Span
 
@@ -29,18 +29,15 @@ def avoidable_waits(shape: Shape, tasks: list[Span]) -> Iterator[tuple[Span, Spa
     for task in tasks:
         pools[task.parent_id, task.text(names.POOL)].append(task)
     for members in pools.values():
-        first_start: dict[Lane | None, int] = {}
-        for task in members:
-            lane = lane_of(task)
-            first_start[lane] = min(task.start, first_start.get(lane, task.start))
-        gain = int(_gain(shape, members, len(first_start)) * 1e9)
+        first = first_in_each_lane(members)
+        gain = int(_gain(shape, members, len(first)) * 1e9)
         for task in filter(was_queued, members) if gain else ():
             end = task.start
             if is_fold(task):
                 # Its figure is that of its last task. One nanosecond past that puts the wait first in line.
                 end = task.end + 1
             # Until the worker's first task, the wait was for the worker to start.
-            start = max(end - int(task.number(names.QUEUED_S) * 1e9), first_start[lane_of(task)], end - gain)
+            start = max(end - int(task.number(names.QUEUED_S) * 1e9), first[lane_of(task)].start, end - gain)
             if start < end:
                 yield task, _queue_span(shape, task, start, end), start, end
 

@@ -25,6 +25,15 @@ def lane_of(span: Span) -> Lane | None:
     return str(host), str(resource.get(names.PID)), str(thread)
 
 
+def first_in_each_lane(tasks: list[Span]) -> dict[Lane | None, Span]:
+    first: dict[Lane | None, Span] = {}
+    for task in tasks:
+        lane = lane_of(task)
+        if task.start < first.setdefault(lane, task).start:
+            first[lane] = task
+    return first
+
+
 def density(sample: Span) -> float:
     """The share of its extent that a sample stands for. After a kill its total is out of date, but not its share."""
     seconds = sample.seconds

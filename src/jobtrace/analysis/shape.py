@@ -1,11 +1,12 @@
 """How a trace's spans relate: which are a thread's own doing, which ran beside it, and what each one's time is."""
 
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from jobtrace import conventions as names
 from jobtrace.analysis.intervals import Stretch
-from jobtrace.analysis.samples import Samples, lane_of
+from jobtrace.analysis.samples import Lane, Samples, first_in_each_lane, lane_of
 from jobtrace.model import Span, Trace
 
 # Stamps this close are the same moment.
@@ -91,6 +92,10 @@ class Shape:
                 if start < earliest or end > latest:
                     self._reach[parent.span_id] = (min(start, earliest), max(end, latest))
         self.samples = Samples(samples)
+
+    @cached_property
+    def first_tasks(self) -> dict[Lane | None, Span]:
+        return first_in_each_lane([span for span in self.trace.spans if span.role == names.TASK])
 
     def _note_needs(self, span: Span) -> None:
         for link in span.links:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from jobtrace import conventions as names
 from jobtrace.analysis import handovers, pools, slots
-from jobtrace.analysis.shape import Shape, busy_seconds, own_category
+from jobtrace.analysis.samples import lane_of
+from jobtrace.analysis.shape import Shape, busy_seconds, is_fold, own_category
 from jobtrace.analysis.strand import Strand
 from jobtrace.model import Span
 
@@ -137,7 +138,11 @@ class Works:
         """A pool's worker holds the run up only while it starts and leaves. Its tasks are spans of their own."""
         inside = [span for span, depth in self._shape.trace.walk(worker) if depth <= 2]
         ready = max((span.end for span in inside if span.category in (names.STARTUP, names.IMPORTS)), default=0)
-        ready = max([ready, *(span.start for span in inside if span.role == names.PROCESS)])
+        for process in (span for span in inside if span.role == names.PROCESS):
+            # If its first task had to wait, the worker was still getting ready, as in the pool's initializer.
+            first = self._shape.first_tasks.get(lane_of(process))
+            was_awaited = first is not None and not is_fold(first) and pools.was_queued(first)
+            ready = max(ready, first.start if first is not None and was_awaited else process.start)
         leaving = min((span.start for span in inside if span.category == names.EXIT), default=worker.end)
         for start, end in ((worker.start, min(ready, leaving)), (leaving, worker.end)):
             if end > start:

@@ -40,7 +40,7 @@ class _Sampler:
     def __init__(self) -> None:
         self.watched: dict[int, Watched] = {}
         self.due = now() + _SHORTEST_TICK_NS // 5
-        self.tick_cost = 0
+        self._tick_cost = self._last_cost = 0
         self._process_cpu = time.process_time_ns()
         self._heartbeat = now()
 
@@ -66,6 +66,13 @@ class _Sampler:
             for journal in runtime.journals[:]:
                 if not journal.crowded:
                     journal.record("alive", moment)
+
+    def pause_after(self, cost: int) -> int:
+        """One dear tick, such as the first to write a span, must not leave the next second unwatched."""
+        usual = max(self._last_cost, _SHORTEST_TICK_NS // _CPU_PARTS)
+        self._tick_cost += (min(cost, 2 * usual) - self._tick_cost) // 2
+        self._last_cost = cost
+        return max(_SHORTEST_TICK_NS, min(self._tick_cost * _CPU_PARTS, _LONGEST_TICK_NS))
 
     def _look(self, process_ran: int) -> set[int]:
         """Return the threads that have come or gone. Frames keep the job's objects alive, so none leaves here."""
@@ -110,8 +117,7 @@ class _Thread:
             while not self._asked_to_stop.acquire(True, max(0, sampler.due - now()) / 1e9):
                 sampler.tick()
                 before, cpu = cpu, time.thread_time_ns()
-                sampler.tick_cost += (cpu - before - sampler.tick_cost) // 2
-                pause = max(_SHORTEST_TICK_NS, min(sampler.tick_cost * _CPU_PARTS, _LONGEST_TICK_NS))
+                pause = sampler.pause_after(cpu - before)
                 # An uneven pause keeps the ticks from falling in step with a loop of the job's.
                 sampler.due = now() + pause * (90 + cpu // 1000 % 21) // 100
         except Exception as error:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _SHOWN_LIVE_NS = 250_000_000
 _WORTH_A_SPAN_NS = 30_000_000
 _MAX_TALLIED = 50
+_UNITS_OF_WORK = (names.TASK, names.THREAD)
 _VERBS = {
     names.STALL_LOCK: "lock wait",
     names.STALL_GIL: "GIL wait",
@@ -43,6 +44,9 @@ class Stall:
         self.thread = thread
         self.kind = kind
         self.glimpse = glimpse
+        # A task or thread that runs none of the job's code, such as submit(time.sleep, 1), has no line worth naming.
+        is_bare = span is not None and not glimpse.in_job and span.attributes.get(names.ROLE) in _UNITS_OF_WORK
+        self._unit = span.name if span is not None and is_bare else ""
         self.home = _home_for(span)
         while self.home is not None and has_ended(self.home):
             self.home = _home_for(self.home.parent)
@@ -95,9 +99,11 @@ class Stall:
             attributes: dict[str, object] = {names.ROLE: names.SAMPLE, names.STALL: self.kind}
             name = "computing"
             if self.kind != names.STALL_COMPUTE:
-                name = f"{_VERBS[self.kind]} at {os.path.basename(glimpse.file)}:{glimpse.line}"
-                attributes[names.CODE_FILE], attributes[names.CODE_LINE] = glimpse.file, glimpse.line
-                attributes[names.CODE_FUNCTION] = glimpse.function
+                name = f"{_VERBS[self.kind]} in {self._unit}"
+                if not self._unit:
+                    name = f"{_VERBS[self.kind]} at {os.path.basename(glimpse.file)}:{glimpse.line}"
+                    attributes[names.CODE_FILE], attributes[names.CODE_LINE] = glimpse.file, glimpse.line
+                    attributes[names.CODE_FUNCTION] = glimpse.function
                 if names.CATEGORY not in home.attributes:
                     attributes[names.CATEGORY] = names.BLOCKED
             if glimpse.awaited_thread and self.kind == names.STALL_WAIT:

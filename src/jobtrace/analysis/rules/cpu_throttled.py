@@ -4,38 +4,21 @@ import math
 from functools import cache
 
 from jobtrace import conventions as names
-from jobtrace.analysis import words
+from jobtrace.analysis import throttling, words
 from jobtrace.analysis.case import Case, ranked, total
-from jobtrace.analysis.ledger import Entry
 from jobtrace.analysis.results import Finding
-from jobtrace.model import Span
 
 ORDER = 20
-# The kernel's own throttled time misses most of the loss, so its counters only tell a limit from a busy machine.
-_THROTTLED_SHARE = 0.1
-
-
-def _measured_by(case: Case, entry: Entry) -> Span:
-    process = case.process_of(entry.within)
-    if process is not None:
-        return process
-    # A service has no process span. Its runs have the counters.
-    return case.trace.root if names.CPU_PERIODS in case.trace.root.attributes else entry.within
-
-
-def _is_throttled(process: Span) -> bool:
-    limit, periods = process.number(names.CPU_LIMIT), process.number(names.CPU_PERIODS)
-    if periods > 0:
-        return limit > 0 and process.number(names.CPU_THROTTLED_PERIODS) >= _THROTTLED_SHARE * periods
-    return 0 < limit < 1
 
 
 def find(case: Case) -> Finding | None:
-    is_throttled = cache(lambda span_id: _is_throttled(case.trace.by_id[span_id]))
-    entries = case.entries(names.CPU_WAIT, where=lambda entry: is_throttled(_measured_by(case, entry).span_id))
+    is_throttled = cache(lambda span_id: throttling.is_throttled(case.trace.by_id[span_id]))
+    entries = case.entries(
+        names.CPU_WAIT, where=lambda entry: is_throttled(throttling.measured_by(case, entry.within).span_id)
+    )
     if not entries:
         return None
-    worst_id = ranked(entries, lambda entry: _measured_by(case, entry).span_id)[0][0]
+    worst_id = ranked(entries, lambda entry: throttling.measured_by(case, entry.within).span_id)[0][0]
     worst = case.trace.by_id[worst_id]
     limit, cpu, wait = (worst.number(key) for key in (names.CPU_LIMIT, names.CPU_S, names.CPU_WAIT_S))
     wanted = limit * (cpu + wait) / cpu if cpu > 0 and wait > 0 else 1.0

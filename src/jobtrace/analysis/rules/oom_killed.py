@@ -26,6 +26,10 @@ def find(case: Case) -> Finding | None:
         for beside in case.trace.children(parent) if parent and span.role == names.PHASE else ():
             if beside.role == names.PROCESS and beside.flag(names.UNFINISHED) and beside.start < span.end + 1e9:
                 lost.update(below.span_id for below, _ in case.trace.walk(beside))
+    # A pool's task hangs under its submitter, and is lost with its worker only if it was still running.
+    for task in case.with_role(names.TASK):
+        if task.flag(names.UNFINISHED) and (case.process_of(task) or task).span_id in lost:
+            lost.update(below.span_id for below, _ in case.trace.walk(task))
     entries = case.entries(*names.CATEGORIES, where=lambda entry: entry.within.span_id in lost)
     first = outermost[0]
     limits = [span.number(names.MEMORY_LIMIT) for span in (*case.trace.children(first), first)]

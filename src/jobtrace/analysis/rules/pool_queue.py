@@ -27,4 +27,6 @@ def find(case: Case) -> Finding | None:
             f" ({kind}), and left CPU to spare."
         )
     advice = f"Give the pool more workers: that saves up to {seconds}, if what the tasks wait for can take the load."
+    if not case.shape.samples and case.ledger.totals[names.UNEXPLAINED] > total(entries) / 100:
+        advice += " If they wait for a lock, it won't: JOBTRACE_SAMPLE=1 shows whether they do."
     return case.finding("pool_queue", entries, function, evidence, advice, workers=workers)
