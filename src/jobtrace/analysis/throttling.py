@@ -27,8 +27,8 @@ def measured_by(case: "Case", span: Span) -> Span:
     if process is None:
         # A service has no process span. Its runs have the counters.
         return case.trace.root if names.CPU_PERIODS in case.trace.root.attributes else span
-    spawn = case.trace.parent(process)
-    if names.CPU_PERIODS not in process.attributes and spawn is not None and spawn.role == names.SPAWN:
+    spawn = None if names.CPU_PERIODS in process.attributes else case.trace.parent(process)
+    if spawn is not None and spawn.role == names.SPAWN:
         # It was killed, or terminated with its pool. Its parent lived to read them.
         parent = case.process_of(case.trace.parent(spawn) or spawn) or case.trace.root
         if names.CPU_PERIODS in parent.attributes and parent.number(names.CPU_LIMIT) == process.number(names.CPU_LIMIT):
