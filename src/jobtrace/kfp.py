@@ -24,6 +24,8 @@ _GO_ON = 'exec "$@"'
 # pip is timed from outside, since it may be what installs jobtrace.
 _PAUSE = 'export _JOBTRACE_KFP_PAUSED="$JOBTRACE" JOBTRACE=0; '
 _RESUME = f'export {INSTALLED}={_NOW} JOBTRACE="$_JOBTRACE_KFP_PAUSED"; '
+# Where each shell becomes the next by exec, Python's process is as old as the first. Its span starts here instead.
+_RESUME += 'export _JOBTRACE_EXEC="$$:$(date +%s%N 2>/dev/null):0:0"; '
 
 
 def prepare(pipeline: Pipeline, env: Mapping[str, str] | None = None) -> Pipeline:

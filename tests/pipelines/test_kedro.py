@@ -225,6 +225,23 @@ def test_each_run_of_a_process_has_a_trace(jobs, service):
     assert {trace.name for trace in traces} == {"kedro pipeline", "kedro pipeline" if service == "1" else "job.py"}
 
 
+def test_each_run_of_a_service_session_has_a_trace(quick):
+    quick.run(
+        """
+        from kedro.framework.session import KedroServiceSession
+        from kedro.framework.startup import bootstrap_project
+
+        bootstrap_project(".")
+        with KedroServiceSession.create() as session:
+            for run_id in "first", "second":
+                session.run(run_id)
+        """,
+        JOBTRACE_SERVICE="1",
+    )
+    traces = [quick.journals.read(quick.journals.resolve(run_id)) for run_id in ("first", "second")]
+    assert [(trace.name, len(named(trace, "node report"))) for trace in traces] == [("kedro __default__", 1)] * 2
+
+
 def test_failures_wrapping_hooks_and_nodes_run_by_hand(jobs):
     result = jobs.run(
         LIBRARY_USE

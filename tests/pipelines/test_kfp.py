@@ -134,7 +134,8 @@ def test_on_kubeflow_the_run_is_known_by_its_uuid_and_its_name_stays_text(jobs, 
     trace = jobs.trace()
     assert trace.trace_id == ids.trace_id_of_run(run_uuid) and not (jobs.folder / "oops").exists()
     assert [span.name for span in trace.children(trace.root)] == ["packages_to_install", "kfp.dsl.executor_main"]
-    assert one(trace, "packages_to_install").seconds >= 0.5
+    installing = one(trace, "packages_to_install")
+    assert installing.seconds >= 0.5 and one(trace, "kfp.dsl.executor_main").start > installing.end - 50_000_000
 
 
 def test_the_kill_switch_beats_prepare(jobs, task):
@@ -190,6 +191,7 @@ def test_the_tasks_that_kedro_vertexai_makes_share_a_trace(tmp_path):
         """,
     )
     jobs.write("src/orders/settings.py", "CONFIG_LOADER_ARGS = {'config_patterns': {'vertexai': ['vertexai*']}}")
+    jobs.write("conf/base/parameters.yml", "day: 1")
     config = {"image": "orders", "root": "bucket/orders", "experiment_name": "orders", "scheduled_run_name": "orders"}
     jobs.write(
         "conf/base/vertexai.yml", json.dumps({"project_id": "p", "region": "europe-west4", "run_config": config})
@@ -214,7 +216,7 @@ def test_the_tasks_that_kedro_vertexai_makes_share_a_trace(tmp_path):
         container = executors[f"exec-{name}"]["container"]
         run_container(jobs, container, "4711471147114711", "orders-1", name, CLOUD_ML_JOB_ID=number + 1)
     trace = jobs.trace()
-    assert trace.trace_id == ids.trace_id_of_run("orders-1")
+    assert trace.trace_id == ids.trace_id_of_run("orders-1") and len(named(trace, "kedro vertexai")) == 2
     assert [(step.name, step.text(names.CUSTOM_JOB)) for step in steps(trace)] == [
         *(("node total", "1"), ("node report", "2"))
     ]

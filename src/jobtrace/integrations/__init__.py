@@ -46,6 +46,7 @@ STARTED_BY = {
     "resume_run": "dagster_.worker",
     "execute_step": "dagster_.worker",
     "KEDRO_CONFIG_RUN_ID": "kfp_.task",
+    "initialize-job": "kfp_.task",
     "_JOBTRACE_KFP_RUN": "kfp_.task",
 }
 

@@ -32,9 +32,9 @@ LIBRARIES = (
         ),
     ),
     Library("dagster-k8s", "0.29", ("dagster_k8s",)),
-    Library("kedro", "1.0", ("kedro",)),
-    Library("kfp", "2.8", ("kfp",)),
-    Library("google-cloud-aiplatform", "1.59", ("google.cloud.aiplatform_v1",)),
+    Library("kedro", "1.0", ("kedro.framework.session",)),
+    Library("kfp", "2.8", ("kfp.dsl.executor", "kfp.local.task_dispatcher")),
+    Library("google-cloud-aiplatform", "1.59", ("google.cloud.aiplatform",)),
     Library("google-cloud-bigquery", "3", ("google.cloud.bigquery",)),
     Library("submitit", "1.5", ("submitit",)),
 )

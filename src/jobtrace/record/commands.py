@@ -61,6 +61,8 @@ _SERVERS = (
     "jupyter-notebook",
     "jupyter-server",
     "jupyterhub",
+    "kedro server",
+    "kedro viz",
     "uvicorn",
 )
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")

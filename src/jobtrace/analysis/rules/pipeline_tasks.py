@@ -33,7 +33,8 @@ def _installing(entries: list[Entry]) -> float:
 def advise(case: Case, finding: Finding) -> None:
     entries = case.taken[finding.cause]
     if finding.cause == "provisioning" and (own := _from(entries, "vertex")):
-        phase = costliest(own).span
+        named = [entry for entry in own if (case.trace.parent(entry.span) or entry.span).name == finding.subject]
+        phase = costliest(named or own).span
         task = case.trace.parent(phase) or phase
         finding.evidence += f" {task.name} asked for {_hardware(phase)}."
         behind = [step.name for step in _vertex_tasks(case) if any(to.span_id == task.span_id for to in step.links)]

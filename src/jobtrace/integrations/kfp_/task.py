@@ -1,6 +1,7 @@
 """Puts a task's first Python process in its pipeline run's trace, and records what its container did before it."""
 
 import os
+import sys
 import time
 
 from jobtrace import conventions as names
@@ -33,13 +34,21 @@ def enter(settings: "Settings") -> None:
     if _record_prelude in runtime.on_waking:
         return
     environ = settings.environ
-    run_id, custom_job = _run_of(environ)
+    run_id, custom_job = _run_of(
+        {**_set_for_next_command(), **environ} if "initialize-job" in sys.orig_argv else environ
+    )
     _is_on_its_own = not settings.context.get("TRACEPARENT")
     if _is_on_its_own and run_id and not settings.run_id:
         settings.run_id = run_id
     found = {names.KFP_TASK: _resolved(environ, TASK), names.CUSTOM_JOB: custom_job}
     settings.resource.update({key: value for key, value in found.items() if value})
     runtime.on_waking.append(_record_prelude)
+
+
+def _set_for_next_command() -> dict[str, str]:
+    """kedro-vertexai runs `initialize-job && VARIABLE=value kedro run`, so the first finds its run in the script."""
+    words = system.read(f"/proc/{os.getppid()}/cmdline").split()
+    return dict(word.split("=", 1) for word in words if word.startswith("KEDRO_CONFIG_") and "=" in word)
 
 
 def _resolved(environ: "Mapping[str, str]", *variables: str) -> str:
