@@ -31,7 +31,7 @@ def main(rounds=11):
         jobs = Jobs(folder)
         variants = {
             name: lambda switch=switch: float(
-                run_once([sys.executable, "-c", PROGRAM], jobs.env(JOBTRACE=switch)).output
+                run_once([sys.executable, "-c", PROGRAM], jobs.env(JOBTRACE=switch)).output.split()[-1]
             )
             for name, switch in (("untraced", None), ("traced", "1"))
         }

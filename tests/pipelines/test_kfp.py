@@ -217,6 +217,7 @@ def test_the_tasks_that_kedro_vertexai_makes_share_a_trace(tmp_path):
         run_container(jobs, container, "4711471147114711", "orders-1", name, CLOUD_ML_JOB_ID=number + 1)
     trace = jobs.trace()
     assert trace.trace_id == ids.trace_id_of_run("orders-1") and len(named(trace, "kedro vertexai")) == 2
+    assert named(trace, "kedro run")[0].start > named(trace, "kedro vertexai")[0].end
     assert [(step.name, step.text(names.CUSTOM_JOB)) for step in steps(trace)] == [
         *(("node total", "1"), ("node report", "2"))
     ]
