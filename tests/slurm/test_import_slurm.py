@@ -38,6 +38,7 @@ def test_saved_sacct_output_gives_every_ending(jobs):
         lines("slurm job requeue\n  held\n  running"),
     ]
     assert one(trace, "step 0 sleep").seconds == 2
+    assert jobs.journals.resolve("slurm-11") == trace.trace_id
 
 
 def test_saved_scontrol_output_shows_node_boot_and_says_which_zone_was_assumed(jobs):

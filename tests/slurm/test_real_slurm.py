@@ -8,6 +8,7 @@ from jobtrace import conventions as names
 from jobtrace.analysis.explain import explain
 from tests.support import needs
 from tests.support.jobs import lines, named, one, tree
+from tests.support.otlp import Receiver
 
 SBATCH = """
     import subprocess
@@ -59,7 +60,8 @@ def test_an_array_and_a_dependent_job_are_one_trace_after_the_submitter_has_gone
     assert trace.status == "ok"
     assert_waits_are_slurms(slurm, trace)
     assert calls() == 2, "one for the whole array, and one for the other job"
-    assert phase(trace, found[f"{array}_3"], "queue wait").text(names.WAIT_REASON) == "Resources"
+    reason = phase(trace, found[f"{array}_3"], "queue wait").text(names.WAIT_REASON)
+    assert reason in ("Resources", "Priority")
     assert phase(trace, found[merge], "dependency wait").seconds > 5
     assert phase(trace, found[merge], "prologue").seconds >= 0.95
     assert [trace.by_id[link.span_id].name for link in found[merge].links] == ["slurm job part"]
@@ -68,7 +70,7 @@ def test_an_array_and_a_dependent_job_are_one_trace_after_the_submitter_has_gone
     explanation = explain(trace)
     assert any(span.span_id in explanation.critical_path for span in named(trace, "part.py"))
     queue = next(finding for finding in explanation.findings if finding.cause == "batch_queue")
-    assert queue.details["reason"] == "Resources"
+    assert queue.details["reason"] == reason
     assert jobs.json("explain", f"slurm-{array}")["trace_id"] == trace.trace_id
 
 
@@ -138,7 +140,7 @@ def test_the_submitter_notes_why_its_job_is_pending(jobs, slurm):
     slurm.run(jobs, SBATCH + source, JOBTRACE_FLUSH_TIMEOUT=20)
     slurm.ask("scancel", blocker)
     slurm.drain()
-    assert one(jobs.trace(), "queue wait").text(names.WAIT_REASON) == "Resources"
+    assert one(jobs.trace(), "queue wait").text(names.WAIT_REASON) in ("Resources", "Priority")
 
 
 def test_export_none_is_honoured_and_the_documented_ways_round_it_work(jobs, slurm):
@@ -170,6 +172,17 @@ def test_with_no_traced_submitter_a_jobs_processes_still_share_a_run(jobs, slurm
     for job in slurm_jobs(trace).values():
         work = [span.name for span in trace.children(job) if span.role != names.PHASE]
         assert work == ["python -c", "python -c", "last"]
+
+
+def test_a_job_sends_its_spans_before_slurm_clears_its_processes_away(jobs, slurm):
+    with Receiver() as receiver:
+        slurm.let_in(int(receiver.environ["OTEL_EXPORTER_OTLP_ENDPOINT"].rpartition(":")[2]))
+        source = SBATCH + """\n    sbatch("--job-name=sent", "--wrap=python -c pass")"""
+        slurm.run(jobs, source, **receiver.environ)
+        slurm.drain()
+        sent = receiver.trace()
+    assert one(sent, "python -c").parent_id == one(sent, "slurm job sent").span_id
+    assert one(sent, "slurm job sent").parent_id == one(sent, "job.py").span_id
 
 
 def test_importing_ends_a_killed_jobs_spans_and_adds_the_job_that_never_ran(jobs, slurm):

@@ -8,7 +8,7 @@ from jobtrace import conventions as names
 from jobtrace.analysis.explain import explain
 from jobtrace.record.filesystems import nfs_counters
 from tests.support import needs
-from tests.support.jobs import REPOSITORY
+from tests.support.jobs import REPOSITORY, one
 from tests.support.namespaces import in_namespaces
 from tests.support.sketch import Sketch
 
@@ -113,6 +113,24 @@ def test_nfs_counters_are_those_of_one_mount():
     assert nfs_counters(MOUNTSTATS, "/mnt/my envs") == (1000, 1002, 2000)
     assert nfs_counters(MOUNTSTATS, "/home") == (5, 5, 9)
     assert nfs_counters(MOUNTSTATS, "/") == (0, 0, 0)
+
+
+def test_an_import_from_nfs_gets_the_growth_of_those_counters(jobs):
+    jobs.write("mountstats", MOUNTSTATS)
+    jobs.write("first.py", "import time; time.sleep(0.5)")
+    later = MOUNTSTATS.replace("900 900 0 150000 200000 20 1300", "1000 1005 0 150000 200000 20 1600")
+    jobs.write("second.py", f"import time; time.sleep(0.2); open('mountstats', 'w').write({later!r})")
+    source = """
+        from jobtrace.record import system
+        read = system.read
+        system.read = lambda path: read("mountstats" if path == "/proc/self/mountstats" else path)
+        system.mount_of = lambda path: ("/mnt/my envs", "nfs4")
+        import first, second
+    """
+    jobs.run(source)
+    span = one(jobs.trace(), "import second")
+    figures = [span.number(key) for key in (names.NFS_REQUESTS, names.NFS_RETRANSMISSIONS, names.NFS_ROUND_TRIP_S)]
+    assert figures == [100, 5, pytest.approx(0.003)]
 
 
 def test_stragglers_nfs_figures_and_the_interpreters_own_start_are_reported():

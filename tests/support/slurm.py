@@ -52,6 +52,7 @@ class Slurm:
     def __init__(self, folder, network):
         self.folder = folder
         self.inside = network.inside
+        self.let_in = network.let_in
         self.environ = {"SLURM_CONF": str(folder / "slurm.conf")}
 
     def ask(self, *argv, **env):

@@ -47,16 +47,16 @@ def command(jobs: tuple[str, ...], timezone: str | None) -> None:
             records += reader.read(read_text(path))
             if reader.met_local_times and zone is None:
                 click.echo("jobtrace: the file's times name no zone: using this machine's (see --timezone)", err=True)
-    records.sort(key=lambda record: (record.submit, len(record.label), record.label))
+    records.sort(key=lambda record: (record.submit, len(record.group), record.label))
     folder = JournalFolder()
-    runs = {group: _traced_run(folder, group, records) for group in dict.fromkeys(each.group for each in records)}
+    runs = _traced_runs(folder, records)
     spans = list(_spans(records, runs))
-    for trace_id in {run.trace_id for run in runs.values() if run is not None}:
+    for trace_id in {run.trace_id for run in runs.values()}:
         _declare_dead(folder, trace_id, records)
     save(spans)
-    if not any(runs.values()):
-        alias = ids.trace_id_of_run(slurm.run_alias(records[0].group))
-        (folder.path / spans[0].trace_id / f"alias-{alias}.mark").touch(0o600)
+    jobs_added = [span for span in spans if span.role == names.JOB]
+    for trace_id, group in {(span.trace_id, span.text(names.JOB_GROUP)) for span in jobs_added}:
+        (folder.path / trace_id / f"alias-{ids.trace_id_of_run(slurm.run_alias(group))}.mark").touch(0o600)
 
 
 def _zone(name: str | None) -> tzinfo | None:
@@ -114,25 +114,34 @@ def _latest_use(records: list[Record]) -> list[Record]:
     return [record for each in attempts.values() for record in each]
 
 
-def _traced_run(folder: JournalFolder, group: str, records: list[Record]) -> Trace | None:
-    try:
-        run = folder.read(folder.resolve(slurm.run_alias(group)))
-    except JobtraceError:
-        return None
+def _traced_runs(folder: JournalFolder, records: list[Record]) -> dict[str, Trace]:
+    """The newest run that already has each job or array. Ids are reused, so its times must fit as well."""
+    by_alias: dict[str, list[Record]] = {}
     for record in records:
-        job = run.by_id.get(record.span_id(run.trace_id)) if record.group == group else None
-        if job is not None and record.submit - _SAME_JOB_NS <= job.start <= (record.end or job.start) + _SAME_JOB_NS:
-            return run
-    return None
+        by_alias.setdefault(f"alias-{ids.trace_id_of_run(slurm.run_alias(record.group))}.mark", []).append(record)
+    found: dict[str, Trace] = {}
+    for trace_id in folder.trace_ids():
+        with suppress(JobtraceError, OSError):
+            aliases = by_alias.keys() & set(os.listdir(folder.path / trace_id))
+            run = folder.read(trace_id) if aliases else None
+            for record in (record for alias in sorted(aliases) for record in by_alias[alias]):
+                if run is not None and _has_job(run, record):
+                    found.setdefault(record.group, run)
+    return found
 
 
-def _spans(records: list[Record], runs: dict[str, Trace | None]) -> Iterator[Span]:
+def _has_job(run: Trace, record: Record) -> bool:
+    job = run.by_id.get(record.span_id(run.trace_id))
+    return job is not None and record.submit - _SAME_JOB_NS <= job.start <= (record.end or job.start) + _SAME_JOB_NS
+
+
+def _spans(records: list[Record], runs: dict[str, Trace]) -> Iterator[Span]:
     now = time.time_ns()
     attempts = {record.label: record.restarts for record in records}
     # A job that left no trace of its own, such as one cancelled while pending, joins the others named with it.
-    home = next((run for run in runs.values() if run is not None), None)
+    home = next(iter(runs.values()), None)
     for record in records:
-        run = runs[record.group] or home
+        run = runs.get(record.group, home)
         trace_id = slurm_spans.trace_id_of(records[0]) if run is None else run.trace_id
         job = None if run is None else run.by_id.get(record.span_id(trace_id))
         if job is not None:

@@ -59,7 +59,7 @@ def record_job(first: "Span", environ: "Mapping[str, str]", parent_id: str, gain
 def _learn_from_controller(job: Attempt, environ: "Mapping[str, str]", journal: "Journal") -> None:
     name = f"stamps-{job.raw_id}-{job.restarts}" if job.restarts else f"stamps-{job.group}"
     path = controller.shared_path(journal.path, name)
-    if may_ask(environ) and journal.mark(f"slurm-{name}"):
+    if (may_ask(environ) or _is_first_on_shared_folder(path)) and journal.mark(f"slurm-{name}"):
         journal.mark_alias(slurm.run_alias(job.group))
         answer = _ask(job, environ)
         if job.group != job.label:
@@ -80,6 +80,14 @@ def may_ask(environ: "Mapping[str, str]") -> bool:
     first, step = whole_number(environ, "SLURM_ARRAY_TASK_MIN"), whole_number(environ, "SLURM_ARRAY_TASK_STEP") or 1
     place, last = ((whole_number(environ, f"SLURM_ARRAY_TASK_{key}") - first) // step for key in ("ID", "MAX"))
     return place % (max(last, 0) // _MOST_ASKERS + 1) == 0
+
+
+def _is_first_on_shared_folder(path: str) -> bool:
+    if os.path.exists(path):
+        return False
+    filesystem = system.mount_of(os.path.realpath(os.path.dirname(path)))[1]
+    # FUSE may as well be a container's own overlay.
+    return filesystem.startswith(names.SHARED_FILESYSTEMS) and not filesystem.startswith("fuse")
 
 
 def _ask(job: Attempt, environ: "Mapping[str, str]") -> str:
@@ -120,7 +128,7 @@ def _learn_from_submitter(job: Attempt, environ: "Mapping[str, str]", journal: "
     job.depends_on = depends_on
     # Slurm's stamp is rounded down, which could start the job before its submitter.
     job.submit = max(job.submit, int(moment))
-    job.eligible = job.eligible or job.submit
+    job.eligible = job.eligible or (0 if depends_on else job.submit)
 
 
 def _learn_from_node(job: Attempt, environ: "Mapping[str, str]", python_start: int) -> None:
