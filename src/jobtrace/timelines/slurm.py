@@ -10,8 +10,6 @@ NO_REASON = ("", "None", "(null)")
 # Slurm moves a job's start to when its nodes are up, and leaves LastSchedEval at when it chose them. The backfill
 # scheduler can leave a few seconds between the two as well.
 _SHORTEST_BOOT = 10 * SECOND
-# An array's tasks become eligible only when the scheduler first looks at them.
-_SHORTEST_HOLD = 3 * SECOND // 2
 
 
 class Attempt:
@@ -63,7 +61,8 @@ class Attempt:
             return []
         eligible = min(max(self.eligible, self.submit), until) if self.eligible else until
         has_dependency = self.depends_on or self.reason == DEPENDENCY
-        if self.eligible and eligible - self.submit < _SHORTEST_HOLD and not has_dependency:
+        if self.eligible and eligible - self.submit <= SECOND and not has_dependency:
+            # Between rounded stamps, that may be no time at all.
             eligible = self.submit
         booting = self.allocated if self.allocated >= self.submit - SECOND else until
         booting = max(booting, eligible) if until - booting >= _SHORTEST_BOOT else until

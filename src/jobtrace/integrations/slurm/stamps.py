@@ -135,7 +135,7 @@ def _learn_from_node(job: Attempt, environ: "Mapping[str, str]", python_start: i
     stamped = job.start or whole_number(environ, "SLURM_JOB_START_TIME") * SECOND
     launched = _launch_time(f"[{job.raw_id}.{'batch' if environ.get('ENVIRONMENT') == 'BATCH' else 0}]")
     # The node's own figure is finer than Slurm's, but comes after the site's Prolog, which is no queueing.
-    agree = not stamped or 0 <= launched - stamped < 2 * SECOND
+    agree = not stamped or 0 <= launched - stamped < SECOND
     job.start = min((launched if agree else stamped) or python_start, python_start)
     if not job.allocated and hasattr(time, "CLOCK_BOOTTIME"):
         booted = now() - time.clock_gettime_ns(time.CLOCK_BOOTTIME)
