@@ -164,7 +164,9 @@ def test_pending_is_queue_time_whatever_the_servers_clock_says(runs):
             running
     """)
     assert trace.wall_s < 60
-    assert explain(trace).ledger["queue"] == pytest.approx(1, abs=0.05)
+    finding = next(found for found in explain(trace).findings if found.cause == "batch_queue")
+    assert finding.subject == "SELECT n FROM shop.queued_skewed WHERE name = ?"
+    assert finding.seconds == pytest.approx(1, abs=0.05)
 
 
 def test_stamps_are_found_however_the_program_waits(runs):

@@ -135,6 +135,7 @@ def test_on_kubeflow_the_run_is_known_by_its_uuid_and_its_name_stays_text(jobs, 
     assert trace.trace_id == ids.trace_id_of_run(run_uuid) and not (jobs.folder / "oops").exists()
     assert [span.name for span in trace.children(trace.root)] == ["packages_to_install", "kfp.dsl.executor_main"]
     installing = one(trace, "packages_to_install")
+    assert explain(trace).ledger["startup"] >= 0.5
     assert installing.seconds >= 0.5 and one(trace, "kfp.dsl.executor_main").start > installing.end - 50_000_000
 
 

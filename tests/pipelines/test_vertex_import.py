@@ -181,6 +181,14 @@ def test_a_container_without_its_custom_job_is_placed_by_its_task():
     assert [span.name for span in trace.ancestors(inner[0])][:2] == ["running", "run-procedure"]
 
 
+def test_a_process_that_was_killed_ends_with_its_container():
+    run, (process, call) = nightly("a")
+    for span in (process, call):
+        span.attributes[names.RUNNING], span.end = True, call.start
+    trace = Trace([*spans_of(run), process, call])
+    assert call.flag(names.UNFINISHED) and call.end == trace.parent(process).end
+
+
 def test_every_spelling_of_the_messages_gives_the_same_spans():
     run = eventful()
     assert spans_of(run, use_integers_for_enums=True, preserving_proto_field_name=True) == spans_of(run)
@@ -219,7 +227,8 @@ def test_saved_files_are_imported_and_a_fuller_import_wins(jobs):
     result = jobs.cli("import", "vertex", run.save(jobs.folder / "all.json"))
     assert (result.stdout, result.stderr) == (ids.trace_id_of_run("nightly-1") + "\n", "")
     assert tree(jobs.trace()) == tree(Trace(spans_of(run)))
-    assert jobs.json("explain", "nightly-1")["ledger"]["scheduling"] == 180
+    exported = jobs.write("exported.json", jobs.cli("export", "nightly-1").stdout)
+    assert jobs.json("explain", exported)["ledger"]["scheduling"] == 180
     assert jobs.cli("import", "vertex", jobs.write("bad.json", "[1]"), code=1).stderr.startswith("jobtrace: ")
 
 

@@ -35,6 +35,6 @@ LIBRARIES = (
     Library("kedro", "1.0", ("kedro.framework.session",)),
     Library("kfp", "2.8", ("kfp.dsl.executor", "kfp.local.task_dispatcher")),
     Library("google-cloud-aiplatform", "1.59", ("google.cloud.aiplatform",)),
-    Library("google-cloud-bigquery", "3", ("google.cloud.bigquery",)),
+    Library("google-cloud-bigquery", "3.14", ("google.cloud.bigquery",)),
     Library("submitit", "1.5", ("submitit",)),
 )

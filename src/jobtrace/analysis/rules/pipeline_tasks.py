@@ -54,6 +54,9 @@ def advise(case: Case, finding: Finding) -> None:
         finding.advice = "Check the project's quota of concurrent pipeline jobs and tasks in this region."
     elif finding.cause == "process_startup" and "kfp" in case.systems:
         finding.advice = "Each KFP task starts its own interpreter. Merge short tasks, or import less in them."
+        if (seconds := _installing(entries)) > finding.seconds / 4:
+            finding.evidence += f" {words.duration(seconds)} of the start-up is the packages_to_install step."
+            finding.advice = f"{_BAKE} That saves up to {words.duration(seconds)}."
 
 
 def notes(case: Case) -> list[str]:
@@ -61,7 +64,7 @@ def notes(case: Case) -> list[str]:
         return []
     notable = max(REPORTED_SECONDS, REPORTED_SHARE * case.trace.wall_s)
     found = []
-    if (seconds := _installing(case.ledger.entries)) >= notable:
+    if (seconds := _installing(case.entries(names.STARTUP))) >= notable:
         found.append(f"Tasks spent {words.duration(seconds)} in their packages_to_install step. {_BAKE}")
     stages = [(entry, entry.span.text(names.STAGE)) for entry in case.ledger.entries]
     if total(entry for entry, stage in stages if stage == "provisioning and running") >= notable:
