@@ -1,3 +1,5 @@
+import pytest
+
 from jobtrace import conventions as names
 from jobtrace.analysis.diff import diff
 from jobtrace.analysis.results import Change
@@ -44,3 +46,33 @@ def test_a_saving_is_negative_and_the_largest_comes_first():
         ("db_round_trips", -10),
     ]
     assert round(sum(document["ledger"].values()), 3) == round(document["wall_s"], 3) == -40
+
+
+@pytest.mark.parametrize(
+    ("category", "attributes", "cause"),
+    [
+        ("db", {}, "db_slow_query"),
+        ("db", {"db_round_trips": 1000}, "db_round_trips"),
+        ("imports", {}, "slow_imports"),
+        ("network", {}, "blocked_call"),
+        (None, {"role": "spawn", "exit_code": 0}, "slow_child"),
+    ],
+)
+def test_the_subject_is_the_part_that_changed_and_not_the_largest(category, attributes, cause):
+    def run(seconds):
+        sketch = Sketch()
+        process = sketch.process("job", 0, 10 + seconds, cpu_s=0)
+        sketch.inside(process, "unchanged", 0, 10, category, **attributes)
+        sketch.inside(process, "regressed", 10, 10 + seconds, category, **attributes)
+        return sketch.trace()
+
+    for a, b in ((1, 4), (4, 1)):
+        (found,) = diff(run(a), run(b)).findings
+        assert (found.cause, round(found.seconds, 3), found.subject) == (cause, b - a, "regressed")
+        assert "unchanged" not in found.advice
+
+
+def test_a_note_says_which_run_it_is_about():
+    idle = Sketch()
+    idle.process("job", 0, 10, cpu_s=0, cpu_wait_s=0)
+    assert diff(LAPTOP, idle.trace()).notes[0].startswith("B: 100% of the run is unexplained")

@@ -1,5 +1,6 @@
 """What a rule works with: the trace, and the ledger's entries that no earlier rule has taken."""
 
+import copy
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -36,6 +37,14 @@ class Case:
     def entries(self, *categories: str, where: Callable[[Entry], object] | None = None) -> list[Entry]:
         """The entries in these categories that are still to be had."""
         return [entry for category in categories for entry in self._open[category] if where is None or where(entry)]
+
+    def with_only(self, entries: list[Entry]) -> "Case":
+        """The same run, for a rule to look again at some of what it took."""
+        narrowed = copy.copy(self)
+        narrowed._open, narrowed.taken = defaultdict(list), defaultdict(list)
+        for entry in entries:
+            narrowed._open[entry.category].append(entry)
+        return narrowed
 
     def split(self, entry: Entry, seconds: float) -> Entry:
         """A part of an entry, for a finding to take. The rest stays for later rules."""

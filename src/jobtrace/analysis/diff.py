@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from jobtrace.analysis import environment, words
-from jobtrace.analysis.case import Case
+from jobtrace.analysis import environment, rules, words
+from jobtrace.analysis.case import Case, ranked
 from jobtrace.analysis.explain import explain_case
 from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE, Comparison, Explanation, Finding, Step
 from jobtrace.analysis.steps import seconds_by_step
@@ -21,7 +21,7 @@ def diff(a: Trace, b: Trace) -> Comparison:
     # What explains the difference comes first, whether that is a loss or a saving.
     direction = 1 if extra >= 0 else -1
     least = max(REPORTED_SECONDS, REPORTED_SHARE * abs(extra), _NOISE_SHARE * min(before.wall_s, after.wall_s))
-    findings = [finding for finding in _differences(before, after) if abs(finding.seconds) >= least]
+    findings = _differences(before, after, case_a, case_b, least)
     findings.sort(key=lambda finding: (-direction * finding.seconds, finding.cause))
     steps_a, steps_b = seconds_by_step(case_a), seconds_by_step(case_b)
     steps = [Step(name, steps_a.get(name, 0.0), steps_b.get(name, 0.0)) for name in sorted({*steps_a, *steps_b})]
@@ -30,19 +30,38 @@ def diff(a: Trace, b: Trace) -> Comparison:
     return Comparison(before, after, findings, steps, environment.changes(case_a, case_b))
 
 
-def _differences(before: Explanation, after: Explanation) -> list[Finding]:
+def _differences(before: Explanation, after: Explanation, case_a: Case, case_b: Case, least: float) -> list[Finding]:
     old, new = ({finding.cause: finding for finding in (*run.findings, *run.minor_findings)} for run in (before, after))
     found = []
     for cause in sorted({*old, *new}):
         a_s, b_s = (side[cause].seconds if cause in side else 0.0 for side in (old, new))
+        if abs(b_s - a_s) < least:
+            continue
         change = f"{words.duration(a_s)} in A, {words.duration(b_s)} in B."
-        if cause in new and b_s >= a_s:
-            finding = replace(new[cause], evidence=f"{change} In B: {new[cause].evidence}")
+        if b_s > a_s:
+            finding = _part_that_grew(new[cause], case_b, case_a)
+            finding = replace(finding, evidence=f"{change} In B: {finding.evidence}")
         else:
+            finding = _part_that_grew(old[cause], case_a, case_b)
             span_ids = new[cause].span_ids if cause in new else []
             advice = f"B saves {words.duration(a_s - b_s)} here: keep what changed."
-            finding = replace(
-                old[cause], evidence=f"{change} In A: {old[cause].evidence}", advice=advice, span_ids=span_ids
-            )
+            finding = replace(finding, evidence=f"{change} In A: {finding.evidence}", advice=advice, span_ids=span_ids)
         found.append(replace(finding, seconds=b_s - a_s, details={**finding.details, "a_s": a_s, "b_s": b_s}))
     return found
+
+
+def _part_that_grew(finding: Finding, slower: Case, quicker: Case) -> Finding:
+    """A cause's largest part may be the same in both runs. Then the finding is made anew, of the part that isn't."""
+    rule = rules.modules().get(finding.cause)
+    if rule is None or not hasattr(rule, "part_of"):
+        return finding
+    entries = slower.taken[finding.cause]
+    parts, baseline = ranked(entries, rule.part_of), dict(ranked(quicker.taken[finding.cause], rule.part_of))
+    grown, _ = max(parts, key=lambda part: part[1] - baseline.get(part[0], 0.0))
+    if grown == parts[0][0]:
+        return finding
+    narrowed = slower.with_only([entry for entry in entries if rule.part_of(entry) == grown])
+    anew: Finding = rule.find(narrowed)
+    for advise in rules.hooks("advise"):
+        advise(narrowed, anew)
+    return anew

@@ -37,12 +37,16 @@ def explain_case(case: Case) -> Explanation:
         findings=[finding for finding in findings if finding.seconds >= least],
         minor_findings=[finding for finding in findings if finding.seconds < least],
         ruled_out=_ruled_out(case),
-        notes=[
-            *trace.notes,
-            *kills,
-            *caveats.of(case),
-            *(note for notes in rules.hooks("notes") for note in notes(case)),
-        ],
+        notes=list(
+            dict.fromkeys(
+                [
+                    *trace.notes,
+                    *kills,
+                    *caveats.of(case),
+                    *(note for notes in rules.hooks("notes") for note in notes(case)),
+                ]
+            )
+        ),
         critical_path=case.ledger.path,
     )
 

@@ -91,6 +91,12 @@ class Comparison:
     def ledger(self) -> dict[str, float]:
         return {category: seconds - self.a.ledger[category] for category, seconds in self.b.ledger.items()}
 
+    @property
+    def notes(self) -> list[str]:
+        """A note that holds for one run only says which."""
+        a, b = self.a.notes, self.b.notes
+        return [note if note in a and note in b else f"{'AB'[note in b]}: {note}" for note in dict.fromkeys(a + b)]
+
     def as_json(self) -> dict[str, Any]:
         return _shared_json(self.b.trace_id, self.b.name, self.wall_s, self.ledger, self.findings) | {
             "a": {"trace_id": self.a.trace_id, "wall_s": self.a.wall_s},
@@ -98,7 +104,7 @@ class Comparison:
             "steps": [{**vars(step), "seconds": step.seconds} for step in self.steps],
             "changes": [vars(change) for change in self.changes],
             "ruled_out": [],
-            "notes": list(dict.fromkeys(self.a.notes + self.b.notes)),
+            "notes": self.notes,
         }
 
 

@@ -39,8 +39,6 @@ def command(run_a: str, run_b: str, as_json: bool, fail_over: float | None, sour
 
     a, b = load(run_a, source), load(run_b, source)
     comparison = diff(a, b)
-    for trace, explanation in ((a, comparison.a), (b, comparison.b)):
-        explanation.notes = trace.notes + explanation.notes
     if as_json:
         click.echo(json.dumps(comparison.as_json(), indent=2))
     else:
@@ -49,7 +47,7 @@ def command(run_a: str, run_b: str, as_json: bool, fail_over: float | None, sour
 
         screen = Screen(sys.stdout)
         print_comparison(screen, comparison)
-        if notes := comparison.a.notes + comparison.b.notes:
+        if notes := comparison.notes:
             screen.line()
             screen.notes(notes)
     if fail_over is not None and comparison.wall_s > a.wall_s * fail_over / 100:

@@ -21,7 +21,6 @@ def command(run: str, as_json: bool, source: str | None) -> None:
 
     trace = load(run, source)
     explanation = explain(trace)
-    explanation.notes = list(dict.fromkeys(trace.notes + explanation.notes))
     if as_json:
         click.echo(json.dumps(explanation.as_json(), indent=2))
         return

@@ -47,7 +47,7 @@ def _page(runs: Sequence[tuple[Trace, Explanation]], comparison: Comparison | No
         comparison=comparison,
         findings=findings,
         differences=_differences(comparison) if comparison else {},
-        notes=list(dict.fromkeys(note for trace, explanation in runs for note in trace.notes + explanation.notes)),
+        notes=(comparison or runs[0][1]).notes,
         categories=sorted(names.CATEGORIES, key=lambda category: -runs[-1][1].ledger[category]),
         words=words,
         colours=COLOURS,

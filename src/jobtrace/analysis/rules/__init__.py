@@ -10,6 +10,8 @@ A module defines any of these:
                                    60 process start-up, 70 imports and exit, 80 waits, 90 any other blocked call.
     advise(case, finding) -> None  Rewords another rule's finding in one system's terms. It leaves the seconds alone.
     notes(case) -> list[str]       What a reader should know that is no finding. It runs after every `find`.
+    part_of(entry) -> str          Which query, module or line an entry belongs to, for `diff` to name the one that
+                                   changed. The module must be named after its cause.
     environment(case) -> dict      Facts, as text by label, for `diff` to list where two runs differ.
 
 Rules read measurements, never the names of a job's own spans, and must bear any attribute being absent or odd.
@@ -22,8 +24,12 @@ from typing import Any
 
 
 @cache
+def modules() -> dict[str, Any]:
+    """By name, in order."""
+    found = {each.name: importlib.import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)}
+    return dict(sorted(found.items(), key=lambda item: (getattr(item[1], "ORDER", 100), item[0])))
+
+
 def hooks(name: str) -> list[Any]:
     """Every module's function of this name, in order."""
-    modules = [importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)]
-    modules.sort(key=lambda module: (getattr(module, "ORDER", 100), module.__name__))
-    return [getattr(module, name) for module in modules if hasattr(module, name)]
+    return [getattr(module, name) for module in modules().values() if hasattr(module, name)]

@@ -20,7 +20,7 @@ _WHAT_AND_ADVICE = {
 }
 
 
-def _place(entry: Entry) -> str:
+def part_of(entry: Entry) -> str:
     span = entry.span
     url = span.text(names.URL) or span.text("http.url")
     address = span.text(names.SERVER_ADDRESS) or (url and _HOST.sub(r"\1", url))
@@ -33,9 +33,9 @@ def find(case: Case) -> Finding | None:
     entries += case.entries(names.K8S_API, where=lambda entry: entry.span.flag(names.YIELDS))
     if not entries:
         return None
-    places = ranked(entries, _place)
+    places = ranked(entries, part_of)
     place, seconds = places[0]
-    worst = costliest(entry for entry in entries if _place(entry) == place)
+    worst = costliest(entry for entry in entries if part_of(entry) == place)
     kind = worst.span.text(names.STALL) or (names.STALL_WAIT if worst.span.flag(names.YIELDS) else worst.category)
     what, advice = _WHAT_AND_ADVICE.get(kind, _WHAT_AND_ADVICE[names.STALL_CALL])
     evidence = f"{worst.span.text(names.CODE_FUNCTION) or 'The run'} {what} for {words.duration(seconds)} at {place}."

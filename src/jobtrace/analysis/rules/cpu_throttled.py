@@ -12,6 +12,8 @@ ORDER = 20
 
 
 def find(case: Case) -> Finding | None:
+    if not any(names.CPU_LIMIT in span.resource or names.CPU_LIMIT in span.attributes for span in case.trace.spans):
+        return None
     is_throttled = cache(lambda span_id: throttling.is_throttled(case.trace.by_id[span_id]))
     entries = case.entries(
         names.CPU_WAIT, where=lambda entry: is_throttled(throttling.measured_by(case, entry.within).span_id)

@@ -7,6 +7,7 @@ from jobtrace.analysis.results import Finding
 from jobtrace.model import Span
 
 ORDER = 52
+part_of = queries.statement
 # A trip within one data centre is quicker than this.
 _FAR_S = 0.002
 

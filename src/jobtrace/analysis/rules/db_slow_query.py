@@ -6,6 +6,7 @@ from jobtrace.analysis.case import Case, ranked, spans_of
 from jobtrace.analysis.results import Finding
 
 ORDER = 50
+part_of = queries.statement
 
 
 def find(case: Case) -> Finding | None:

@@ -3,9 +3,14 @@
 from jobtrace import conventions as names
 from jobtrace.analysis import words
 from jobtrace.analysis.case import Case, ranked, spans_of, total
+from jobtrace.analysis.ledger import Entry
 from jobtrace.analysis.results import Finding
 
 ORDER = 80
+
+
+def part_of(entry: Entry) -> str:
+    return entry.span.name
 
 
 def find(case: Case) -> Finding | None:
@@ -16,9 +21,9 @@ def find(case: Case) -> Finding | None:
     )
     if not entries:
         return None
-    commands = ranked(entries, lambda entry: entry.span.name)
+    commands = ranked(entries, part_of)
     command, seconds = commands[0]
-    own = [entry for entry in entries if entry.span.name == command]
+    own = [entry for entry in entries if part_of(entry) == command]
     cpu = total(entry for entry in own if entry.category == names.COMPUTE)
     runs = len(spans_of(own))
     is_measured = any(names.CHILD_CPU_S in entry.span.attributes for entry in own)

@@ -13,8 +13,12 @@ def _module(entry: Entry) -> str:
     return entry.span.text(names.MODULE) or entry.span.name
 
 
+def part_of(entry: Entry) -> str:
+    return _module(entry).partition(".")[0]
+
+
 def by_package(entries: list[Entry]) -> list[tuple[str, float]]:
-    return ranked(entries, lambda entry: _module(entry).partition(".")[0])
+    return ranked(entries, part_of)
 
 
 def find(case: Case) -> Finding | None:
@@ -23,7 +27,7 @@ def find(case: Case) -> Finding | None:
         return None
     packages = by_package(entries)
     package, package_s = packages[0]
-    inside = [entry for entry in entries if _module(entry).partition(".")[0] == package]
+    inside = [entry for entry in entries if part_of(entry) == package]
     module, module_s = ranked(inside, _module)[0]
     # A large package spreads its time over many modules, none of them to blame.
     subject, own_s = (module, module_s) if module_s >= package_s / 2 else (package, package_s)
