@@ -75,4 +75,6 @@ def test_the_subject_is_the_part_that_changed_and_not_the_largest(category, attr
 def test_a_note_says_which_run_it_is_about():
     idle = Sketch()
     idle.process("job", 0, 10, cpu_s=0, cpu_wait_s=0)
-    assert diff(LAPTOP, idle.trace()).notes[0].startswith("B: 100% of the run is unexplained")
+    computing, waiting = diff(LAPTOP, idle.trace()).notes
+    assert computing.startswith("A: The job's own computing took 10 s longer")
+    assert waiting.startswith("B: 100% of the run is unexplained")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from jobtrace import conventions as names
-from tests.support import needs
+from tests.support import cgroups, needs
 from tests.support.jobs import one
 
 COUNTS_SIGNALS = """
@@ -155,3 +155,10 @@ def test_a_metrics_endpoint_that_is_down_costs_one_line(jobs):
     url = f"http://127.0.0.1:{needs.free_port()}/metrics"
     result = jobs.cli("run", "--metrics", url, "--", "sh", "-c", "exit 3", code=3)
     assert url in result.stderr.splitlines()[0] and "exited with 3" in result.stderr.splitlines()[1]
+
+
+def test_the_summary_tells_of_a_kill_for_memory_however_soon_it_came(jobs):
+    with cgroups.memory_limit(100) as limited:
+        argv = [sys.executable, "-m", "jobtrace", "run", "--", sys.executable, "-c", "b'x' * 500_000_000"]
+        result = jobs.command(*limited, *argv, code=-signal.SIGKILL, JOBTRACE=None)
+    assert "The kernel killed python -c for its memory" in result.stderr

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from jobtrace import conventions as names
 from jobtrace.analysis import environment, rules, words
-from jobtrace.analysis.case import Case, ranked
+from jobtrace.analysis.case import Case, ranked, total
 from jobtrace.analysis.explain import explain_case
 from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE, Comparison, Explanation, Finding, Step
 from jobtrace.analysis.steps import seconds_by_step
@@ -23,6 +24,12 @@ def diff(a: Trace, b: Trace) -> Comparison:
     least = max(REPORTED_SECONDS, REPORTED_SHARE * abs(extra), _NOISE_SHARE * min(before.wall_s, after.wall_s))
     findings = _differences(before, after, case_a, case_b, least)
     findings.sort(key=lambda finding: (-direction * finding.seconds, finding.cause))
+    computing = total(case_b.entries(names.COMPUTE)) - total(case_a.entries(names.COMPUTE))
+    if abs(computing) >= least:
+        (after if computing > 0 else before).notes.append(
+            f"The job's own computing took {words.duration(abs(computing))} longer than in the other run:"
+            " more data, other code or a slower CPU."
+        )
     steps_a, steps_b = seconds_by_step(case_a), seconds_by_step(case_b)
     steps = [Step(name, steps_a.get(name, 0.0), steps_b.get(name, 0.0)) for name in sorted({*steps_a, *steps_b})]
     steps = sorted(steps, key=lambda step: -abs(step.seconds))[:_MAX_STEPS]

@@ -36,7 +36,8 @@ def print_summary(outcome: Outcome, program: str) -> None:
     screen.paragraph("jobtrace: ", (trace.name, "bold"), took, (_ending(outcome.code), "red"))
     findings.print_ledger_line(screen, explanation)
     findings.print_findings(screen, explanation.findings[:TOP_FINDINGS], explanation.wall_s)
-    screen.notes([*trace.notes, *_untraced_python(trace, program)])
+    kills = [finding.evidence for finding in explanation.minor_findings if finding.cause == "oom_killed"]
+    screen.notes([*trace.notes, *kills, *_untraced_python(trace, program)])
     screen.line(("  More: ", "dim"), f"jobtrace explain {trace.trace_id}", ("  (or show, report)", "dim"))
     if link := trace_link(trace.trace_id):
         screen.line(("  Link: ", "dim"), link)
