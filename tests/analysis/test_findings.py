@@ -196,3 +196,17 @@ def test_a_task_is_lost_with_its_worker_and_a_quick_kill_is_still_told(sketch, s
     sketch.add("task load", 0, seconds, process, resource=worker.resource, **options)
     assert findings(sketch) == [("oom_killed", 5, "worker")] * (seconds == 5)
     assert any("for its memory" in note for note in explain(sketch.trace()).notes) == (seconds < 5)
+
+
+def test_the_samplers_own_import_is_not_the_jobs(sketch):
+    process = sketch.process("job", 0, 2, cpu_s=0)
+    sketch.add("import", 0, 2, process, "imports", module="jobtrace.record.mapped", thread_id=99, cpu_s=0)
+    assert findings(sketch) == []
+
+
+def test_threads_too_brief_to_sample_are_placed_where_they_were_joined(sketch):
+    process = sketch.process("job", 0, 2, cpu_s=0)
+    for number in range(100):
+        sketch.add("thread", number / 50, (number + 1) / 50, process, role="thread", thread_id=100 + number, cpu_s=0)
+    sketch.stall(process, "wait", 0, 2, line=5)
+    assert findings(sketch) == [("blocked_call", 2, "job.py:5")]

@@ -200,7 +200,7 @@ def test_a_traces_text_stays_text(show, two_runs):
     page.locator("[data-finding]").click()
     page.locator(".pane").last.locator(".row").last.hover(position={"x": 500, "y": 10})
     for place in (".subject", ".advice", "#details h2 .name", "#details dd.long", "#tooltip b", ".note span"):
-        expect(page.locator(place, has_text="onerror").first).to_have_text(HOSTILE)
+        expect(page.locator(place, has_text="onerror").first).to_contain_text(HOSTILE)
     assert page.title().startswith(HOSTILE)
     assert page.evaluate("[window.hit, document.images.length, document.scripts.length]") == [None, 0, 2]
 

@@ -13,7 +13,6 @@ from jobtrace.model import Span
 
 # A thread that does less than this share of the time is watching, not working.
 _WORKING_SHARE = 0.2
-_SURELY_SAMPLED_S = 0.15
 
 
 @dataclass(slots=True, eq=False)
@@ -63,7 +62,7 @@ class Works:
         for span in strand.concurrent:
             if span.flag(names.BACKGROUND):
                 self.main += self._start_and_exit(span)
-            elif span.role != names.POOL_QUEUE:
+            elif span.role != names.POOL_QUEUE and not _is_the_samplers(span):
                 self._add(Work(span, *shape.reach(span)))
                 if span.role == names.TASK:
                     tasks.append(span)
@@ -118,9 +117,9 @@ class Works:
             (self._spare if is_spare else self.main).append(work)
 
     def _says_nothing(self, thread: Span) -> bool:
-        """Of a thread that idled in none of the job's code, such as a Timer, the line that waited for it says more."""
+        """Of an idle thread with no samples, such as a Timer or a brief one, the line that waited for it says more."""
         shape = self._shape
-        if shape.samples.of(self._top) is None or thread.seconds < _SURELY_SAMPLED_S or shape.trace.children(thread):
+        if shape.samples.of(self._top) is None or shape.trace.children(thread):
             return False
         return shape.samples.of(thread) is None and not self._is_working(thread, stalls_count=False)
 
@@ -169,6 +168,11 @@ class Works:
                 self.main.append(wait)
             elif task.span_id in by_id:
                 by_id[task.span_id].after = wait
+
+
+def _is_the_samplers(span: Span) -> bool:
+    """Its thread loads a part of jobtrace when it first writes, slowly if others hold the GIL. Nobody waits for it."""
+    return names.MODULE in span.attributes and span.text(names.MODULE).startswith("jobtrace.")
 
 
 def _last(work: Work) -> tuple[int, str]:
