@@ -38,7 +38,7 @@ def main():
         (corpus / "traceparent").write_text(f"00-{'ab' * 16}-{'cd' * 8}-01")
         for path in readable.FIRST_RELEASE.glob("*/*.jsonl") if target is journal else ():
             shutil.copy(path, corpus)
-        atheris.Setup([*sys.argv, "-timeout=10", str(corpus)], lambda data: target(data, folder))
+        atheris.Setup([*sys.argv, str(corpus)], lambda data: target(data, folder))
         atheris.Fuzz()
 
 

@@ -1,6 +1,6 @@
 """What jobtrace costs a job, beside its peers, as paired ratios of CPU time. Exits 1 if a budget is missed.
 
-Usage: scripts/dev python -m benchmarks.overhead [startup] [memory] [span] [query] [burst]
+Usage: scripts/dev python -m benchmarks.overhead [startup] [memory] [span] [query] [burst] [dagster]
 """
 
 import statistics
@@ -8,7 +8,7 @@ import sys
 import tempfile
 from functools import partial
 
-from benchmarks import query, startup
+from benchmarks import dagster_run, query, startup
 from benchmarks.measure import leave_the_network, median_ratio, run_once, take_turns
 from benchmarks.tracers import all_tracers, environments, sink
 from jobtrace import conventions as names
@@ -68,7 +68,7 @@ def verdict(holds, budget):
 def startup_cost(tracers):
     """Start-up and exit, against a bare interpreter. With an endpoint, the shipper's own CPU time is not in it."""
     seconds = take_turns({name: lambda tracer=tracer: run(tracer).cpu_s for name, tracer in tracers.items()}, 11)
-    for name in tracers.keys() - {"bare", "jobtrace"}:
+    for name in sorted(tracers.keys() - {"bare", "jobtrace"}):
         print(f"  {name}: {median_ratio(seconds[name], seconds['bare']):.2f}x")
     # A few percent take many more rounds to measure.
     bare, ratios = startup.measure(*tracers["bare"].command, *tracers["jobtrace"].command, "pass", rounds=300)
@@ -144,7 +144,19 @@ def burst_cost(tracers):
     return verdict(holds, "flat memory, bounded disk, exact counts")
 
 
-ROWS = {"startup": startup_cost, "memory": memory_cost, "span": span_cost, "query": query_cost, "burst": burst_cost}
+def dagster_cost(tracers):
+    """CPU time of a six-op Dagster run, against untraced."""
+    return dagster_run.report()
+
+
+ROWS = {
+    "startup": startup_cost,
+    "memory": memory_cost,
+    "span": span_cost,
+    "query": query_cost,
+    "burst": burst_cost,
+    "dagster": dagster_cost,
+}
 
 
 def main():

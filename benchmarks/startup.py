@@ -3,10 +3,14 @@
 Usage: scripts/dev python -m benchmarks.startup
 """
 
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 
 from benchmarks.measure import median_ratio, run_once, take_turns
+from tests.support import needs
 from tests.support.envs import python_with
 from tests.support.jobs import REPOSITORY, Jobs
 
@@ -21,7 +25,11 @@ def bare_python():
 
 def installed_python():
     """With a wheel, as users install it, rebuilt each time."""
-    return python_with("wheel", install=("--compile-bytecode", "--reinstall-package=jobtrace", REPOSITORY), fresh=True)
+    python = python_with("wheel", install=(REPOSITORY,))
+    uv = needs.program("uv", os.path.dirname(sys.executable))
+    again = ["--quiet", "--compile-bytecode", "--reinstall-package=jobtrace", REPOSITORY]
+    subprocess.run([uv, "pip", "install", "--python", python, *again], check=True)
+    return python
 
 
 def measure(bare, installed, program, rounds):
