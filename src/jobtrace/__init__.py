@@ -36,19 +36,24 @@ _STARTUP_MODULES = (
 
 def _start() -> None:
     """Run by the .pth file unless JOBTRACE is unset or off. Python may read that file twice."""
-    for module in _STARTUP_MODULES:
-        if not _load_compiled(f"jobtrace.{module}"):
-            break
+    if "jobtrace.activation" not in sys.modules:
+        _preload(_STARTUP_MODULES)
     from jobtrace.activation import from_environment
 
     from_environment()
 
 
-def _load_compiled(module_path: str) -> bool:
-    """Import a module from its cached bytecode, or return False and leave it to the import system.
+def _preload(modules: "tuple[str, ...]") -> None:
+    """Import modules from their cached bytecode, as far as that is fresh. It takes no locks, so not among threads.
 
-    That system's search and bookkeeping for these few modules would add a tenth to the interpreter's start-up.
+    The import system's search and bookkeeping for these few modules would add a tenth to the interpreter's start-up.
     """
+    for module in modules:
+        if not _load_compiled(f"jobtrace.{module}"):
+            return
+
+
+def _load_compiled(module_path: str) -> bool:
     name = module_path.removesuffix(".__init__")
     if name in sys.modules:
         return True
@@ -56,8 +61,11 @@ def _load_compiled(module_path: str) -> bool:
     source = f"{folder}/{stem}.py"
     try:
         stat = os.stat(source)
-        with open(f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc", "rb", buffering=0) as file:
-            data = file.read()
+        fd = os.open(f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc", os.O_RDONLY)
+        try:
+            data = os.read(fd, 1 << 16)
+        finally:
+            os.close(fd)
         # PEP 552's header: the magic number, no flags, and the source's time and size.
         if data[:16] != MAGIC_NUMBER + (int(stat.st_mtime) << 32 | stat.st_size << 64).to_bytes(12, "little"):
             return False
@@ -70,9 +78,15 @@ def _load_compiled(module_path: str) -> bool:
     module.__loader__ = loader = SourceFileLoader(name, source)
     module.__spec__ = spec = ModuleSpec(name, loader, origin=source)
     spec.has_location = True
+    # Every import statement that names the module looks this up, and a missing attribute is slow.
+    spec._initializing = False  # type: ignore[attr-defined]
     if stem == "__init__":
         module.__path__ = spec.submodule_search_locations = [folder]
-    exec(code, vars(module))
+    try:
+        exec(code, vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
     parent, _, child = name.rpartition(".")
     setattr(sys.modules[parent], child, module)
     return True

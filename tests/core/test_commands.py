@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobtrace.record.commands import describe
+from jobtrace.record.programs import describe
 from tests.support.readable import SECRET, check_command, check_words
 
 

@@ -3,7 +3,7 @@
 import re
 
 from jobtrace.model import JobtraceError, Trace
-from jobtrace.record.commands import describe, describe_shell
+from jobtrace.record.programs import describe, describe_shell
 from jobtrace.record.opening import parse_traceparent
 from jobtrace.store.journal import JournalReader
 from tests.support.jobs import REPOSITORY

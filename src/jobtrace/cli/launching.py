@@ -17,7 +17,7 @@ from jobtrace.cli.recording import recording
 from jobtrace.cli.signals import Forwarder, exit_like
 from jobtrace.integrations import children, spawns
 from jobtrace.integrations.slurm import job as slurm_job
-from jobtrace.record import commands, process, runs
+from jobtrace.record import process, programs, runs
 from jobtrace.record.runtime import guarded, now
 from jobtrace.record.settings import Settings, number
 from jobtrace.record.spans import Current, Span
@@ -50,7 +50,7 @@ def run_traced(
     with recording(flush_timeout=number(os.environ, "JOBTRACE_FLUSH_TIMEOUT", 2)) as settings:
         cgroup = runs.host().cgroup
         throttling = cgroup.throttling()
-        top = Span(name or commands.describe(argv)[0], {names.ROLE: names.RUN})
+        top = Span(name or programs.describe(argv)[0], {names.ROLE: names.RUN})
         _begin(top, settings)
         # A fault in the observer must cost neither the command nor its exit code.
         observing = ExitStack()

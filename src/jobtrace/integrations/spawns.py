@@ -5,7 +5,7 @@ import sys
 
 from jobtrace import conventions as names
 from jobtrace import integrations
-from jobtrace.record import commands, opening, process, runs
+from jobtrace.record import commands, opening, process, programs, runs
 from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.spans import Span, current_span
 
@@ -154,7 +154,7 @@ def prepare(argv: "Sequence[Any]", environ: "Mapping[Any, Any] | None", method: 
     child_environ = environment(environ)
     span = None if commands.is_helper(words) else claimed_spawn()
     if span is None:
-        name, arguments = commands.describe(words)
+        name, arguments = programs.describe(words)
         program = os.path.basename(arguments[0]) if arguments else name
         span = Spawn(name, method, {names.EXECUTABLE_NAME: program, names.COMMAND_ARGS: arguments})
         if not commands.is_helper(words):

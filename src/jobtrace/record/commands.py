@@ -2,6 +2,7 @@
 
 No rule can tell a password from any other word, so this keeps only what is known to be safe: the program, a Python
 script or module, the names of options, and the subcommands of well-known tools. Every other word becomes "?".
+This module knows Python's command line, which every process needs at start-up. `programs` knows the others.
 """
 
 import os
@@ -10,8 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-_MAX_WORDS = 40
-_MAX_WORD_LENGTH = 1024
+MAX_WORDS = 40
 _SECRET_HINTS = ("pass", "pwd", "secret", "token", "key", "auth", "credential", "cookie", "signature", "dsn")
 # How many leading words of each tool are subcommands.
 _SUBCOMMANDS = {
@@ -65,35 +65,11 @@ _SERVERS = (
     "kedro viz",
     "uvicorn",
 )
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
-# Shell commands that only prepare for the one after them.
-_PREAMBLES = ("cd", "set", "source", ".")
-_SEPARATORS = ("&&", ";")
-_WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyz-_"
-_PATH_CHARACTERS = _WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./+~"
+WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyz-_"
 
 
 def sounds_secret(name: str) -> bool:
     return any(map(name.lower().__contains__, _SECRET_HINTS))
-
-
-def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
-    """A span name for a command, and its words as they may be recorded."""
-    if not argv:
-        return "?", []
-    argv = [word[:_MAX_WORD_LENGTH] for word in argv[: 2 * _MAX_WORDS]]
-    program = os.path.basename(argv[0])
-    if argv[0].strip(_PATH_CHARACTERS) and not os.path.isfile(argv[0]):
-        # A whole command line, given where a program was expected.
-        return describe_shell(argv[0])
-    if program.startswith(("python", "pypy")):
-        return describe_python(argv)
-    if program in _SHELLS and len(argv) > 2 and argv[1] in ("-c", "-ec", "-lc"):
-        name, words = describe_shell(argv[2])
-        return name, [argv[0], argv[1], " ".join(words)]
-    if program in _SHELLS and len(argv) > 1 and argv[1].endswith(".sh") and not argv[1].strip(_PATH_CHARACTERS):
-        return os.path.basename(argv[1]), [*argv[:2], *_redacted(argv[2:])]
-    return _describe_tool(program, [argv[0]], argv[1:])
 
 
 def describe_python(argv: "Sequence[str]") -> tuple[str, list[str]]:
@@ -103,27 +79,7 @@ def describe_python(argv: "Sequence[str]") -> tuple[str, list[str]]:
     if not kind:
         return "python", list(argv[:1])
     name = target if kind == "-m" else os.path.basename(target)
-    return _describe_tool(name, [argv[0], "-m", target] if kind == "-m" else [argv[0], target], argv[index:])
-
-
-def describe_shell(command: str) -> tuple[str, list[str]]:
-    """Describe a shell command by its first program, reading only as far as the first quote or expansion."""
-    words = []
-    for word in command[:_MAX_WORD_LENGTH].replace(";", " ; ").split()[:_MAX_WORDS]:
-        if word not in _SEPARATORS and word.strip(_PATH_CHARACTERS + "=:,@%"):
-            words.append("?")
-            break
-        words.append(word)
-    while words:
-        if "=" in words[0] or words[0] == "exec":
-            del words[0]
-        elif words[0] in _PREAMBLES and (ends := [words.index(word) for word in _SEPARATORS if word in words]):
-            del words[: min(ends) + 1]
-        else:
-            break
-    if not words or not words[0] or words[0].strip(_PATH_CHARACTERS):
-        return "sh", ["?"]
-    return describe(words)
+    return describe_tool(name, [argv[0], "-m", target] if kind == "-m" else [argv[0], target], argv[index:])
 
 
 def _python_target(argv: "Sequence[str]") -> tuple[str, str, int]:
@@ -146,23 +102,23 @@ def _python_target(argv: "Sequence[str]") -> tuple[str, str, int]:
     return "", "", index
 
 
-def _describe_tool(name: str, head: list[str], arguments: "Sequence[str]") -> tuple[str, list[str]]:
+def describe_tool(name: str, head: list[str], arguments: "Sequence[str]") -> tuple[str, list[str]]:
     kept = 0
     for word in arguments[: _SUBCOMMANDS.get(name, 0)]:
-        if word.strip(_WORD_CHARACTERS) or word.startswith("-") or len(word) > 20:
+        if word.strip(WORD_CHARACTERS) or word.startswith("-") or len(word) > 20:
             break
         kept += 1
-    return " ".join([name, *arguments[:kept]]), [*head, *arguments[:kept], *_redacted(arguments[kept:])]
+    return " ".join([name, *arguments[:kept]]), [*head, *arguments[:kept], *redacted(arguments[kept:])]
 
 
-def _redacted(arguments: "Sequence[str]") -> list[str]:
+def redacted(arguments: "Sequence[str]") -> list[str]:
     words = []
     value_is_next = options_ended = False
-    for word in arguments[:_MAX_WORDS]:
+    for word in arguments[:MAX_WORDS]:
         option, equals, _ = word.partition("=")
         if value_is_next or options_ended or not word.startswith("-"):
             words.append("?")
-        elif word.startswith("--") and len(option) <= 40 and not option.strip(_WORD_CHARACTERS):
+        elif word.startswith("--") and len(option) <= 40 and not option.strip(WORD_CHARACTERS):
             words.append(option + "=?" if equals else option)
         elif word[1:2].isalpha():
             words.append(word[:2] + "?" if len(word) > 2 else word)

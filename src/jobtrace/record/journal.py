@@ -23,7 +23,6 @@ _MAX_ATTRIBUTE_CHARACTERS = 30_000
 # Mapping the file makes writes cheaper but costs a millisecond, which a short process would never win back.
 _WRITES_BEFORE_MAPPING = 200
 _OPEN_FLAGS = os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW
-_ESCAPES = {code: f"\\u{code:04x}" for code in range(32)} | {ord('"'): '\\"', ord("\\"): "\\\\", ord("\n"): "\\n"}
 
 
 def quote(text: str) -> str:
@@ -31,8 +30,11 @@ def quote(text: str) -> str:
         text = text[: MAX_TEXT - 1] + "…"
     if text.isprintable() and '"' not in text and "\\" not in text:
         return f'"{text}"'
-    # The round trip replaces lone surrogates, which UTF-8 can't hold.
-    return f'"{text.encode("utf-8", "replace").decode().translate(_ESCAPES)}"'
+    text = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    if not text.isprintable():
+        # The round trip replaces lone surrogates, which UTF-8 can't hold.
+        text = text.encode("utf-8", "replace").decode().translate({code: f"\\u{code:04x}" for code in range(32)})
+    return f'"{text}"'
 
 
 def encode(value: object) -> str:

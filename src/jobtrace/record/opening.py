@@ -9,7 +9,7 @@ import os
 import sys
 from time import process_time_ns, time_ns
 
-from jobtrace import __version__
+from jobtrace import __version__, _preload
 from jobtrace import conventions as names
 from jobtrace.record import system
 from jobtrace.record.commands import describe_python
@@ -29,6 +29,7 @@ _EXPORTER_VARIABLES = (
     "OTEL_TRACES_EXPORTER",
     "_JOBTRACE_SHIPPER",
 )
+_WAKING_MODULES = ("record.folds", "record.green", "record.spans", "record.runs", "record.process", "record.imports")
 _SWEEP_EVERY_NS = 3600e9
 
 _host: "system.Host | None" = None
@@ -221,6 +222,8 @@ def wake() -> None:
         return
     runtime.dormant = False
     try:
+        if "threading" not in sys.modules:
+            _preload(_WAKING_MODULES)
         from jobtrace.record import process
     except BaseException as error:
         runtime.dormant = True

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from jobtrace.record.opening import OpenProcess
     from jobtrace.record.settings import Settings
     from jobtrace.record.spans import Span
-    from jobtrace.record.spans import active_span as active_span
 
     P = ParamSpec("P")
     R = TypeVar("R")
@@ -37,15 +36,6 @@ class Runtime:
 
 
 runtime = Runtime()
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name):
-        if name != "active_span":
-            raise AttributeError(name)
-        from jobtrace.record.spans import active_span
-
-        return active_span
 
 
 def now() -> int:

@@ -16,9 +16,9 @@ from jobtrace.integrations.k8s import routes
 from jobtrace.integrations.wrapping import argument, wrap
 from jobtrace.record import process
 from jobtrace.record.imports import when_imported
-from jobtrace.record.runtime import active_span, guarded, now, runtime
+from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.settings import flag
-from jobtrace.record.spans import Current, Span, current_span
+from jobtrace.record.spans import Current, Span, active_span, current_span
 
 Original = Callable[..., Any]
 Args = tuple[Any, ...]

@@ -12,8 +12,8 @@ from typing import Any
 from jobtrace import conventions as names
 from jobtrace.integrations.k8s.informer import ApiFailure, Collection, Raw, follow
 from jobtrace.model import JobtraceError
-from jobtrace.record.runtime import active_span, guarded
-from jobtrace.record.spans import Span, current_span
+from jobtrace.record.runtime import guarded
+from jobtrace.record.spans import Span, active_span, current_span
 from jobtrace.timelines.k8s.tracker import KINDS, Timeline, Tracker
 
 WHAT_IS_LOST = {
