@@ -30,17 +30,16 @@ _STARTUP_MODULES = (
     "record.opening",
     "integrations.__init__",
     "integrations.interpreter",
-    "activation",
 )
 
 
 def _start() -> None:
     """Run by the .pth file unless JOBTRACE is unset or off. Python may read that file twice."""
-    if "jobtrace.activation" not in sys.modules:
+    if "jobtrace.integrations.interpreter" not in sys.modules:
         _preload(_STARTUP_MODULES)
-    from jobtrace.activation import from_environment
+    from jobtrace.integrations.interpreter import start_from_environment
 
-    from_environment()
+    start_from_environment()
 
 
 def _preload(modules: "tuple[str, ...]") -> None:

@@ -1,27 +1,11 @@
-"""Turns tracing on and off: joins the recorder to the integrations."""
+"""Turns tracing on and off from within a program."""
 
 import os
-import sys
 
-from jobtrace import integrations
 from jobtrace.integrations import interpreter
-from jobtrace.record import opening, patching
-from jobtrace.record.commands import is_jobtrace, is_server
+from jobtrace.record import imports, patching, process
 from jobtrace.record.runtime import guarded, runtime
-from jobtrace.record.settings import Settings, flag
-
-
-@guarded
-def from_environment() -> None:
-    if runtime.settings is None and flag(os.environ, "JOBTRACE") and not is_jobtrace(sys.orig_argv):
-        settings = _prepare({})
-        opening.start(settings)
-        interpreter.install()
-        # Another .pth file may have imported a library, and an integration's enter() may have loaded the recorder.
-        if settings.sample or any(map(sys.modules.__contains__, ("jobtrace.record.spans", *integrations.TRIGGERS))):
-            opening.wake()
-        if runtime.process is not None:
-            runtime.process.record_time_so_far("interpreter start-up")
+from jobtrace.record.settings import flag
 
 
 def install(
@@ -58,8 +42,6 @@ def install(
 def uninstall() -> None:
     """End this process's part of the run and take the patches out."""
     if runtime.settings is not None:
-        from jobtrace.record import imports, process
-
         process.finish()
         imports.forget_callbacks()
         patching.undo_all()
@@ -67,26 +49,7 @@ def uninstall() -> None:
 
 @guarded
 def _install(overrides: dict[str, str]) -> None:
-    from jobtrace.record import process
-
-    settings = _prepare(overrides)
+    settings = interpreter.prepare(overrides)
     # First, because attaching an integration may import a library that another one is waiting for.
-    interpreter.install()
+    interpreter.install_hooks()
     process.start(settings, at_startup=False)
-
-
-def _prepare(overrides: dict[str, str]) -> Settings:
-    settings = Settings(overrides)
-    settings.service = settings.service or is_server(sys.orig_argv)
-    integrations.enter_surroundings(settings)
-    runtime.on_waking.append(_attach_integrations)
-    return settings
-
-
-def _attach_integrations() -> None:
-    from jobtrace.record import imports, process
-
-    interpreter.import_span = imports.Import
-    integrations.install()
-    if runtime.base is not None:
-        process.start_sampler()

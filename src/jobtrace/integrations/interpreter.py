@@ -1,6 +1,6 @@
-"""Hooks that every traced process gets: imports, the ways to start, replace and reap a process, and to leave this one.
+"""Starts tracing in an interpreter, with the hooks that wake it: imports, and the ways to start a process or to leave.
 
-They wake a dormant process. The work is in `children`, which loads when first used.
+The hooks' work is in `children` and `exits`, which a dormant process hasn't loaded.
 """
 
 import _frozen_importlib as bootstrap
@@ -9,10 +9,11 @@ import os
 import sys
 from _sitebuiltins import Quitter
 
-from jobtrace.integrations import TRIGGERS
-from jobtrace.record import patching
-from jobtrace.record.opening import wake
-from jobtrace.record.runtime import runtime
+from jobtrace import integrations
+from jobtrace.record import opening, patching
+from jobtrace.record.commands import is_jobtrace, is_server
+from jobtrace.record.runtime import guarded, runtime
+from jobtrace.record.settings import Settings, flag
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,19 +36,52 @@ _CHILD_HOOKS = {
     "waitpid": "waitpid",
 }
 # Set when the process wakes.
-import_span: "type[Import] | None" = None
+_import_span: "type[Import] | None" = None
 
 
-def install() -> None:
+@guarded
+def start_from_environment() -> None:
+    if runtime.settings is None and flag(os.environ, "JOBTRACE") and not is_jobtrace(sys.orig_argv):
+        settings = prepare({})
+        opening.start(settings)
+        install_hooks()
+        # Another .pth file may have imported a library, and an integration's enter() may have loaded the recorder.
+        if settings.sample or not sys.modules.keys().isdisjoint(("jobtrace.record.spans", *integrations.TRIGGERS)):
+            opening.wake()
+        if runtime.process is not None:
+            runtime.process.record_time_so_far("interpreter start-up")
+
+
+def prepare(overrides: "dict[str, str]") -> Settings:
+    settings = Settings(overrides)
+    settings.service = settings.service or is_server(sys.orig_argv)
+    integrations.enter_surroundings(settings)
+    runtime.on_waking.append(_attach_integrations)
+    return settings
+
+
+def _attach_integrations() -> None:
+    global _import_span
+    # `exits` loads now, since a process may leave from a signal handler, or with no descriptor to spare.
+    from jobtrace.integrations import exits  # noqa: F401
+    from jobtrace.record import imports, process
+
+    _import_span = imports.Import
+    integrations.install()
+    if runtime.base is not None:
+        process.start_sampler()
+
+
+def install_hooks() -> None:
     _hook_imports()
     for name, hook in _CHILD_HOOKS.items():
-        patching.wrap(os, name, _deferred(hook))
+        patching.wrap(os, name, _deferred("children", hook))
     if os.getpid() == 1:
-        patching.wrap(os, "waitid", _deferred("waitid"))
-    patching.wrap(os, "_exit", _exit_at_once)
-    patching.wrap(sys, "exit", _note_exit_code)
-    patching.wrap(Quitter, "__call__", _note_quit_code)
-    patching.wrap(atexit, "register", _keep_exit_marker_first)
+        patching.wrap(os, "waitid", _deferred("children", "waitid"))
+    patching.wrap(os, "_exit", _deferred("exits", "exit_at_once"))
+    patching.wrap(sys, "exit", _deferred("exits", "sys_exit"))
+    patching.wrap(Quitter, "__call__", _deferred("exits", "builtin_exit"))
+    patching.wrap(atexit, "register", _deferred("exits", "register"))
 
 
 def _hook_imports() -> None:
@@ -57,13 +91,13 @@ def _hook_imports() -> None:
 
     def _find_and_load_unlocked(name: str, *args: "Any", **kwargs: "Any") -> "Any":
         if runtime.dormant and _is_worth_waking_for(name):
-            wake()
+            opening.wake()
             if name in sys.modules:
                 # It is a part of the recorder.
                 return sys.modules[name]
-        if runtime.settings is None or import_span is None or type(name) is not str:
+        if runtime.settings is None or _import_span is None or type(name) is not str:
             return original(name, *args, **kwargs)
-        with import_span(name) as span:
+        with _import_span(name) as span:
             module = original(name, *args, **kwargs)
             span.loaded(module)
         return module
@@ -80,61 +114,21 @@ def _is_worth_waking_for(module: str) -> bool:
     while frame.f_back is not None:
         frame = frame.f_back
     is_starting = frame.f_globals is vars(bootstrap)
-    return not is_starting or module in TRIGGERS or str(module).startswith("jobtrace.")
+    return not is_starting or module in integrations.TRIGGERS or str(module).startswith("jobtrace.")
 
 
-def _process() -> "Any":
-    """The recorder's `process` module, or None if nothing is being recorded."""
-    wake()
-    return None if runtime.dormant or runtime.settings is None else sys.modules.get("jobtrace.record.process")
-
-
-def _deferred(hook: str) -> "Callable[..., Any]":
+def _deferred(module: str, hook: str) -> "Callable[..., Any]":
     def call(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
-        if _process() is None:
-            return original(*args, **kwargs)
-        try:
-            from jobtrace.integrations import children
-        except (ImportError, OSError):
-            # The job is out of descriptors, or has changed to a user who can't read jobtrace.
-            children = None  # type: ignore[assignment]
-        if not hasattr(children, hook):
-            return original(*args, **kwargs)
-        return getattr(children, hook)(original, *args, **kwargs)
+        wrapper = None
+        # A plain success is nothing to wake for.
+        if not (runtime.dormant and hook == "sys_exit" and args in ((), (0,), (None,))):
+            opening.wake()
+        if runtime.settings is not None and not runtime.dormant:
+            try:
+                wrapper = getattr(__import__(f"jobtrace.integrations.{module}", fromlist=[hook]), hook, None)
+            except (ImportError, OSError):
+                # The job is out of descriptors, or has changed to a user who can't read jobtrace.
+                pass
+        return original(*args, **kwargs) if wrapper is None else wrapper(original, *args, **kwargs)
 
     return call
-
-
-def _exit_at_once(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
-    code = args[0] if args else kwargs.get("status")
-    try:
-        if isinstance(code, int) and (process := _process()) is not None:
-            process.finish(code & 0xFF)
-    finally:
-        original(*args, **kwargs)
-
-
-def _note_exit_code(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
-    _note(args[0] if args else None)
-    return original(*args, **kwargs)
-
-
-def _note_quit_code(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
-    """For the built-in exit() and quit()."""
-    _note(args[1] if len(args) > 1 else kwargs.get("code"))
-    return original(*args, **kwargs)
-
-
-def _note(status: object) -> None:
-    code = int(status) & 0xFF if isinstance(status, int) else int(status is not None)
-    if (code or not runtime.dormant) and (process := _process()) is not None:
-        process.life.requested_exit = code
-
-
-def _keep_exit_marker_first(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
-    """Handlers run last to first. Once threading is loaded, its shutdown marks the start of the exit instead."""
-    result = original(*args, **kwargs)
-    if "threading" not in sys.modules and (process := _process()) is not None:
-        atexit.unregister(process.begin_exit)
-        original(process.begin_exit)
-    return result

@@ -29,7 +29,15 @@ _EXPORTER_VARIABLES = (
     "OTEL_TRACES_EXPORTER",
     "_JOBTRACE_SHIPPER",
 )
-_WAKING_MODULES = ("record.folds", "record.green", "record.spans", "record.runs", "record.process", "record.imports")
+_WAKING_MODULES = (
+    "record.folds",
+    "record.green",
+    "record.spans",
+    "record.runs",
+    "record.process",
+    "record.imports",
+    "integrations.exits",
+)
 _SWEEP_EVERY_NS = 3600e9
 
 _host: "system.Host | None" = None

@@ -1,0 +1,45 @@
+"""Wrappers for the functions by which a process leaves, or prepares to."""
+
+import atexit
+import sys
+
+from jobtrace.record import process
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Original = Callable[..., Any]
+
+
+def exit_at_once(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    code = args[0] if args else kwargs.get("status")
+    try:
+        if isinstance(code, int):
+            process.finish(code & 0xFF)
+    finally:
+        original(*args, **kwargs)
+
+
+def sys_exit(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    _note(args[0] if args else None)
+    return original(*args, **kwargs)
+
+
+def builtin_exit(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    _note(args[1] if len(args) > 1 else kwargs.get("code"))
+    return original(*args, **kwargs)
+
+
+def _note(status: object) -> None:
+    process.life.requested_exit = int(status) & 0xFF if isinstance(status, int) else int(status is not None)
+
+
+def register(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
+    """Handlers run last to first. Once threading is loaded, its shutdown marks the start of the exit instead."""
+    result = original(*args, **kwargs)
+    if "threading" not in sys.modules:
+        atexit.unregister(process.begin_exit)
+        original(process.begin_exit)
+    return result
