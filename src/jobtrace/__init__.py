@@ -35,11 +35,10 @@ _STARTUP_MODULES = (
 
 def _start() -> None:
     """Run by the .pth file unless JOBTRACE is unset or off. Python may read that file twice."""
-    if "jobtrace.integrations.interpreter" not in sys.modules:
+    starter = "jobtrace.integrations.interpreter"
+    if starter not in sys.modules:
         _preload(_STARTUP_MODULES)
-    from jobtrace.integrations.interpreter import start_from_environment
-
-    start_from_environment()
+    __import__(starter, fromlist=["start_from_environment"]).start_from_environment()
 
 
 def _preload(modules: "tuple[str, ...]") -> None:

@@ -114,6 +114,13 @@ def test_a_real_cpu_limit(jobs):
     assert root.number(names.CPU_WAIT_S) > 2 * root.number(names.CPU_S) > 0.3
 
 
+def test_a_cpu_limit_that_comes_after_the_start(jobs):
+    with cgroups.cpu_limit(0.2) as limited:
+        jobs.run(f"with open({limited[-1]!r}, 'w') as procs: procs.write('0')\n" + SPIN.format(0.2))
+    root = jobs.trace().root
+    assert (root.number(names.CPU_LIMIT), root.number(names.CPU_THROTTLED_PERIODS) > 0) == (0.2, True)
+
+
 V2 = {
     "kubepods/cpu.max": "400000 100000\n",
     "kubepods/memory.max": "max\n",

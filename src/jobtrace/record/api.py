@@ -34,7 +34,8 @@ class span(Span):
             if callable(name):
                 raise TypeError('jobtrace.span needs a name: write @jobtrace.span("name")')
             name = str(name)
-        self.name = self.key = name
+        # Looked for here because nearly every name has neither, and the call costs more than the search.
+        self.name = self.key = clean_text(name) if ":" in name or "=" in name else name
         self.attributes = attributes
 
     def own_attributes(self) -> dict[str, object]:
@@ -90,7 +91,7 @@ class run(runs.Run):
     """
 
     def __init__(self, name: str, run_id: object = None) -> None:
-        super().__init__(str(name), "" if run_id is None else str(run_id))
+        super().__init__(clean_text(str(name)), "" if run_id is None else str(run_id))
 
 
 def carrier() -> dict[str, str]:

@@ -38,6 +38,7 @@ _WAKING_MODULES = (
     "record.imports",
     "integrations.exits",
 )
+_MAY_HAVE_MOVED_NS = 300_000_000
 _SWEEP_EVERY_NS = 3600e9
 
 _host: "system.Host | None" = None
@@ -180,7 +181,15 @@ class OpenProcess:
         self._write_end(self._write_start(self.id, name, {names.CATEGORY: names.STARTUP} if is_startup else {}), {})
 
     def totals(self) -> "dict[str, object]":
-        return {names.PROCESS_CPU_S: process_time_ns() / 1e9, **host().cgroup.throttling_since(self.throttling)}
+        cgroup, before = host().cgroup, self.throttling
+        totals: dict[str, object] = {names.PROCESS_CPU_S: process_time_ns() / 1e9}
+        if now() - self.start > _MAY_HAVE_MOVED_NS:
+            # A running process can be moved to another cgroup, and a pod can be resized.
+            latest = system.Cgroup(system.read("/proc/self/cgroup"))
+            if latest.limits and latest.limits != cgroup.limits:
+                totals.update(latest.limits)
+                cgroup, before = latest, before if latest.cpu_folder == cgroup.cpu_folder else (0, 0, 0)
+        return {**totals, **cgroup.throttling_since(before)}
 
     def close(self) -> None:
         self.journal.close(*self._write_end(self.id, self.totals()))

@@ -184,7 +184,9 @@ def _launch(settings: "Settings") -> None:
     actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
     actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in _inheritable_descriptors()]
     if os.getpid() == 1:
-        helper_pids.add(_posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True))
+        helper_pids.add(
+            _posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True, setsigmask=())
+        )
         return
     # A go-between that exits at once keeps the shipper from being the job's child.
     if os.access("/bin/sh", os.X_OK):
@@ -193,7 +195,7 @@ def _launch(settings: "Settings") -> None:
     else:
         detach = "import os, sys; os.fork() or os.execv(sys.argv[1], sys.argv[1:])"
         command = [sys.executable, "-ISc", detach, *command]
-    pid = _posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True)
+    pid = _posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True, setsigmask=())
     try:
         _posix.waitpid(pid, 0)
     except ChildProcessError:

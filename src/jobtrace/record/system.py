@@ -105,7 +105,7 @@ class Cgroup:
     def __init__(self, membership: str, root: str = _CGROUP_ROOT) -> None:
         """`membership` is the text of /proc/PID/cgroup."""
         self.limits: dict[str, object] = {}
-        self._cpu_folder = ""
+        self.cpu_folder = ""
         self._memory_events = ""
         folders = {}
         for line in membership.splitlines():
@@ -125,7 +125,7 @@ class Cgroup:
                 cores = int(quota) / int(period or read(f"{folder}/cpu.cfs_period_us") or 100_000)
                 if cores < tightest:
                     tightest = self.limits[names.CPU_LIMIT] = cores
-                    self._cpu_folder = folder
+                    self.cpu_folder = folder
 
     def _find_memory_limit(self, lineage: list[str], v1: bool) -> None:
         # v1 spells "no limit" as a number close to 2**63.
@@ -139,14 +139,14 @@ class Cgroup:
 
     def throttling(self) -> tuple[int, int, int]:
         """Periods, throttled periods and throttled nanoseconds so far."""
-        if not self._cpu_folder:
+        if not self.cpu_folder:
             return (0, 0, 0)
-        stat = _counters(f"{self._cpu_folder}/cpu.stat")
+        stat = _counters(f"{self.cpu_folder}/cpu.stat")
         throttled_ns = stat.get("throttled_time") or stat.get("throttled_usec", 0) * 1000
         return (stat.get("nr_periods", 0), stat.get("nr_throttled", 0), throttled_ns)
 
     def throttling_since(self, before: tuple[int, int, int]) -> dict[str, object]:
-        if not self._cpu_folder:
+        if not self.cpu_folder:
             return {}
         periods, throttled, throttled_ns = self.throttling()
         return {
