@@ -51,7 +51,8 @@ def test_planted_secrets_reach_no_byte_on_disk(jobs):
         try:
             subprocess.run(f"missing --key {secret}")
         except OSError:
-            with jobtrace.span(f"get postgres://u:{secret}@h/d", password=secret, url=f"https://u:{secret}@h/?k={secret}") as span:
+            url = f"https://u:{secret}@h/?k={secret}"
+            with jobtrace.span(f"get {url}", password=secret, url=url) as span:
                 span.set("api_key", secret)
                 sys.exit(secret)
         """,
