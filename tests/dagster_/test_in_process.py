@@ -186,6 +186,7 @@ def test_dagsters_queries_are_told_from_the_users_on_one_database(ran):
     assert {trace.parent(span).name for span in users if span.span_id in in_ops} == {"compute"}
     assert all(span.span_id in in_ops for span in users)
     assert {span.text(names.DB_OWNER) for span in calls if "event_logs" in span.name} == {"dagster"}
+    assert {"INSERT event_logs", "NOTIFY", "SELECT runs", "UPDATE runs"} <= {span.name for span in calls}
 
 
 def test_an_op_that_logs_a_lot_has_its_writes_counted_but_not_all_drawn(ran):

@@ -8,6 +8,7 @@ import atexit
 import os
 import sys
 from _sitebuiltins import Quitter
+from time import monotonic_ns
 
 from jobtrace import integrations
 from jobtrace.record import opening, patching
@@ -19,8 +20,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-    from jobtrace.record.imports import Import
 
 _CHILD_HOOKS = {
     "system": "system_",
@@ -35,8 +34,8 @@ _CHILD_HOOKS = {
     "wait4": "wait4",
     "waitpid": "waitpid",
 }
-# Set when the process wakes.
-_import_span: "type[Import] | None" = None
+# The recorder's `imports` module, once the process has woken.
+_imports: "Any" = None
 
 
 @guarded
@@ -61,12 +60,12 @@ def prepare(overrides: "dict[str, str]") -> Settings:
 
 
 def _attach_integrations() -> None:
-    global _import_span
+    global _imports
     # `exits` loads now, since a process may leave from a signal handler, or with no descriptor to spare.
     from jobtrace.integrations import exits  # noqa: F401
     from jobtrace.record import imports, process
 
-    _import_span = imports.Import
+    _imports = imports
     integrations.install()
     if runtime.base is not None:
         process.start_sampler()
@@ -95,11 +94,21 @@ def _hook_imports() -> None:
             if name in sys.modules:
                 # It is a part of the recorder.
                 return sys.modules[name]
-        if runtime.settings is None or _import_span is None or type(name) is not str:
+        if runtime.settings is None or _imports is None or type(name) is not str:
             return original(name, *args, **kwargs)
-        with _import_span(name) as span:
+        span = _imports.begin(name)
+        if span is None:
+            start = monotonic_ns()
+            module = original(name, *args, **kwargs)
+            if monotonic_ns() - start >= _imports.LONG_WITHIN_A_LIBRARY_NS:
+                _imports.took_long(name, module, monotonic_ns() - start)
+            return module
+        try:
             module = original(name, *args, **kwargs)
             span.loaded(module)
+        except BaseException as error:
+            span.__exit__(None, error, None)
+            raise
         return module
 
     # Under this file name, tracebacks and the stacklevel of warnings skip the frame as they skip importlib's own.

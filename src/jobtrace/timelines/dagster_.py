@@ -3,12 +3,11 @@
 Dagster's objects are read by their attributes, so nothing here imports it. Messages and run config are never read.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from jobtrace import conventions as names
 from jobtrace import ids
-from jobtrace.model import Attributes, Link, Span
 
 TRACE_TAG = "jobtrace/trace_id"
 ORIGIN_TAG = "jobtrace/origin"
@@ -36,22 +35,6 @@ _TAGS = {
 # Dagster's wrappers around what the user's code raised.
 _WRAPPERS = ("Dagster", "RetryRequested")
 _MAX_ASSETS = 20
-# Some storages stamp a run's creation in the database's own time zone. No zone is closer to UTC than this.
-_CREATION_IS_BELIEVED_NS = 600_000_000_000
-
-
-class Stamp(NamedTuple):
-    """One structured entry of the event log."""
-
-    time: int
-    kind: str
-    step: str = ""
-    error: str = ""
-
-
-def stamp_of(entry: Any) -> Stamp:
-    event = entry.dagster_event
-    return Stamp(round(entry.timestamp * 1e6) * 1000, event.event_type_value, event.step_key or "", error_type(event))
 
 
 def error_type(event: Any) -> str:
@@ -64,12 +47,6 @@ def error_type(event: Any) -> str:
     return (error and error.cls_name) or "the step failed"
 
 
-def creation(record: Any, first_sign: int) -> int:
-    """When a run was created, given its `RunRecord` and the first other sign of it."""
-    created = round(record.create_timestamp.timestamp() * 1e6) * 1000 if record is not None else 0
-    return created if 0 <= first_sign - created < _CREATION_IS_BELIEVED_NS else first_sign
-
-
 def run_name(run: Any) -> str:
     return f"dagster run {run.job_name}"
 
@@ -78,14 +55,14 @@ def step_name(key: str) -> str:
     return f"step {key}"
 
 
-def describe(run: Any) -> Attributes:
+def describe(run: Any) -> dict[str, object]:
     found = {attribute: run.tags.get(tag) for tag, attribute in _TAGS.items()}
     found |= {names.RUN_ID: run.run_id, names.RUN_NAME: run.job_name, "jobtrace.dagster.parent_run": run.parent_run_id}
     return {names.SYSTEM: names.DAGSTER, **{key: value for key, value in found.items() if value}}
 
 
-def describe_step(key: str, attempt: int, asset_keys: Iterable[Any]) -> Attributes:
-    attributes: Attributes = {names.ROLE: names.STEP, names.SYSTEM: names.DAGSTER, names.DAGSTER_STEP: key}
+def describe_step(key: str, attempt: int, asset_keys: Iterable[Any]) -> dict[str, object]:
+    attributes: dict[str, object] = {names.ROLE: names.STEP, names.SYSTEM: names.DAGSTER, names.DAGSTER_STEP: key}
     attributes[names.DAGSTER_ATTEMPT] = attempt
     assets = sorted({asset.to_user_string() for asset in asset_keys if asset is not None})
     return {**attributes, "jobtrace.dagster.assets": assets[:_MAX_ASSETS]} if assets else attributes
@@ -102,32 +79,14 @@ def traceparent_of(run_id: str, tags: Mapping[str, str]) -> str:
     return f"00-{trace_id}-{run_span_id(trace_id, run_id, trace_id != hashed)}-01"
 
 
-def origins(run: Any, parent: Any) -> tuple[Link, ...]:
-    """The link to what caused a run. `parent` is the run that it retries, if that still exists."""
+def origin_of(run: Any, parent: Any) -> tuple[str, str] | None:
+    """The trace id and span id of what caused a run. `parent` is the run that it retries, if that still exists."""
     origin = run.tags.get(ORIGIN_TAG, "")
     if run.parent_run_id:
         origin = traceparent_of(run.parent_run_id, parent.tags if parent is not None else {})
     fields = origin.split("-")
-    if len(fields) != 4 or not (_is_id(fields[1], 32) and _is_id(fields[2], 16)):
-        return ()
-    return (Link(fields[1], fields[2], {names.LINK_TYPE: names.ORIGIN}),)
+    return (fields[1], fields[2]) if len(fields) == 4 and _is_id(fields[1], 32) and _is_id(fields[2], 16) else None
 
 
 def _is_id(text: str, length: int) -> bool:
     return len(text) == length and not text.strip("0123456789abcdef")
-
-
-def waits_in_queue(trace_id: str, stamps: Sequence[Stamp], resource: Attributes) -> list[Span]:
-    """A run whose launch failed can be put back in the queue."""
-    attributes = {names.CATEGORY: names.QUEUE, names.SYSTEM: names.DAGSTER, names.DAGSTER_WAIT: FOR_LAUNCH}
-    waits: list[Span] = []
-    since = 0
-    for stamp in stamps:
-        if stamp.kind == "PIPELINE_ENQUEUED":
-            since = stamp.time
-        elif since and (stamp.kind == "PIPELINE_STARTING" or stamp.kind in RUN_ERRORS):
-            span_id, root_id = ids.derived_span_id(trace_id, QUEUED, len(waits)), ids.implied_root_id(trace_id)
-            end = max(since, stamp.time)
-            waits.append(Span(trace_id, span_id, root_id, QUEUED, since, end, names.INTERNAL, {**attributes}, resource))
-            since = 0
-    return waits

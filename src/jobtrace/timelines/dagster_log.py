@@ -1,4 +1,4 @@
-"""Draws a finished Dagster run from its event log alone: coarser than a live trace, and with no CPU figures."""
+"""Turns a Dagster run's event log into spans: its time in the queue or, for a run that wasn't traced, all of it."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -10,25 +10,62 @@ from jobtrace import ids
 from jobtrace.model import Attributes, Link, Span
 from jobtrace.timelines.dagster_ import (
     CUT_SHORT,
+    FOR_LAUNCH,
     FOR_SLOT,
     MAX_LINKS,
+    QUEUED,
     RUN_ERRORS,
     SLOT_WAIT,
     STEP_OUTCOMES,
-    Stamp,
-    creation,
     describe,
     describe_step,
-    origins,
+    error_type,
+    origin_of,
     run_name,
-    stamp_of,
     step_name,
-    waits_in_queue,
 )
 
 _STARTUP = {names.CATEGORY: names.STARTUP}
 _SUPERVISING = {names.CATEGORY: names.ORCHESTRATOR, names.YIELDS: True, names.SYSTEM: names.DAGSTER}
+# Some storages stamp a run's creation in the database's own time zone. No zone is closer to UTC than this.
+_CREATION_IS_BELIEVED_NS = 600_000_000_000
 _WORTH_A_WAIT_NS = 100_000_000
+
+
+class Stamp(NamedTuple):
+    """One structured entry of the event log."""
+
+    time: int
+    kind: str
+    step: str = ""
+    error: str = ""
+
+
+def stamp_of(entry: Any) -> Stamp:
+    event = entry.dagster_event
+    return Stamp(round(entry.timestamp * 1e6) * 1000, event.event_type_value, event.step_key or "", error_type(event))
+
+
+def creation(record: Any, first_sign: int) -> int:
+    """When a run was created, given its `RunRecord` and the first other sign of it."""
+    created = round(record.create_timestamp.timestamp() * 1e6) * 1000 if record is not None else 0
+    return created if 0 <= first_sign - created < _CREATION_IS_BELIEVED_NS else first_sign
+
+
+def waits_in_queue(trace_id: str, stamps: Sequence[Stamp], resource: Attributes) -> list[Span]:
+    """A run whose launch failed can be put back in the queue."""
+    attributes = {names.CATEGORY: names.QUEUE, names.SYSTEM: names.DAGSTER, names.DAGSTER_WAIT: FOR_LAUNCH}
+    waits: list[Span] = []
+    since = 0
+    for stamp in stamps:
+        if stamp.kind == "PIPELINE_ENQUEUED":
+            since = stamp.time
+        elif since and (stamp.kind == "PIPELINE_STARTING" or stamp.kind in RUN_ERRORS):
+            span_id, root_id = ids.derived_span_id(trace_id, QUEUED, len(waits)), ids.implied_root_id(trace_id)
+            end = max(since, stamp.time)
+            waits.append(Span(trace_id, span_id, root_id, QUEUED, since, end, names.INTERNAL, {**attributes}, resource))
+            since = 0
+    return waits
 
 
 def from_event_log(record: Any, parent: Any, entries: Iterable[Any], plan: Any) -> list[Span]:
@@ -44,7 +81,8 @@ def from_event_log(record: Any, parent: Any, entries: Iterable[Any], plan: Any) 
     endings = [stamp for stamp in stamps if stamp.kind == "PIPELINE_SUCCESS" or stamp.kind in RUN_ERRORS]
     root.start, root.end = creation(record, stamps[0].time), (endings or stamps)[-1].time
     root.error = RUN_ERRORS.get(endings[-1].kind) if endings else None
-    root.links = origins(run, parent)
+    if origin := origin_of(run, parent):
+        root.links = (Link(*origin, {names.LINK_TYPE: names.ORIGIN}),)
     drawing = _Drawing([root, *waits_in_queue(trace_id, stamps, resource)])
     last = {stamp.kind: stamp.time for stamp in stamps}
     if "PIPELINE_STARTING" in last:

@@ -2,15 +2,15 @@
 
 from types import ModuleType
 
-from jobtrace.integrations import wrapping
 from jobtrace.integrations.dagster_ import housekeeping, launching, runs, steps, tags, user_code
 from jobtrace.integrations.dagster_.spans import ORCHESTRATOR, STARTUP, timed
+from jobtrace.integrations.dagster_.wrapping import Hook, wrap
 from jobtrace.record.imports import when_imported
 
 _set_up_instance = timed("instance set-up", STARTUP)
 
 # A function that other modules import by name is listed under each of them.
-HOOKS: dict[str, dict[str, wrapping.Wrapper]] = {
+HOOKS: dict[str, dict[str, Hook]] = {
     "dagster._cli.api": {"core_execute_run": runs.run_worker, "_execute_step_command_body": steps.step_worker},
     "dagster._core.definitions.reconstruct": {
         "ReconstructableRepository.get_definition": timed("load definitions", STARTUP)
@@ -34,7 +34,7 @@ HOOKS: dict[str, dict[str, wrapping.Wrapper]] = {
         "_store_output": user_code.store_output,
     },
     "dagster._core.execution.plan.inputs": {"_load_input_with_input_manager": user_code.load_input},
-    "dagster._core.execution.plan.plan": {"ExecutionPlan.build": timed("plan", STARTUP)},
+    "dagster._core.execution.plan.plan": {"_PlanBuilder.build": timed("plan", STARTUP)},
     "dagster._core.execution.resources_init": {"single_resource_event_generator": user_code.resource},
     "dagster._core.executor.multiprocess": {
         "execute_step_out_of_process": steps.in_subprocess,
@@ -84,6 +84,4 @@ def attach(dagster: ModuleType) -> None:
 
 def _patch(module: ModuleType) -> None:
     for path, hook in HOOKS.get(module.__name__, {}).items():
-        # The module may have imported a function that was patched already.
-        if getattr(getattr(module, path, None), "_self_wrapper", None) is not hook:
-            wrapping.wrap(module, path, hook)
+        wrap(module, path, hook)

@@ -8,7 +8,8 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from jobtrace import conventions as names
-from jobtrace.integrations.dagster_.spans import ORCHESTRATOR, Arguments, Keywords
+from jobtrace.integrations.dagster_.spans import ORCHESTRATOR
+from jobtrace.integrations.dagster_.wrapping import Arguments, Keywords
 from jobtrace.integrations.db.owner import claim, owned_by
 from jobtrace.integrations.spawns import Spawn
 from jobtrace.record import patching

@@ -4,14 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from jobtrace.integrations.dagster_.spans import (
-    ORCHESTRATOR,
-    Arguments,
-    Keywords,
-    enclosing,
-    name_child_of,
-)
-from jobtrace.integrations.wrapping import argument
+from jobtrace.integrations.dagster_.spans import ORCHESTRATOR, enclosing, name_child_of
+from jobtrace.integrations.dagster_.wrapping import Arguments, Keywords, argument
 from jobtrace.record.runs import Joined, context_of_run
 from jobtrace.record.runtime import guarded
 from jobtrace.record.spans import Current, Span

@@ -13,9 +13,7 @@ from jobtrace import ids
 from jobtrace.integrations.dagster_.spans import (
     STARTUP,
     SUPERVISING,
-    Arguments,
     Events,
-    Keywords,
     Observed,
     around_events,
     enclosing,
@@ -23,12 +21,11 @@ from jobtrace.integrations.dagster_.spans import (
 )
 from jobtrace.integrations.dagster_.steps import Execution, Worker
 from jobtrace.integrations.dagster_.tags import ask_storage
-from jobtrace.integrations.wrapping import argument
+from jobtrace.integrations.dagster_.wrapping import Arguments, Keywords, argument
 from jobtrace.record import runs
 from jobtrace.record.decorating import iterate_in
 from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.spans import Current, Span, current_span
-from jobtrace.record.whole import write_spans
 from jobtrace.timelines import dagster_ as timeline
 from jobtrace.timelines.dagster_ import ORIGIN_TAG, TRACE_TAG
 
@@ -97,16 +94,19 @@ def run_worker(events: Events, _: Any, args: Arguments, kwargs: Keywords) -> Eve
 def _begin_root(run: Any, instance: Any, process: Span) -> Span:
     from dagster import DagsterEventType
 
+    from jobtrace.record.whole import write_spans
+    from jobtrace.timelines.dagster_log import creation, stamp_of, waits_in_queue
+
     kinds = {DagsterEventType.RUN_ENQUEUED, DagsterEventType.RUN_STARTING}
     found = ask_storage(instance.get_records_for_run, run.run_id, of_type=kinds)
-    stamps = [timeline.stamp_of(record.event_log_entry) for record in found.records] if found else []
+    stamps = [stamp_of(record.event_log_entry) for record in found.records] if found else []
     record = ask_storage(instance.get_run_record_by_id, run.run_id)
-    start = timeline.creation(record, min([process.start, *(stamp.time for stamp in stamps)]))
+    start = creation(record, min([process.start, *(stamp.time for stamp in stamps)]))
     trace_id = process.journal.trace_id
     attributes = {names.ROLE: names.RUN, names.ROOT: True, **SUPERVISING, **_describe(run)}
     root = Observed(timeline.run_name(run), attributes)
     root.begin_as(process.journal, ids.implied_root_id(trace_id), "", start)
-    write_spans(timeline.waits_in_queue(trace_id, stamps, {names.SERVICE_NAME: run.job_name}))
+    write_spans(waits_in_queue(trace_id, stamps, {names.SERVICE_NAME: run.job_name}))
     _tie_to_dagster(root, run, instance)
     return root
 
@@ -179,8 +179,8 @@ def _tie_to_dagster(span: Span, run: Any, instance: Any) -> None:
     if run.tags.get(TRACE_TAG) != span.journal.trace_id:
         ask_storage(instance.add_run_tags, run.run_id, {TRACE_TAG: span.journal.trace_id})
     parent = ask_storage(instance.get_run_by_id, run.parent_run_id) if run.parent_run_id else None
-    for link in timeline.origins(run, parent):
-        span.link(link.trace_id, link.span_id, link.attributes)
+    if origin := timeline.origin_of(run, parent):
+        span.link(*origin, {names.LINK_TYPE: names.ORIGIN})
 
 
 def _note_outcome(span: Span, event: Any) -> None:

@@ -6,14 +6,12 @@ from typing import Any, TypeVar
 
 from jobtrace import conventions as names
 from jobtrace.integrations import spawns
-from jobtrace.integrations.wrapping import Wrapper
+from jobtrace.integrations.dagster_.wrapping import Arguments, Hook, Keywords
 from jobtrace.record.decorating import iterate_in
 from jobtrace.record.runtime import guarded
 from jobtrace.record.spans import Span, ThreadState, current_span
 
 Events = Generator[Any, Any, Any]
-Arguments = tuple[Any, ...]
-Keywords = dict[str, Any]
 Kind = TypeVar("Kind")
 
 STARTUP: dict[str, object] = {names.CATEGORY: names.STARTUP}
@@ -64,7 +62,7 @@ def name_child_of(parent: Span, name: str) -> Span | None:
     return None
 
 
-def timed(name: str, attributes: dict[str, object]) -> Wrapper:
+def timed(name: str, attributes: dict[str, object]) -> Hook:
     """A hook that gives each call of a function a span."""
 
     def hook(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -76,7 +74,7 @@ def timed(name: str, attributes: dict[str, object]) -> Wrapper:
     return hook
 
 
-def around_events(follow: Callable[[Events, Any, Arguments, Keywords], Events | None]) -> Wrapper:
+def around_events(follow: Callable[[Events, Any, Arguments, Keywords], Events | None]) -> Hook:
     """A hook for a generator function. `follow` gives the generator to use in its place, or None to leave it alone."""
     follow_safely = guarded(follow)
 

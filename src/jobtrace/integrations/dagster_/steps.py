@@ -9,15 +9,12 @@ from itertools import islice
 from typing import Any
 
 from jobtrace import conventions as names
-from jobtrace.integrations import wrapping
 from jobtrace.integrations.dagster_.spans import (
     ORCHESTRATOR,
     STARTUP,
     SUPERVISING,
     WORTH_A_SPAN_NS,
-    Arguments,
     Events,
-    Keywords,
     Observed,
     UsersCode,
     around_events,
@@ -26,7 +23,7 @@ from jobtrace.integrations.dagster_.spans import (
     observing,
     within,
 )
-from jobtrace.integrations.wrapping import argument
+from jobtrace.integrations.dagster_.wrapping import Arguments, Keywords, argument, wrap
 from jobtrace.record import system
 from jobtrace.record.decorating import iterate_in
 from jobtrace.record.runtime import guarded, now, runtime
@@ -153,7 +150,7 @@ def _note_outcomes_logged(page: Any) -> None:
     for record in page.records:
         event = record.event_log_entry.dagster_event
         if event is not None and event.event_type_value in timeline.STEP_OUTCOMES:
-            execution.logged[event.step_key] = timeline.stamp_of(record.event_log_entry).time
+            execution.logged[event.step_key] = int(record.event_log_entry.timestamp * 1e9)
 
 
 def sleep_until_ready(wrapped: Callable[..., Any], active: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -211,14 +208,10 @@ def _record_preloading(spawn: Span) -> None:
 
 def delegate(wrapped: Callable[..., Any], executor: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Kubernetes, Docker and others each have a step handler of their own."""
-    _hook_step_handler(type(getattr(executor, "_step_handler", None)))
+    handler = getattr(executor, "_step_handler", None)
+    if handler is not None:
+        guarded(wrap)(type(handler), "launch_step", _launch_step)
     return wrapped(*args, **kwargs)
-
-
-@guarded
-def _hook_step_handler(handler: Any) -> None:
-    if getattr(getattr(handler, "launch_step", None), "_self_wrapper", None) is not _launch_step:
-        wrapping.wrap(handler, "launch_step", _launch_step)
 
 
 def _launch_step(wrapped: Callable[..., Any], handler: Any, args: Arguments, kwargs: Keywords) -> Any:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from jobtrace.integrations.dagster_.spans import Arguments, Keywords
-from jobtrace.integrations.wrapping import argument
+from jobtrace.integrations.dagster_.wrapping import Arguments, Keywords, argument
 from jobtrace.record.runtime import guarded
 from jobtrace.timelines.dagster_ import ORIGIN_TAG, traceparent_of
 

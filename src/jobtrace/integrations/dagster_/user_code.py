@@ -2,16 +2,8 @@
 
 from typing import Any
 
-from jobtrace.integrations.dagster_.spans import (
-    WORTH_A_SPAN_NS,
-    Arguments,
-    Events,
-    Keywords,
-    UsersCode,
-    around_events,
-    within,
-)
-from jobtrace.integrations.wrapping import argument
+from jobtrace.integrations.dagster_.spans import WORTH_A_SPAN_NS, Events, UsersCode, around_events, within
+from jobtrace.integrations.dagster_.wrapping import Arguments, Keywords, argument
 from jobtrace.record.spans import current_span
 
 

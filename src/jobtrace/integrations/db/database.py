@@ -3,7 +3,7 @@
 from time import monotonic_ns
 
 from jobtrace import conventions as names
-from jobtrace.integrations.db.owner import block_owner
+from jobtrace.integrations.db.owner import block_owner, outline
 from jobtrace.integrations.outgoing import UNRECORDED, stock_span
 from jobtrace.record.patching import hide_own_frames
 from jobtrace.record.runtime import guarded, runtime
@@ -22,9 +22,22 @@ _SLOW_FETCH_NS = 5_000_000
 _REMEMBERED_CHARACTERS = 300_000
 _LONGEST_REMEMBERED = 32_000
 _MAX_DATABASES = 64
+_MAX_ENCODED = 64
+
+_encoded: dict[object, tuple[dict[str, object], str]] = {}
 
 
 class Call(Span):
+    def encoded_attributes(self) -> str:
+        """The calls of one statement share their attributes, and a framework makes the same few again and again."""
+        attributes, text = _encoded.get(self.key, (None, ""))
+        if attributes != self.attributes:
+            if len(_encoded) >= _MAX_ENCODED:
+                _encoded.clear()
+            text = super().encoded_attributes()
+            _encoded[self.key] = self.attributes, text
+        return text
+
     def fail(self, error: BaseException) -> None:
         if isinstance(error, StopIteration | StopAsyncIteration):
             return
@@ -47,6 +60,7 @@ class Database:
 
     def __init__(self, system: str, namespace: str, address: str, port: int, owner: str) -> None:
         self.system = system
+        self._owner = owner
         self._place = system, namespace, address, port
         self._identity = repr((*self._place, owner))
         attributes = {
@@ -159,7 +173,7 @@ class Database:
         source = source_of(query)
         described = self._described.get(source) if type(source) is str else None
         if described is None:
-            sanitised = _sanitise(source, self.system)
+            sanitised = ("", outline(source)) if self._owner else _sanitise(source, self.system)
             described = self._described.get(sanitised) or self._description_of(*sanitised)
             self._remember(sanitised, described, 2 * len(sanitised[0]) + 600)
             # Bytes are what the batch helpers make of their rows, and never come again.
