@@ -169,3 +169,20 @@ def test_no_limits(jobs, membership):
     jobs.write("memory/memory.limit_in_bytes", "9223372036854771712\n")
     cgroup = system.Cgroup(membership, str(jobs.folder))
     assert (cgroup.limits, cgroup.throttling_since((0, 0, 0)), cgroup.oom_kills()) == ({}, {}, 0)
+
+
+def test_a_slow_module_of_a_large_library_is_still_named(jobs):
+    for number in range(30):
+        jobs.write(f"library/part{number}.py", "")
+    jobs.write(
+        "library/slow.py", "import time\nuntil = time.process_time() + 0.3\nwhile time.process_time() < until: pass"
+    )
+    jobs.write(
+        "library/__init__.py", "".join(f"from . import part{number}\n" for number in range(30)) + "from . import slow"
+    )
+    jobs.run("import library")
+    trace = jobs.trace()
+    slow = one(trace, "import library.slow")
+    assert (trace.parent(slow).name, slow.category) == ("import library", names.IMPORTS)
+    assert slow.text(names.CODE_FILE).endswith("slow.py")
+    assert slow.seconds >= 0.3

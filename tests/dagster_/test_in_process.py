@@ -67,12 +67,18 @@ PROGRAM = """
     def outer():
         outer_op()
 
+    @dg.asset_sensor(asset_key=raw.key, job=inner)
+    def when_raw_changes(context, event):
+        return dg.RunRequest(tags={"own": "tag"})
+
     runs = {}
     with dg.DagsterInstance.get() as instance:
         result = fan_out.execute_in_process(instance=instance)
         runs["fan_out"], runs["output"] = result.run_id, result.output_for_node("merge")
         runs["assets"] = dg.materialize([raw, clean], instance=instance, raise_on_error=False).run_id
         runs["outer"] = outer.execute_in_process(instance=instance).run_id
+        [request] = when_raw_changes.evaluate_tick(dg.build_sensor_context(instance=instance)).run_requests
+        runs["requested"] = request.tags
     try:
         dg.materialize([raw, clean])
     except ValueError as error:
@@ -156,6 +162,13 @@ def test_later_and_nested_runs_have_traces_of_their_own_linked_to_their_origin(r
     assert outer.trace_id == ids.trace_id_of_run(runs["outer"])
     assert [link.span_id for link in outer.root.links] == [program.root.span_id]
     assert [outer.by_id[link.span_id].name for link in inner.root.links] == ["compute"]
+
+
+def test_an_asset_sensors_request_names_the_run_that_made_the_asset(ran):
+    jobs, runs = ran
+    root = read(jobs, runs["assets"]).root
+    assert runs["requested"]["jobtrace/origin"] == f"00-{root.trace_id}-{root.span_id}-01"
+    assert runs["requested"]["own"] == "tag"
 
 
 def test_each_run_is_tagged_with_its_trace(ran):

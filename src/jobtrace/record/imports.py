@@ -128,6 +128,8 @@ class _Nested(Import):
 
     outer: Import
     first: Import
+    # Not if it was begun after the fact.
+    is_measured: bool
     kind = names.INTERNAL
     key = None
     written_after_ns = _NESTED_WORTH_A_SPAN_NS
@@ -154,9 +156,8 @@ class _Nested(Import):
             self.thread.span = self._outer
 
     def _write_end(self, end: int, elapsed: int) -> None:
-        """Without CPU figures: reading the counters costs more than all the rest. The first import has them."""
         self.outer.covered_until = end
-        super()._write_end(end, 0)
+        super()._write_end(end, elapsed if self.is_measured else 0)
 
 
 def begin(module: str, start: int = 0) -> Import | None:
@@ -181,6 +182,9 @@ def begin(module: str, start: int = 0) -> Import | None:
     span.journal = outer.journal
     span.thread = thread = per_thread.state
     span.start = start or monotonic_ns() + runtime.epoch
+    span.is_measured = not start
+    is_fresh = span.start < thread.fresh_until + _NESTED_WORTH_A_SPAN_NS // 4
+    span.counters = thread.counters if is_fresh else thread.refresh()
     span.recording = True
     span._token = active_span.set(span)
     span._outer, thread.span = thread.span, span

@@ -1,0 +1,108 @@
+"""The analysis of Dagster runs whose every second is known."""
+
+import pytest
+
+from jobtrace import conventions as names
+from jobtrace.analysis.diff import diff
+from jobtrace.analysis.explain import explain
+from tests.support.sketch import Sketch, seconds
+
+
+class Run(Sketch):
+    def __init__(self, length, resource=None, **settings):
+        super().__init__()
+        settings = {"dagster_executor": "multiprocess", "dagster_start_method": "spawn", **settings}
+        self.command = self.process("dagster job execute", 0, length, resource=resource, root=True)
+        self.run = self.inside(
+            self.command, "run", 0, length, "orchestrator", yields=True, system="dagster", **settings
+        )
+        self._resource = resource
+
+    def step(self, start, end, ready=None, after=(), **figures):
+        """Returns the step and its worker's process."""
+        shared = {"role": "step", "yields": True, "system": "dagster", "thread_id": 0}
+        step = self.add("step", start if ready is None else ready, end, self.run, "orchestrator", after=after, **shared)
+        if ready is not None:
+            self.inside(step, "waiting for a slot", ready, start, "queue", dagster_wait="slot")
+        spawn = self.add("step worker", start, end, step, role="spawn")
+        worker = self.process("step worker", start, end, spawn, self._resource, exit_code=0, **figures)
+        spawn.attributes[names.PID] = worker.attributes[names.PID]
+        return step, worker
+
+
+def fan_out(busy, resource):
+    """Four steps of 10 s each, all ready at once, with two slots."""
+    run = Run(20, resource, dagster_max_concurrent=2)
+    for start in (0, 0, 10, 10):
+        run.step(start, start + 10, 0 if start else None, **busy)
+    return explain(run.trace())
+
+
+def test_waiting_for_a_slot_is_the_finding_when_cpus_are_idle():
+    explanation = fan_out({"cpu_s": 0.1}, {names.CPU_COUNT: 2})
+    finding = explanation.findings[0]
+    assert (finding.cause, finding.seconds, finding.subject) == ("batch_queue", 10, "the executor's slots")
+    assert "max_concurrent (now 2)" in finding.advice
+
+
+def test_with_every_cpu_busy_the_path_runs_through_the_steps_ahead():
+    assert seconds(fan_out({"cpu_s": 10}, {names.CPU_COUNT: 2})) == {"compute": 20}
+
+
+def test_under_a_cpu_limit_the_limit_is_blamed_for_the_wait_too():
+    finding = fan_out({"cpu_s": 1.25, "cpu_wait_s": 8.75}, {names.CPU_LIMIT: 0.25}).findings[0]
+    assert (finding.cause, finding.seconds) == ("cpu_throttled", pytest.approx(17.5))
+    assert "the job's dagster-k8s/config tag" in finding.advice
+
+
+def test_a_slot_held_outside_the_run_is_queueing_however_busy_the_step_is():
+    run = Run(20)
+    step, _ = run.step(15, 20, ready=0, cpu_s=5)
+    run.trace().children(step)[0].attributes[names.DAGSTER_POOL] = "warehouse"
+    finding = explain(run.trace()).findings[0]
+    assert (finding.seconds, finding.subject) == (15, "pool warehouse")
+
+
+def chain(**settings):
+    """Four steps: 0.5 s to start, 2 s of imports, 1 s of set-up and 0.5 s of work each."""
+    run, earlier = Run(16, **settings), ()
+    for start in range(0, 16, 4):
+        step, worker = run.step(start, start + 4, after=earlier, cpu_s=4)
+        run.inside(worker, "interpreter start-up", start, start + 0.5, "startup")
+        run.inside(worker, "import pandas", start + 0.5, start + 2.5, "imports", module="pandas")
+        working = run.inside(worker, "work on the step", start + 2.5, start + 4, "startup")
+        run.inside(working, "execute", start + 3.5, start + 4, names.NO_CATEGORY, dagster_step="op")
+        earlier = (step,)
+    return run.trace()
+
+
+def test_start_up_advice_says_what_each_executor_would_save():
+    explanation = explain(chain())
+    finding = explanation.findings[0]
+    assert seconds(explanation) == {"startup": 6, "imports": 8, "compute": 2}
+    assert finding.details == {
+        "starts": 4,
+        "forkserver_saves_s": 8,
+        "preload_modules": ["pandas"],
+        "in_process_saves_s": 14,
+    }
+    assert "preload_modules: [pandas]" in finding.advice
+
+
+def test_diff_lists_a_change_of_executor():
+    changes = diff(chain(), chain(dagster_start_method="forkserver")).changes
+    assert [(change.what, change.a, change.b) for change in changes] == [
+        ("Dagster start method", "spawn", "forkserver")
+    ]
+
+
+@pytest.mark.parametrize("owner", ["dagster", None])
+def test_a_distant_database_gets_dagsters_advice_only_if_it_is_dagsters(owner):
+    run = Run(3)
+    for number in range(100):
+        call = run.inside(run.run, "INSERT", number * 0.03, number * 0.03 + 0.0205, "db", server_address="db")
+        call.attributes.update({names.DB_OWNER: owner} if owner else {})
+    finding = explain(run.trace()).findings[0]
+    assert finding.cause == "db_round_trips"
+    assert finding.details.get("closer_database_saves_s") == (2 if owner else None)
+    assert ("Dagster's storage" in finding.advice) == bool(owner)
