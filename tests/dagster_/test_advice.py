@@ -63,6 +63,16 @@ def test_a_slot_held_outside_the_run_is_queueing_however_busy_the_step_is():
     assert (finding.seconds, finding.subject) == (15, "pool warehouse")
 
 
+def test_the_path_follows_a_steps_dependency_and_not_whatever_ended_last():
+    run = Run(10)
+    needed, _ = run.step(0, 4, cpu_s=4)
+    unrelated, worker = run.step(0, 4.5, cpu_s=4.5)
+    run.step(4.6, 10, after=[needed], cpu_s=5.4)
+    explanation = explain(run.trace())
+    assert not {unrelated.span_id, worker.span_id} & explanation.critical_path.keys()
+    assert seconds(explanation) == {"compute": 9.4, "orchestrator": 0.6}
+
+
 def chain(**settings):
     """Four steps: 0.5 s to start, 2 s of imports, 1 s of set-up and 0.5 s of work each."""
     run, earlier = Run(16, **settings), ()

@@ -90,7 +90,7 @@ class Works:
             work.end = span.end
         outlives = work.end > self._top.end
         is_spare = False
-        if span.flag(names.YIELDS):
+        if span.flag(names.YIELDS) and role != names.STEP:
             is_spare = True
         elif role == names.THREAD and not outlives and self._says_nothing(span):
             return
