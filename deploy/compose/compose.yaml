@@ -53,6 +53,7 @@ services:
     depends_on: [tempo]
     restart: unless-stopped
 
+  # Stays empty without COLLECTOR_CONFIG=both: a profile can add a service, but can't change the Collector's.
   # Keeps its traces in memory. `jobtrace ship --again` fills it anew.
   jaeger:
     image: jaegertracing/jaeger:2.13.0

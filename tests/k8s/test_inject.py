@@ -146,6 +146,18 @@ def test_any_other_endpoint_goes_along_without_the_credentials():
 
 
 @pytest.mark.parametrize(
+    ("exporters", "zipkin_host", "expected"),
+    [("zipkin", "jaeger", "zipkin"), ("otlp,zipkin,console", "localhost", "otlp"), ("console", "jaeger", None)],
+)
+def test_only_exporters_that_can_work_in_the_pod_go_along(exporters, zipkin_host, expected):
+    endpoints = {"otlp": "http://collector:4318", "zipkin": f"http://{zipkin_host}:9411/api/v2/spans"}
+    environ = {f"OTEL_EXPORTER_{name.upper()}_ENDPOINT": endpoint for name, endpoint in endpoints.items()}
+    found = given_to({}, **environ, OTEL_TRACES_EXPORTER=exporters)
+    shared = [value for name, value in found.items() if name.startswith("OTEL_")]
+    assert shared == ([endpoints[expected], expected] if expected else [])
+
+
+@pytest.mark.parametrize(
     ("mount", "expected"),
     [
         ({"mountPath": "/shared"}, "/shared/journals"),

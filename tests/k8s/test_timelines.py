@@ -104,6 +104,35 @@ def test_a_job_deleted_before_it_was_marked_complete_keeps_its_phases(noticed_by
     assert tracker.in_flight == 0
 
 
+def orphan(pod):
+    return {**pod, "metadata": {**pod["metadata"], "ownerReferences": None}}
+
+
+def test_a_pod_that_its_deleted_job_left_behind_is_not_a_second_job():
+    record, tracker = recorded(), Tracker()
+    tracker.see("pods", record["pod"], NOW)
+    tracker.see("jobs", record["job"], NOW)
+    assert len(list(tracker.due(NOW))) == 1
+    tracker.see("pods", orphan(record["pod"]), NOW)
+    tracker.see("jobs", record["job"], NOW, deleted=True)
+    assert [*tracker.due(NOW), *tracker.leftovers(NOW)] == []
+
+
+def test_a_job_that_is_known_only_by_such_a_pod_ends_with_it():
+    tracker = Tracker()
+    tracker.see("pods", orphan(recorded()["pod"]), NOW)
+    [timeline] = tracker.leftovers(NOW)
+    whole = timeline.spans[0]
+    assert (whole.name, whole.seconds, whole.text(names.K8S_OUTCOME)) == ("job j500", 2, "deleted")
+
+
+def test_a_running_job_whose_pods_are_not_seen_is_not_waiting_for_the_controller():
+    tracker = Tracker()
+    tracker.see("jobs", {**recorded()["job"], "status": {"active": 1}}, NOW)
+    [timeline] = tracker.leftovers(NOW)
+    assert [span.name for span in timeline.spans] == ["job j500"]
+
+
 def test_time_in_a_queue_or_over_quota_is_not_the_controllers():
     record = recorded()
     resumed = {"type": "Suspended", "status": "False", "lastTransitionTime": "2026-12-25T10:36:36Z"}

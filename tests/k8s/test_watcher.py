@@ -12,6 +12,7 @@ from tests.support import needs
 from tests.support.cluster import run_api_server
 from tests.support.fake_kubelet import stamp
 from tests.support.k8s_jobs import account, job, jobs_path
+from tests.support.otlp import Receiver, Reply
 
 
 @pytest.fixture(scope="module")
@@ -40,11 +41,10 @@ def create(server, namespace, name, ended=True):
 def watch(jobs):
     started = []
 
-    def start(kubeconfig, namespace):
-        command = [jobs.python, "-m", "jobtrace", "k8s", "watch", "-n", namespace]
-        started.append(
-            subprocess.Popen(command, env=jobs.env(KUBECONFIG=kubeconfig), stderr=subprocess.PIPE, text=True)
-        )
+    def start(kubeconfig, namespace, *launcher, **variables):
+        command = [*launcher, jobs.python, "-m", "jobtrace", "k8s", "watch", "-n", namespace]
+        environ = jobs.env(KUBECONFIG=kubeconfig, **variables)
+        started.append(subprocess.Popen(command, env=environ, stderr=subprocess.PIPE, text=True))
         return started[-1]
 
     yield start
@@ -99,6 +99,21 @@ def test_no_job_is_missed_or_repeated_across_restarts(server, jobs, watch):
         jobs.journals.read(vanishing).children(jobs.journals.read(vanishing).root)[0].text(names.K8S_OUTCOME)
         == "deleted"
     )
+
+
+def test_a_restarted_container_sends_what_the_one_before_could_not(server, jobs, watch):
+    namespace = server.namespace()
+    container = (needs.program("unshare"), "--pid", "--fork", "--kill-child", "--mount-proc")
+    trace_id = create(server, namespace, "unsent")
+    with Receiver(reply=Reply(503)) as receiver:
+        first = watch(server.kubeconfig, namespace, *container, **receiver.environ)
+        needs.wait_until(lambda: receiver.requests, "an attempt to send")
+        first.kill()
+        first.wait()
+        receiver.reply = Reply()
+        watch(server.kubeconfig, namespace, *container, **receiver.environ)
+        receiver.wait_for(jobs.journals.read(trace_id))
+    assert len(jobs.journals.journals(trace_id)) == 1
 
 
 def test_without_pods_and_events_it_says_so_once_and_goes_on(server, jobs, watch):

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -207,6 +208,23 @@ def test_the_shipper_holds_none_of_the_jobs_pipes(jobs):
     assert shipper_pids(jobs)
     assert os.read(reader, 1) == b""
     os.close(reader)
+
+
+def test_the_shipper_hears_signals_that_its_launcher_had_blocked(jobs, receiver):
+    source = """
+        import os, signal, sys, jobtrace
+
+        # As if there were no /bin/sh, since some shells clear the mask themselves.
+        os.access = lambda *_: False
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        with jobtrace.run("blocked"):
+            sys.stdin.read()
+    """
+    with jobs.start(source, JOBTRACE_SERVICE=1, **receiver.environ) as job:
+        [pid] = wait_until(lambda: shipper_pids(jobs), "the shipper")
+        status = Path(f"/proc/{pid}/status").read_text()
+        job.communicate()
+    assert "SigBlk:\t0000000000000000" in status
 
 
 def test_a_deleted_folder_ends_the_shipper(jobs, receiver):

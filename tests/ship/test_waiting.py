@@ -55,3 +55,24 @@ def test_pid_1_never_meets_a_shipper_that_its_child_started(jobs, receiver, as_p
     """
     assert jobs.command(*as_pid_1, jobs.python, jobs.write("job.py", source), timeout=60).stdout == "alone\n"
     assert receiver.spans
+
+
+def test_a_service_that_is_pid_1_collects_the_shippers_that_have_left(jobs, receiver, as_pid_1):
+    source = """
+        import os, posix, time, jobtrace
+        from jobtrace.record import shipping
+
+        with jobtrace.run("first"):
+            [first] = shipping.helper_pids
+        os.kill(first, 9)
+        posix.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
+        time.sleep(1)
+        with jobtrace.run("second"):
+            pass
+        try:
+            os.kill(first, 0)
+        except ProcessLookupError:
+            print("gone")
+    """
+    script = jobs.write("job.py", source)
+    assert jobs.command(*as_pid_1, jobs.python, script, JOBTRACE_SERVICE=1, **receiver.environ).stdout == "gone\n"

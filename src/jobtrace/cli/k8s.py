@@ -57,4 +57,4 @@ def watch(metrics: "Sampler | None", **where: Any) -> None:
     if metrics is not None:
         metrics.start()
     with recording(flush_timeout=20) as settings:
-        Watcher(cluster, settings.folder, metrics, say).run(stop)
+        Watcher(cluster, settings, metrics, say).run(stop)

@@ -83,12 +83,25 @@ def announce(settings: "Settings", journal_path: str) -> None:
         warn(f"can't start the shipper ({error.strerror}); send the spans later with `jobtrace ship`")
 
 
+def resume(settings: "Settings") -> None:
+    """Start a shipper for whatever an earlier one left, having been killed or having given up."""
+    try:
+        if settings.outbox and _has_journals(settings.outbox):
+            _ensure_running(settings)
+    except OSError:
+        pass
+
+
+def _has_journals(outbox: str) -> bool:
+    return any(name.endswith(".jsonl") for name in os.listdir(outbox))
+
+
 def flush(settings: "Settings", timeout: float) -> bool:
     deadline = time.monotonic() + timeout
     token = os.urandom(8).hex()
     request, refusal = f"{settings.outbox}/flush-{token}", f"{settings.outbox}/failed-{token}"
     try:
-        if timeout <= 0 or not any(name.endswith(".jsonl") for name in os.listdir(settings.outbox)):
+        if timeout <= 0 or not _has_journals(settings.outbox):
             return timeout > 0
         _post(settings.outbox, f"flush-{token}")
         next_check = 0.0
@@ -183,10 +196,11 @@ def _launch(settings: "Settings") -> None:
     # The shipper must hold none of the job's pipes open.
     actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
     actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in _inheritable_descriptors()]
+    # The thread that gets here may have blocked the signals by which the shipper is woken and stopped.
+    options = {"file_actions": actions, "setsid": True, "setsigmask": ()}
     if os.getpid() == 1:
-        helper_pids.add(
-            _posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True, setsigmask=())
-        )
+        _reap_shippers()
+        helper_pids.add(_posix.posix_spawn(command[0], command, environ, **options))
         return
     # A go-between that exits at once keeps the shipper from being the job's child.
     if os.access("/bin/sh", os.X_OK):
@@ -195,11 +209,22 @@ def _launch(settings: "Settings") -> None:
     else:
         detach = "import os, sys; os.fork() or os.execv(sys.argv[1], sys.argv[1:])"
         command = [sys.executable, "-ISc", detach, *command]
-    pid = _posix.posix_spawn(command[0], command, environ, file_actions=actions, setsid=True, setsigmask=())
+    pid = _posix.posix_spawn(command[0], command, environ, **options)
     try:
         _posix.waitpid(pid, 0)
     except ChildProcessError:
         pass
+
+
+def _reap_shippers() -> None:
+    """A service or a watcher starts one after every pause, and each would stay a zombie."""
+    for pid in list(helper_pids):
+        try:
+            if not _posix.waitpid(pid, os.WNOHANG)[0]:
+                continue
+        except ChildProcessError:
+            pass
+        helper_pids.discard(pid)
 
 
 def _inheritable_descriptors() -> list[int]:

@@ -9,8 +9,9 @@ from pathlib import Path
 from jobtrace import ids
 from jobtrace.integrations.k8s.observer import Observer, scope
 from jobtrace.model import JobtraceError, Span
-from jobtrace.record import retention
+from jobtrace.record import retention, shipping
 from jobtrace.record.runtime import runtime
+from jobtrace.record.settings import Settings
 from jobtrace.record.whole import write_spans
 from jobtrace.timelines.k8s.digest import Overview
 from jobtrace.timelines.k8s.tracker import Timeline, Tracker
@@ -23,6 +24,7 @@ _QUIET_S = 60
 _LONGEST_SPELL_S = 6 * 3600
 _JOBS_IN_A_SPELL = 20_000
 _SWEEP_S = 600
+_RESUME_SHIPPING_S = 30
 _LAST_CALL_S = 2
 
 
@@ -97,19 +99,23 @@ class Spell:
 
 
 class Watcher:
-    def __init__(self, cluster: Cluster, folder: str, sampler: Sampler | None, say: Callable[[str], object]) -> None:
+    def __init__(
+        self, cluster: Cluster, settings: Settings, sampler: Sampler | None, say: Callable[[str], object]
+    ) -> None:
+        # A restarted container has a new pid namespace, and must still find the outbox with what wasn't sent.
+        shipping.connect(settings, "k8s watch")
         self._cluster = cluster
-        self._folder = folder
+        self._settings = settings
         self._sampler = sampler
         self._say = say
         key = ids.digest(cluster.address, cluster.namespace, cluster.selector)
-        self._done = DoneFile(Path(folder, f"k8s-watch-{key}.done"))
+        self._done = DoneFile(Path(settings.folder, f"k8s-watch-{key}.done"))
         self._tracker = Tracker(self._done.read())
         self._observer = Observer(cluster.api_client, cluster.namespace, cluster.selector, self._tracker, say)
         self._spell: Spell | None = None
         self._written = 0
         self._next_sweep = time.monotonic() + _SWEEP_S
-        self._outage_is_news_after = 0.0
+        self._next_resume = self._outage_is_news_after = 0.0
 
     def run(self, stop: threading.Event) -> None:
         self._observer.start()
@@ -181,6 +187,9 @@ class Watcher:
             if time.monotonic() > self._outage_is_news_after:
                 self._say(f"lost {self._cluster.address} ({failure}); trying again until it is back")
             self._outage_is_news_after = time.monotonic() + _QUIET_S
+        if time.monotonic() > self._next_resume:
+            self._next_resume = time.monotonic() + _RESUME_SHIPPING_S
+            shipping.resume(self._settings)
         if time.monotonic() > self._next_sweep:
             self._next_sweep = time.monotonic() + _SWEEP_S
-            retention.sweep(self._folder, os.environ, seconds=2)
+            retention.sweep(self._settings.folder, os.environ, seconds=2)

@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 from jobtrace.integrations.k8s import pod
 from jobtrace.record.runtime import now
 from jobtrace.record.settings import CONTEXT_VARIABLES, Settings
+from jobtrace.record.shipping import exporter_names
 from jobtrace.timelines import k8s
 
 Raw = dict[str, Any]
 
-_ENDPOINTS = ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
+_OTLP_ENDPOINTS = ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", "OTEL_EXPORTER_OTLP_ENDPOINT")
+_ZIPKIN_ENDPOINT = "OTEL_EXPORTER_ZIPKIN_ENDPOINT"
 # Not headers, certificates or keys: anyone who may read a Pod may read its environment.
 _EXPORTER_OPTIONS = ("PROTOCOL", "COMPRESSION", "INSECURE", "TIMEOUT")
 _RECORDER_OPTIONS = ("JOBTRACE_SAMPLE", "JOBTRACE_DB", "JOBTRACE_FLUSH_TIMEOUT", "_JOBTRACE_STRICT")
@@ -78,7 +80,7 @@ def _traced(container: Raw, context: list[Raw], settings: Settings) -> Raw:
     options = {name: settings.environ[name] for name in _RECORDER_OPTIONS if name in settings.environ}
     if _mounts(container, settings.folder):
         options["JOBTRACE_DIR"] = settings.folder
-    if taken.isdisjoint(_ENDPOINTS):
+    if taken.isdisjoint((*_OTLP_ENDPOINTS, _ZIPKIN_ENDPOINT)):
         options |= _exporter(settings.environ)
     ours = [_from_field(name, path) for name, (path, _) in pod.FIELDS.items()]
     if container.get("envFrom"):
@@ -118,12 +120,15 @@ def _mounts(container: Raw, folder: str) -> bool:
 
 
 def _exporter(environ: Mapping[str, str]) -> dict[str, str]:
-    name = next((name for name in _ENDPOINTS if environ.get(name)), None)
-    if name is None or not _may_be_shared(environ[name]):
-        return {}
+    """The settings of the exporters whose endpoints a pod can use. One that it can't would hold up the other."""
     options = (f"OTEL_EXPORTER_OTLP_{signal}{option}" for signal in ("", "TRACES_") for option in _EXPORTER_OPTIONS)
-    wanted = (name, "OTEL_TRACES_EXPORTER", "OTEL_SDK_DISABLED", *options)
-    return {name: environ[name] for name in wanted if environ.get(name)}
+    endpoint = next(filter(environ.get, _OTLP_ENDPOINTS), "")
+    variables = {"otlp": (endpoint, *options), "zipkin": (_ZIPKIN_ENDPOINT,)}
+    usable = [name for name in exporter_names(environ) if _may_be_shared(environ.get(variables[name][0], ""))]
+    shared = {variable: environ.get(variable) for name in usable for variable in variables[name]}
+    listed = (name.strip().lower() for name in environ.get("OTEL_TRACES_EXPORTER", "").split(","))
+    shared["OTEL_TRACES_EXPORTER"] = ",".join(name for name in listed if name.partition("_")[0] in usable)
+    return {name: value for name, value in shared.items() if value}
 
 
 def _may_be_shared(endpoint: str) -> bool:

@@ -12,8 +12,9 @@ from typing import Any
 from jobtrace import conventions as names
 from jobtrace.integrations.k8s.informer import ApiFailure, Collection, Raw, follow
 from jobtrace.model import JobtraceError
-from jobtrace.record.runtime import guarded
-from jobtrace.record.spans import Span, active_span, current_span
+from jobtrace.record.journal import Journal
+from jobtrace.record.runtime import guarded, runtime
+from jobtrace.record.spans import Span, active_span, elsewhere
 from jobtrace.timelines.k8s.tracker import KINDS, Timeline, Tracker
 
 WHAT_IS_LOST = {
@@ -24,15 +25,30 @@ WHAT_IS_LOST = {
 _BATCH = 500
 
 
+class _Nowhere(Journal):
+    """Drops every record. A process that is started under one of its spans, as to renew a token, joins `parent`."""
+
+    def __init__(self, parent: Span) -> None:
+        super().__init__("", parent.journal.trace_id, "", {})
+        runtime.journals.remove(self)
+        self.carried = parent.journal.carried
+        self.next_id = partial(int, parent.id, 16)
+
+    def _create(self, run_folder: str, name: str) -> None:
+        pass
+
+
 def in_background(function: Callable[[], None]) -> None:
     """A thread that the program can't see in `threading`, that exit doesn't wait for, and that leaves no spans."""
+    cover = None
+    if runtime.base is not None:
+        cover = elsewhere(_Nowhere(runtime.base), runtime.base.id)
+        # So that requests don't even begin a span.
+        cover.attributes = {names.CATEGORY: names.K8S_API}
 
     @guarded
     def run() -> None:
-        # Requests made under this span get none of their own, and it is never written itself.
-        cover = Span("background watch", {names.CATEGORY: names.K8S_API, names.BACKGROUND: True})
-        cover.written_after_ns = 1 << 62
-        active_span.set(cover.begin() if current_span() else None)
+        active_span.set(cover)
         function()
 
     # A thread inherits the mask, so signals keep going to the program's own threads.
@@ -108,10 +124,18 @@ class Observer:
             elif kind == "pods":
                 self.tracker.expects_pods = False
 
+    def _refused(self) -> list[str]:
+        with self.lock:
+            return [kind for kind in KINDS if kind in self.failures and self.failures[kind].status == 403]
+
+    @property
+    def sees_the_present(self) -> bool:
+        """Whether having heard no more of a Job or a pod means that no more has happened to it."""
+        return {"jobs", "pods"} <= self.first_listed.keys() - self._refused()
+
     def report_refusals(self) -> None:
         """One line for all the kinds that RBAC refuses."""
-        with self.lock:
-            refused = [kind for kind in KINDS if kind in self.failures and self.failures[kind].status == 403]
+        refused = self._refused()
         if refused and self.has_caught_up:
             self._report_once(" ".join(refused), 403, refusal(refused, self.namespace, "list and watch"))
 

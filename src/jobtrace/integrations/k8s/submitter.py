@@ -119,7 +119,7 @@ class Submitter:
                 observer.report_refusals()
                 observer.stop()
                 with observer.lock:
-                    self._write(list(observer.tracker.leftovers(now())))
+                    self._write(list(observer.tracker.leftovers(now() if observer.sees_the_present else 0)))
             write_spans([span for digest in self._digests.values() for span in digest.flush()])
             self._observers.clear()
             self._digests.clear()

@@ -77,7 +77,7 @@ def _draw_pods(drawing: Drawing, whole: Span, record: Record, events: dict[str, 
     by_end = sorted((pod for pod in by_start if pod.ended), key=lambda pod: (pod.ended, pod.uid))
     failed = [pod for pod in by_end if pod.failure]
     shown = {pod.uid for pod in by_start[:most] + by_end[-most:] + failed[:most]}
-    is_whole = record.has_every_pod if job.finished else len(by_start) >= job.pods_ended
+    is_whole = record.has_every_pod if job.finished else len(by_start) >= job.pods_ended + job.pods_under_way
     if job.resumed or (job.suspended and not by_start):
         drawing.phase(whole, "suspended", job.created, job.resumed or whole.end, {names.CATEGORY: names.QUEUE})
     admitted = job.resumed or job.created
@@ -99,7 +99,7 @@ def _draw_pods(drawing: Drawing, whole: Span, record: Record, events: dict[str, 
         span = drawing.add(span_id, whole.span_id, f"pod {pod.name}", start, end, pods.describe(pod))
         fail(span, pod.failure)
         pods.draw_phases(drawing, span, pod, events[pod.uid])
-    if by_end and record.has_every_pod and not job.suspended and whole.end > by_end[-1].ended:
+    if by_end and is_whole and record.has_every_pod and not job.suspended and whole.end > by_end[-1].ended:
         _draw_last_wait(drawing, whole, record, by_end[-1])
 
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 
 from jobtrace.model import JobtraceError
-from jobtrace.timelines.k8s import SUBMITTED_ANNOTATION, TRACEPARENT_ANNOTATION
+from jobtrace.timelines.k8s import JOB_UID_LABEL, SUBMITTED_ANNOTATION, TRACEPARENT_ANNOTATION
 from jobtrace.timelines.k8s.fields import SECOND, Raw, conditions, integer, items, mapping, quantity, stamp, text
 from jobtrace.timelines.k8s.placement import Placement, place
 
@@ -54,6 +54,7 @@ class Job:
     overdue: int = 0
     parallelism: int = 1
     pods_ended: int = 0
+    pods_under_way: int = 0
     suspended: bool = False
     resumed: int = 0
 
@@ -67,6 +68,8 @@ class Pod:
     job: Job
     node: str = ""
     index: str = ""
+    # Whether its Job was deleted and left it behind.
+    is_orphan: bool = False
     scheduled: int = 0
     # Since when, and why. The scheduler overwrites this once it succeeds.
     unschedulable: tuple[int, str] | None = None
@@ -117,6 +120,7 @@ def parse_job(raw: Raw) -> Job:
         job.overdue = stamp(found.get(("FailureTarget", "True"), ending), "lastTransitionTime")
     job.parallelism = max(integer(spec, "parallelism"), 1)
     job.pods_ended = integer(status, "succeeded") + integer(status, "failed")
+    job.pods_under_way = integer(status, "active") + integer(status, "terminating")
     job.suspended = spec.get("suspend") is True
     job.resumed = stamp(found.get(("Suspended", "False"), {}), "lastTransitionTime")
     return job
@@ -129,7 +133,10 @@ def is_batch_pod(raw: Raw) -> bool:
 
 
 def _owning_job(raw: Raw) -> Raw:
-    owners = items(mapping(raw, "metadata"), "ownerReferences")
+    owners, labels = items(mapping(raw, "metadata"), "ownerReferences"), mapping(raw, "metadata", "labels")
+    # Unless told otherwise, as it is by kubectl, the API server leaves a deleted Job's pods behind with no owner.
+    if not owners and (uid := text(labels, JOB_UID_LABEL) or text(labels, "controller-uid")):
+        return {"uid": uid, "name": text(labels, "job-name")}
     return next((owner for owner in owners if owner.get("kind") == "Job" and owner.get("apiVersion") == "batch/v1"), {})
 
 
@@ -142,6 +149,7 @@ def parse_pod(raw: Raw, deleted: bool = False) -> Pod:
     placement = place(job_uid, metadata, raw)
     job = Job(job_uid, text(owner, "name") or name, text(metadata, "namespace"), created, placement, not owner)
     pod = Pod(uid, name, created, job, text(spec, "nodeName"))
+    pod.is_orphan = bool(owner) and not items(metadata, "ownerReferences")
     pod.index = text(mapping(metadata, "annotations"), "batch.kubernetes.io/job-completion-index")
     found = conditions(status)
     pod.scheduled = stamp(found.get(("PodScheduled", "True"), {}), "lastTransitionTime")

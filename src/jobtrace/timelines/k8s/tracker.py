@@ -108,6 +108,7 @@ class Tracker:
                 objects.remember(pod, before)
             if before is None or not before.ended or (pod.end_is_stamped and not before.end_is_stamped):
                 entry.record.pods[pod.uid] = pod
+            entry.record.deleted |= pod.is_orphan
             self._touch(entry, now)
         if pod.job.is_bare_pod:
             record = self._see_job(pod.job, now, deleted)
@@ -163,7 +164,10 @@ class Tracker:
             self._entries.values(), key=lambda entry: (entry.record.job.finished, entry.record.job.uid)
         ):
             if not entry.written or entry.record.job.uid in self._pending:
-                yield from self._write(entry, (entry.over_since or now) if now else jobs.latest_stamp(entry.record))
+                # Of a Job that is known only by pods that have ended, nothing says that it has lasted until now.
+                is_current = now and (entry.is_confirmed or not entry.record.has_every_pod)
+                until = (entry.over_since or now) if is_current else jobs.latest_stamp(entry.record)
+                yield from self._write(entry, until)
 
     def _write(self, entry: _Entry, until: int) -> Iterator[Timeline]:
         record, is_addition = entry.record, bool(entry.written)

@@ -1,0 +1,45 @@
+"""What a traced program's background watches add to its trace, and what they must not."""
+
+from jobtrace import conventions as names
+from tests.support.jobs import named, one
+from tests.support.k8s_jobs import account, job
+
+
+def test_what_a_background_thread_does_leaves_no_span(jobs):
+    jobs.write("renewal.py", "")
+    program = """
+        import subprocess, sys, threading
+        from jobtrace.integrations.k8s.observer import in_background
+
+        def renew_a_token():
+            import renewal
+            subprocess.run([sys.executable, "-c", "pass"])
+            done.set()
+
+        done = threading.Event()
+        in_background(renew_a_token)
+        assert done.wait(60)
+    """
+    assert jobs.run(program).stderr == ""
+    trace = jobs.trace()
+    assert not named(trace, "import renewal")
+    assert not [span for span in trace.spans if span.category == names.K8S_API or span.role == names.SPAWN]
+    assert trace.parent(one(trace, "python -c")) is trace.root
+
+
+def test_a_submitter_that_may_only_create_does_not_guess_what_came_next(jobs, api_server):
+    namespace = api_server.namespace()
+    manifest = job("unseen", {**api_server.pod_spec("true"), "schedulerName": "none"})
+    program = f"""
+        import time
+        from kubernetes import client, config
+
+        config.load_kube_config()
+        client.BatchV1Api().create_namespaced_job({namespace!r}, {manifest!r})
+        time.sleep(0.3)
+    """
+    jobs.run(program, KUBECONFIG=account(api_server, jobs.folder, namespace, jobs="create"))
+    trace = jobs.trace()
+    assert one(trace, "job unseen").text(names.K8S_OUTCOME) == "not ended yet"
+    assert sum(span.seconds for span in trace.spans if span.category == names.CONTROLLER) == 0
+    api_server.call("DELETE", f"/api/v1/namespaces/{namespace}")
