@@ -7,6 +7,7 @@ import pytest
 from jobtrace import conventions as names
 from jobtrace.analysis.explain import explain
 from jobtrace.record.sampler import _Sampler
+from jobtrace.record.stalls import Stall
 from tests.support import needs
 
 
@@ -141,3 +142,11 @@ def test_one_dear_tick_does_not_blind_the_sampler_but_many_slow_it_down():
     pauses = list(map(_Sampler().pause_after, [200_000, 20_000_000, 200_000, 20_000_000, 20_000_000]))
     assert max(pauses[:4]) < 100_000_000
     assert pauses[4] > 1_000_000_000
+
+
+def test_a_wait_is_on_disk_before_a_terminated_workers_last_task_ends(monkeypatch):
+    written = []
+    monkeypatch.setattr(Stall, "_written", lambda stall: written.append(stall.kind))
+    for kind in ("sleep", "compute"):
+        Stall(None, None, kind, None, 0).add(150_000_000, 150_000_000)
+    assert written == ["sleep"]

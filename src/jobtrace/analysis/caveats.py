@@ -67,7 +67,7 @@ def _incomplete_spans(case: Case) -> Iterator[str]:
     elif found[names.PLACEHOLDER] > 0:
         yield f"The trace lacks {words.count(found[names.PLACEHOLDER], 'span')} that others name as their parent."
     if found[names.UNFINISHED]:
-        yield f"A process died with {words.count(found[names.UNFINISHED], 'span')} open; those have no CPU figures."
+        yield f"A process ended with {words.count(found[names.UNFINISHED], 'span')} open; those have no CPU figures."
 
 
 def _clocks(case: Case) -> Iterator[str]:

@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from jobtrace.record.spans import ThreadState
     from jobtrace.record.stacks import Glimpse
 
-# A stall is written while it lasts once it has cost this much, and at its end if it cost the second figure.
-_SHOWN_LIVE_NS = 250_000_000
+# A wait is written while it lasts once it has cost this much, and at its end if it cost the second figure. A pool that
+# terminates its workers gives them no time to write what is left.
+_SHOWN_LIVE_NS = 100_000_000
 _WORTH_A_SPAN_NS = 30_000_000
+_COMPUTING_SHOWN_NS = 250_000_000
 _MAX_TALLIED = 50
 _UNITS_OF_WORK = (names.TASK, names.THREAD)
 _VERBS = {
@@ -63,7 +65,8 @@ class Stall:
         self.total += nanoseconds
         self.end = max(self.end, until)
         # Noted at each tenth of growth, so that a kill leaves a fair figure and a long wait few records.
-        if self.total >= max(_SHOWN_LIVE_NS, self._noted * 1.1):
+        least = _COMPUTING_SHOWN_NS if self.kind == names.STALL_COMPUTE else _SHOWN_LIVE_NS
+        if self.total >= max(least, self._noted * 1.1):
             self._noted = self.total
             span = self._written()
             if span is not None:
@@ -77,7 +80,7 @@ class Stall:
     def outlives_home(self) -> bool:
         """Whether the stall can go on. One that has cost little moves up, to gather what short spans would scatter."""
         while self.home is not None and has_ended(self.home):
-            if self._span is not None or (self.kind != names.STALL_COMPUTE and self.total >= _SHOWN_LIVE_NS // 2):
+            if self._span is not None:
                 return False
             self.home = _home_for(self.home.parent)
         return self.home is not None and not self.home.journal.closed
