@@ -7,7 +7,7 @@ SOURCE = """
     database = sqlite3.connect(":memory:")
     database.create_function("pause", 1, time.sleep)
     database.execute("CREATE TABLE orders (id)")
-    with jobtrace.span("Load Orders é", rows=10, ratio=0.5, dry=False, tags=["a", "b"], number="7"):
+    with jobtrace.span("Load Orders é", rows=10, ratio=0.5, dry=False, tags=["a", "b"], number="7", error="none"):
         current_span().event("Checkpoint", {"rows": 5})
         current_span().link("0" * 31 + "1", "0" * 15 + "2", {"why": "origin"})
         for _ in range(100):

@@ -9,6 +9,7 @@ import requests
 from jobtrace.cli.reading import list_runs, load
 from jobtrace.model import JobtraceError
 from jobtrace.record.runs import context_of_run
+from jobtrace.ship.whole import outgoing
 from jobtrace.store.links import trace_link
 from jobtrace.store.summary import RunSummary
 from tests.backends.sample_job import SOURCE
@@ -69,6 +70,8 @@ def test_a_run_read_back_equals_the_journals(runs, one_api):
     newer, older = runs
     for name in (newer.trace_id, newer.trace_id[:8], "last"):
         assert_same(load(name, one_api), newer)
+    sent = [{span.span_id: span for span in outgoing(trace)} for trace in (load("last", one_api), newer)]
+    assert sent[0] == sent[1]
     assert_same(load(RUN_ID, one_api), older)
     assert list_runs(one_api, 10) == [RunSummary.of(newer), RunSummary.of(older)]
     assert list_runs(one_api, 1) == [RunSummary.of(newer)]

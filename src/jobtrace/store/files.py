@@ -1,7 +1,7 @@
 """Traces in JSON documents, from a file or from a backend's reply."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,18 @@ def spans_by_trace(documents: Iterable[Any], name: str) -> dict[str, list[Span]]
         raise JobtraceError(f"{name} is damaged: a span has {error}") from error
     except (AttributeError, TypeError, KeyError, ValueError, OverflowError, RecursionError) as error:
         raise JobtraceError(f"{name} is damaged: its spans don't have the shape that the format gives them") from error
+    for spans in traces.values():
+        _share_resources(spans)
     return dict(traces)
+
+
+def _share_resources(spans: list[Span]) -> None:
+    """As in a journal, spans share a resource object just when one process recorded them."""
+    distinct = {id(span.resource): span.resource for span in spans}
+    by_content: dict[str, Mapping[str, Any]] = {}
+    shared = {key: by_content.setdefault(repr(sorted(each.items())), each) for key, each in distinct.items()}
+    for span in spans:
+        span.resource = shared[id(span.resource)] if names.PID in span.resource else dict(span.resource)
 
 
 def _spans(documents: Iterable[Any], name: str) -> Iterator[Span]:

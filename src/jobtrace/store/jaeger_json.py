@@ -22,6 +22,8 @@ _NOT_ATTRIBUTES = (
     "otel.scope.version",
     "internal.span.format",
 )
+# The tags that are Zipkin's or Jaeger's own, on the way from one to the other.
+RESERVED = ("error.message", *_NOT_ATTRIBUTES)
 
 
 def traces_of(document: dict[str, Any]) -> Any:
@@ -95,7 +97,7 @@ def restored(span: Span) -> Span:
     """Undo store/zipkin.py's pack()."""
     original = json.loads(span.attributes[names.ORIGINAL])
     resource = dict(original["resource"])
-    dropped = (names.ORIGINAL, "error.message", *_NOT_ATTRIBUTES, *resource)
+    dropped = (names.ORIGINAL, *RESERVED, *resource)
     start = moment(original["start"], "start time")
     return replace(
         span,

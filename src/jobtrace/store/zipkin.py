@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from jobtrace import conventions as names
 from jobtrace.model import Span
+from jobtrace.store.jaeger_json import RESERVED
 
 
 def pack(span: Span) -> Span:
@@ -13,9 +14,11 @@ def pack(span: Span) -> Span:
         "name": span.name,
         "start": span.start,
         "end": span.end,
-        # Text survives as a tag, unless the resource's tag of the same name replaces it.
+        # Text survives as a tag, unless the resource's or the format's tag of the same name replaces it.
         "attributes": {
-            key: value for key, value in span.attributes.items() if type(value) is not str or key in span.resource
+            key: value
+            for key, value in span.attributes.items()
+            if type(value) is not str or key in span.resource or key in RESERVED
         },
         "error": span.error,
         "resource": dict(span.resource),
