@@ -3,8 +3,8 @@
 import re
 
 from jobtrace.model import JobtraceError, Trace
-from jobtrace.record.programs import describe, describe_shell
 from jobtrace.record.opening import parse_traceparent
+from jobtrace.record.programs import describe, describe_shell
 from jobtrace.store.journal import JournalReader
 from tests.support.jobs import REPOSITORY
 
