@@ -34,7 +34,8 @@ def work(parents):
     return (time.process_time() - start) / parents / (1 + len(NAMES))
 
 work(1)
-print(work(10))
+# Each tracer runs for about half a second, so that a passing disturbance weighs alike on all.
+print(work(min(150, int(0.5 / work(2) / len(NAMES)) + 1)))
 """
 SHAPES = {"repeated": "NAMES = ['call'] * 500", "all different": "NAMES = [f'call {n}' for n in range(500)]"}
 BURST = f"""
@@ -71,7 +72,7 @@ def startup_cost(tracers):
     for name in sorted(tracers.keys() - {"bare", "jobtrace"}):
         print(f"  {name}: {median_ratio(seconds[name], seconds['bare']):.2f}x")
     # A few percent take many more rounds to measure.
-    bare, ratios = startup.measure(*tracers["bare"].command, *tracers["jobtrace"].command, "pass", rounds=300)
+    bare, ratios = startup.measure(*tracers["bare"].command, *tracers["jobtrace"].command, "pass", rounds=400)
     print(f"  jobtrace: {ratios['on']:.3f}x, and {ratios['off']:.3f}x when off; bare: {bare * 1e3:.1f} ms")
     return verdict(all(ratios[name] <= budget for name, budget in startup.BUDGETS.items()), "1.3x, and 1.03x when off")
 

@@ -1,4 +1,4 @@
-"""CPU time of a whole short process with jobtrace off and on, against an environment without jobtrace.
+"""CPU time of a whole short process with jobtrace off and on, against the same environment without jobtrace.
 
 Usage: scripts/dev python -m benchmarks.startup
 """
@@ -19,16 +19,22 @@ BUDGETS = {"off": 1.03, "on": 1.3}
 PROGRAMS = ("pass", "import json", "import subprocess")
 
 
+def _pip(command, python, *arguments):
+    uv = needs.program("uv", os.path.dirname(sys.executable))
+    subprocess.run([uv, "pip", command, "--quiet", "--python", python, *arguments], check=True)
+
+
 def bare_python():
-    return python_with("bare", install=())
+    """With jobtrace's dependencies, since every name in site-packages costs any Python process a little."""
+    python = python_with("bare", install=(REPOSITORY,))
+    _pip("uninstall", python, "jobtrace")
+    return python
 
 
 def installed_python():
     """With a wheel, as users install it, rebuilt each time."""
     python = python_with("wheel", install=(REPOSITORY,))
-    uv = needs.program("uv", os.path.dirname(sys.executable))
-    again = ["--quiet", "--compile-bytecode", "--reinstall-package=jobtrace", REPOSITORY]
-    subprocess.run([uv, "pip", "install", "--python", python, *again], check=True)
+    _pip("install", python, "--compile-bytecode", "--reinstall-package=jobtrace", REPOSITORY)
     return python
 
 

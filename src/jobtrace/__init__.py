@@ -61,7 +61,8 @@ def _load_compiled(module_path: str) -> bool:
         stat = os.stat(source)
         fd = os.open(f"{folder}/__pycache__/{stem}.{sys.implementation.cache_tag}.pyc", os.O_RDONLY)
         try:
-            data = os.read(fd, 1 << 16)
+            # A longer file is cut short, fails to load, and is left to the import system.
+            data = os.read(fd, 1 << 15)
         finally:
             os.close(fd)
         # PEP 552's header: the magic number, no flags, and the source's time and size.

@@ -154,6 +154,22 @@ def test_a_daemon_thread_cut_off_by_a_clean_exit_is_no_error(jobs):
     assert tree(jobs.trace()) == "job.py\n  thread idle\n    waiting"
 
 
+def test_a_worker_that_is_terminated_as_it_leaves_is_no_error(jobs):
+    jobs.run("""
+        import atexit, multiprocessing, os
+
+        def die_at_exit():
+            atexit.register(os.kill, os.getpid(), 15)
+
+        if __name__ == "__main__":
+            pool = multiprocessing.get_context("spawn").Pool(1, die_at_exit)
+            pool.close()
+            pool.join()
+    """)
+    trace = jobs.trace()
+    assert (len(named(trace, "exit")), [span.name for span in trace.spans if span.error]) == (2, [])
+
+
 def test_a_thread_that_raises_fails_its_span(jobs):
     result = jobs.run("""
         import threading

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MAX_PLAIN_KEYS = 256
+_LARGE = 1 << 63
 # Attribute names already found harmless, each as it is written.
 _plain_keys: dict[str, str] = {}
 
@@ -43,18 +44,16 @@ class span(Span):
 
     def encoded_attributes(self) -> str:
         """The usual case, a few numbers and short texts, skips the general cleaner and encoder."""
-        if len(self.attributes) > 16:
-            return super().encoded_attributes()
         text = ""
         for key, value in self.attributes.items():
             written_key = _plain_keys.get(key) or _learn(key)
-            if written_key and type(value) is int and value.bit_length() < 64:
-                text += f",{written_key}:{value}"
+            if written_key and type(value) is int and -_LARGE < value < _LARGE:
+                text = f"{text}{',' if text else '{'}{written_key}:{value}"
             elif written_key and type(value) is str and len(value) < 200:
-                text += f",{written_key}:{quote(clean_text(value))}"
+                text = f"{text}{',' if text else '{'}{written_key}:{quote(clean_text(value))}"
             else:
                 return super().encoded_attributes()
-        return f"{{{text[1:]}}}"
+        return text + "}" if 0 < len(text) < 700 else super().encoded_attributes()
 
     def shared_attributes(self) -> dict[str, object]:
         return {}

@@ -13,7 +13,7 @@ from jobtrace import __version__, _preload
 from jobtrace import conventions as names
 from jobtrace.record import system
 from jobtrace.record.commands import describe_python
-from jobtrace.record.journal import Journal
+from jobtrace.record.journal import Journal, encode, quote
 from jobtrace.record.runtime import guarded, now, runtime, warn
 from jobtrace.record.settings import CONTEXT_VARIABLES
 
@@ -164,21 +164,23 @@ class OpenProcess:
         self.journal, parent_id, gained = take_place(name, context, run_id)
         self.name = name
         self.attributes = {names.ROLE: names.PROCESS, names.PID: self.pid, **attributes, **gained}
-        self.id = self._write_start(parent_id, name, self.attributes)
+        self.id = f"{self.journal.next_id():x}"
+        self.journal.write(self._start_record(self.id, parent_id, name, encode(self.attributes)))
 
-    def _write_start(self, parent_id: str, name: str, attributes: "dict[str, object]") -> str:
-        span_id = f"{self.journal.next_id():x}"
-        self.journal.record("start", span_id, parent_id, self.start, name, names.INTERNAL, attributes, host().thread)
-        return span_id
+    def _start_record(self, span_id: str, parent_id: str, name: str, attributes: str) -> str:
+        return f'["start","{span_id}","{parent_id}",{self.start},{quote(name)},1,{attributes},{host().thread}]'
 
-    def _write_end(self, span_id: str, attributes: "dict[str, object]") -> "tuple[int, int]":
-        counters, moment = system.thread_counters(), now()
+    def _end_record(self, span_id: str, counters: "tuple[int, int]", attributes: "dict[str, object]") -> str:
+        moment = now()
         used = system.cpu_figures(self.counters, counters, moment - self.start)
-        self.journal.record("end", span_id, moment, {**used, **attributes}, None)
-        return counters
+        return f'["end","{span_id}",{moment},{encode({**used, **attributes})},null]'
 
     def record_time_so_far(self, name: str, is_startup: bool = True) -> None:
-        self._write_end(self._write_start(self.id, name, {names.CATEGORY: names.STARTUP} if is_startup else {}), {})
+        span_id = f"{self.journal.next_id():x}"
+        start = self._start_record(
+            span_id, self.id, name, encode({names.CATEGORY: names.STARTUP} if is_startup else {})
+        )
+        self.journal.write(f"{start}\n{self._end_record(span_id, system.thread_counters(), {})}")
 
     def totals(self) -> "dict[str, object]":
         cgroup, before = host().cgroup, self.throttling
@@ -192,7 +194,9 @@ class OpenProcess:
         return {**totals, **cgroup.throttling_since(before)}
 
     def close(self) -> None:
-        self.journal.close(*self._write_end(self.id, self.totals()))
+        totals, counters = self.totals(), system.thread_counters()
+        self.journal.write(self._end_record(self.id, counters, totals))
+        self.journal.close(*counters)
 
 
 def start(settings: "Settings") -> bool:

@@ -185,7 +185,7 @@ class Span:
         parent_id = "" if parent is None else parent.id or parent.written_id()
         if journal.crowded and journal.size > FULL_BYTES and parent_id:
             return parent_id
-        span_id = f"{journal.next_id():x}"
+        span_id = hex(journal.next_id())[2:]
         # The sampler's thread may have got here first.
         if self.id:
             return self.id
@@ -239,7 +239,14 @@ class Span:
                     fold.close()
             fold.save()
         elif self.id or fold is not None or elapsed >= self.written_after_ns or self.error is not None:
-            self._write_end(end, elapsed)
+            if self.id and self._late is None and self.error is None and elapsed < MEASURED_NS:
+                record = f'["end","{self.id}",{end},{{}},null]\n'.encode()
+                try:
+                    self.journal.append(record)
+                except ValueError:
+                    self.journal.append_after_overflow(record)
+            else:
+                self._write_end(end, elapsed)
 
     def _no_room(self) -> bool:
         return self.journal.size > FULL_BYTES
@@ -254,11 +261,7 @@ class Span:
         if elapsed >= MEASURED_NS and self.thread is per_thread.state and names.CPU_S not in (late or ()):
             late = {**self.thread.used_since(self.counters, elapsed), **(late or {})}
         error = "null" if self.error is None else quote(self.error)
-        record = f'["end","{self.id}",{end},{encode_attributes(late) if late else "{}"},{error}]\n'.encode()
-        try:
-            self.journal.append(record)
-        except ValueError:
-            self.journal.append_after_overflow(record)
+        self.journal.write(f'["end","{self.id}",{end},{encode_attributes(late) if late else "{}"},{error}]')
 
     def close_folds(self) -> None:
         repeats, self._repeats = self._repeats, None

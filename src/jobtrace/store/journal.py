@@ -262,6 +262,10 @@ class JournalReader:
         """Idle workers, children left to run on, and whatever a daemon thread was doing at a clean exit."""
         if span.flag(names.DAEMON) or span.flag(names.BACKGROUND) or span.role == names.SAMPLE:
             return True
+        parent = self._open.get(span.parent_id)
+        if span.category == names.EXIT and parent is not None and parent.flag(names.BACKGROUND):
+            # A pool terminates its workers even as they leave.
+            return True
         return span.text(names.THREAD_ID) in self._abandoned_threads
 
     def _read_slots(self) -> dict[str, tuple[int, ...]]:
