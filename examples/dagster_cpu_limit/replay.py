@@ -2,7 +2,7 @@
 
 Usage, as root, with PostgreSQL installed: scripts/dev python -m examples.dagster_cpu_limit.replay [FOLDER]
 
-The runs' journals stay in FOLDER/journals, if one is given. It takes about three minutes.
+The runs' journals stay in FOLDER/journals, if one is given. It takes about four minutes.
 """
 
 import json
@@ -72,9 +72,11 @@ class Replay:
         with cgroups.cpu_limit(finding["details"]["cpu_needed"]) as prefix:
             self.saves(finding["seconds"], limited, self.run(f"{finding['details']['cpu_needed']} CPU", *prefix))
 
-    def far_database(self, free):
+    def far_database(self):
         with self.jobs.database.delayed(0.02) as far:
             slow = self.run("Storage 20 ms away", DAGSTER_HOME=write_home(self.jobs.folder / "far", far))
+        # Run again, because a machine's speed drifts by more than the database costs.
+        free = self.run("Storage close by")
         difference = self.diff(free, slow)
         blamed = [finding for finding in difference["findings"] if finding["cause"] in DATABASE_CAUSES]
         share = sum(finding["seconds"] for finding in blamed) / difference["wall_s"]
@@ -92,8 +94,8 @@ def main():
         # Makes Dagster's tables, which only an instance's first run pays for.
         replay.jobs.command("dagster", "run", "list", JOBTRACE=None)
         free = replay.start_up()
-        replay.far_database(free)
         replay.cpu_limit(free)
+        replay.far_database()
         for kept in sys.argv[1:2]:
             shutil.copytree(replay.jobs.journals.path, Path(kept, "journals"), dirs_exist_ok=True)
     raise SystemExit(replay.failed)

@@ -55,6 +55,8 @@ def only_run_id(jobs):
 def materialized(request, tmp_path_factory, postgres):
     jobs = dagster_jobs(tmp_path_factory.mktemp("assets"), postgres, python_of(request.param))
     jobs.write("definitions.py", DEFINITIONS)
+    # A new environment has everything to compile, and a new instance its tables to make.
+    jobs.command("dagster", "run", "list", JOBTRACE=None)
     jobs.command("dagster", "asset", "materialize", "--select", "*", "-m", "definitions", JOBTRACE_SAMPLE=1)
     return jobs
 
@@ -87,7 +89,9 @@ def test_a_step_shows_its_process_from_start_to_exit(materialized):
 
 def test_start_up_is_the_finding_and_its_advice_is_dagsters(materialized):
     explanation = explain(materialized.trace())
-    finding = next(found for found in explanation.findings if found.cause != "cpu_contention")
+    finding = next(
+        found for found in explanation.findings + explanation.minor_findings if found.cause != "cpu_contention"
+    )
     assert finding.cause == "process_startup"
     assert {"dagster.cli", "dagster._cli"} & set(finding.details["preload_modules"])
     assert 0 < finding.details["forkserver_saves_s"] < finding.details["in_process_saves_s"] < explanation.wall_s

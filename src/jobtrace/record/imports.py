@@ -25,6 +25,8 @@ LONG_WITHIN_A_LIBRARY_NS = 100_000_000
 _STANDARD_WORTH_A_SPAN_NS = 2_000_000
 # How soon a long import is checked for waiting. Later checks come ever more seldom, until one finds that it does.
 _IDLE_CHECK_NS = 10_000_000
+# A virtual machine loses this much to its host now and then, and metering makes every later import dearer.
+_LEAST_IDLE_NS = 30_000_000
 
 # The `filesystems` module, once an import has been seen to wait; False while it loads.
 _meter: "Any" = None
@@ -171,17 +173,18 @@ def begin(module: str, start: int = 0) -> Import | None:
     package = module.partition(".")[0]
     count = _modules_by_package.get(package, 0)
     is_routine = count >= _MODULES_FOLLOWED if package == outer.package else package in sys.stdlib_module_names
-    if is_routine and module not in _callbacks and not start:
+    first, moment = outer.first or outer, monotonic_ns() + runtime.epoch
+    if is_routine and moment < first.next_check and module not in _callbacks and not start:
         return None
     _modules_by_package[package] = count + 1
     span = _Nested.__new__(_Nested)
     span.module = module
     span.package = package
     span.parent = span.outer = outer
-    span.first = outer.first or outer
+    span.first = first
     span.journal = outer.journal
     span.thread = thread = per_thread.state
-    span.start = start or monotonic_ns() + runtime.epoch
+    span.start = start or moment
     span.is_measured = not start
     is_fresh = span.start < thread.fresh_until + _NESTED_WORTH_A_SPAN_NS // 4
     span.counters = thread.counters if is_fresh else thread.refresh()
@@ -206,7 +209,7 @@ def took_long(name: str, module: "ModuleType", elapsed: int) -> None:
 def _meter_if_waiting(span: Import, first: Import, elapsed: int) -> None:
     global _meter
     (cpu, wait), (cpu_before, wait_before) = first.thread.refresh(), first.counters
-    if wait >= 0 and (cpu - cpu_before) + (wait - wait_before) < elapsed * 3 // 4:
+    if wait >= 0 and elapsed - (cpu - cpu_before) - (wait - wait_before) > max(elapsed // 4, _LEAST_IDLE_NS):
         _meter = False
         try:
             from jobtrace.record import filesystems

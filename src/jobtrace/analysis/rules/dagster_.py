@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import takewhile
+from statistics import median_low
 
 from jobtrace import conventions as names
 from jobtrace.analysis import queries, words
@@ -107,15 +108,15 @@ def _saved_by_preloading(case: Case, workers: dict[str, Span]) -> tuple[float, l
     modules = sorted(by_module, key=lambda module: (-by_module[module], module))
     modules = [module for module in modules if by_module[module] > imports / 100 and not module.startswith("jobtrace")]
     modules = modules[:_MAX_PRELOADED]
-    # The server pays for them once, as the first step did.
-    first = min(workers.values(), key=lambda worker: worker.start)
-    once = sum(span.seconds for span, _ in case.trace.walk(first) if _is_one_of(case, span, modules))
+    # The server pays for each of them once.
+    durations = defaultdict(list)
+    for worker in workers.values():
+        for span, _ in case.trace.walk(worker):
+            if span.text(names.MODULE) in modules and _outermost_import(case, span) is span:
+                durations[span.text(names.MODULE)].append(span.seconds)
+    once = sum(map(median_low, durations.values()))
     saved = interpreters + sum(by_module[module] for module in modules) - once
     return saved, sorted(module for module in modules if not module.startswith("multiprocessing"))
-
-
-def _is_one_of(case: Case, span: Span, modules: list[str]) -> bool:
-    return span.text(names.MODULE) in modules and _outermost_import(case, span) is span
 
 
 def _outermost_import(case: Case, span: Span) -> Span | None:
