@@ -19,7 +19,7 @@ __all__ = ["carrier", "flush", "install", "run", "span", "uninstall"]
 
 # What a traced process loads before its first line, each after those that it imports.
 _STARTUP_MODULES = (
-    "conventions",
+    "startup_names",
     "record.__init__",
     "record.runtime",
     "record.system",

@@ -1,6 +1,6 @@
 """The span, attribute and category names that writers and readers share. docs/spans.md describes them."""
 
-JOURNAL_VERSION = 1
+from jobtrace.startup_names import *  # noqa: F403
 
 # Span kinds, numbered as in OTLP.
 INTERNAL = 1
@@ -9,13 +9,12 @@ CLIENT = 3
 PRODUCER = 4
 CONSUMER = 5
 
-# Which ledger category a span's own time belongs to. A span without one explains nothing by itself.
-CATEGORY = "jobtrace.category"
+# The values of CATEGORY: which ledger category a span's own time belongs to.
+# A span without one explains nothing by itself.
 QUEUE = "queue"
 CONTROLLER = "controller"
 SCHEDULING = "scheduling"
 IMAGE_PULL = "image_pull"
-STARTUP = "startup"
 IMPORTS = "imports"
 EXIT = "exit"
 ORCHESTRATOR = "orchestrator"
@@ -32,7 +31,7 @@ CATEGORIES = (
     CONTROLLER,
     SCHEDULING,
     IMAGE_PULL,
-    STARTUP,
+    STARTUP,  # noqa: F405
     IMPORTS,
     EXIT,
     ORCHESTRATOR,
@@ -48,10 +47,8 @@ CATEGORIES = (
 # For the user's code inside a framework's span, whose category it would otherwise inherit.
 NO_CATEGORY = "none"
 
-# What a span stands for.
-ROLE = "jobtrace.role"
+# The values of ROLE: what a span stands for.
 RUN = "run"
-PROCESS = "process"
 SPAWN = "spawn"
 THREAD = "thread"
 TASK = "task"
@@ -63,8 +60,6 @@ SAMPLE = "sample"
 MARKER = "marker"
 
 # Runs.
-ROOT = "jobtrace.root"
-RUN_ID = "jobtrace.run.id"
 RUN_NAME = "jobtrace.run.name"
 RUN_STARTED = "run.started"
 
@@ -80,7 +75,6 @@ ORIGIN = "origin"
 UNFINISHED = "jobtrace.unfinished"
 RUNNING = "jobtrace.running"
 PLACEHOLDER = "jobtrace.placeholder"
-DROPPED_ATTRIBUTES = "jobtrace.dropped_attributes"
 RESOLUTION_S = "jobtrace.resolution_s"
 
 # Added by the shipper for backends, and removed by readers.
@@ -95,25 +89,13 @@ TOTAL_S = "jobtrace.total_s"
 MAX_S = "jobtrace.max_s"
 
 # CPU, of the thread that ran the span unless said otherwise.
-CPU_S = "jobtrace.cpu_s"
-CPU_WAIT_S = "jobtrace.cpu_wait_s"
 CPU_SHARE = "jobtrace.cpu_share"
 CPU_WAIT_SHARE = "jobtrace.cpu_wait_share"
-PROCESS_CPU_S = "jobtrace.process.cpu_s"
 CHILD_CPU_S = "jobtrace.child.cpu_s"
 CHILD_CPU_WAIT_S = "jobtrace.child.cpu_wait_s"
-CPU_COUNT = "jobtrace.cpu.count"
-CPU_LIMIT = "jobtrace.cgroup.cpu_limit"
-CPU_PERIODS = "jobtrace.cgroup.periods"
-CPU_THROTTLED_PERIODS = "jobtrace.cgroup.throttled_periods"
-CPU_THROTTLED_S = "jobtrace.cgroup.throttled_s"
-MEMORY_LIMIT = "jobtrace.cgroup.memory_limit"
 OOM_KILLED = "jobtrace.oom_killed"
 
 # Processes and threads.
-PID = "process.pid"
-EXECUTABLE_NAME = "process.executable.name"
-COMMAND_ARGS = "process.command_args"
 EXIT_CODE = "process.exit.code"
 START_METHOD = "jobtrace.spawn.method"
 COLLECTED_LATE = "jobtrace.spawn.collected_late"
@@ -189,9 +171,6 @@ NFS_RETRANSMISSIONS = "jobtrace.nfs.retransmissions"
 SHARED_FILESYSTEMS = ("nfs", "lustre", "gpfs", "fuse", "beegfs", "ceph", "cifs", "smb", "panfs", "wekafs", "9p", "afs")
 
 # Resources.
-SERVICE_NAME = "service.name"
-HOST_NAME = "host.name"
-PYTHON_VERSION = "process.runtime.version"
 POD_NAME = "k8s.pod.name"
 
 # Kubernetes.

@@ -27,7 +27,7 @@ def test_it_loads_little(every):
     listing = "import sys; print(*sys.modules)"
     on, off = (set(every.command(every.python, "-c", listing, JOBTRACE=flag).stdout.split()) for flag in "10")
     assert {name for name in on - off if not name.startswith("jobtrace")} <= {"atexit"}
-    assert "jobtrace.record.spans" not in on
+    assert not on & {"jobtrace.record.spans", "jobtrace.conventions"}
     assert "jobtrace" not in off
 
 

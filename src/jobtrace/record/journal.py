@@ -4,8 +4,8 @@ import os
 from _stat import S_ISLNK
 from _thread import RLock
 
-from jobtrace.conventions import DROPPED_ATTRIBUTES, JOURNAL_VERSION
 from jobtrace.record.runtime import now, reraise_if_the_jobs, runtime, warn
+from jobtrace.startup_names import DROPPED_ATTRIBUTES, JOURNAL_VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

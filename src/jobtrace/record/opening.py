@@ -10,7 +10,7 @@ import sys
 from time import process_time_ns, time_ns
 
 from jobtrace import __version__, _preload
-from jobtrace import conventions as names
+from jobtrace import startup_names as names
 from jobtrace.record import system
 from jobtrace.record.commands import describe_python
 from jobtrace.record.journal import Journal, encode, quote
@@ -30,6 +30,7 @@ _EXPORTER_VARIABLES = (
     "_JOBTRACE_SHIPPER",
 )
 _WAKING_MODULES = (
+    "conventions",
     "record.folds",
     "record.green",
     "record.spans",

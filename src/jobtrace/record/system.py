@@ -4,7 +4,7 @@ import os
 import time
 from _thread import get_native_id
 
-from jobtrace import conventions as names
+from jobtrace import startup_names as names
 from jobtrace.record.runtime import reraise_if_the_jobs
 
 _CGROUP_ROOT = "/sys/fs/cgroup"
