@@ -18,6 +18,7 @@ def reconcile(by_id: "dict[str, Span]") -> None:
         parts = [span for span in parts if span.span_id in by_id and span.role != names.STEP]
         _put_processes_in_their_pods(by_id, parts)
         _put_processes_in_their_tasks(by_id, parts)
+        _give_slurm_jobs_their_ends(by_id, parts)
 
 
 def _drop_superseded_drafts(by_id: "dict[str, Span]", parts: "list[Span]") -> None:
@@ -78,6 +79,18 @@ def _put_processes_in_their_tasks(by_id: "dict[str, Span]", parts: "list[Span]")
             span.parent_id = attempt.span_id
         if attempt is not None and span.flag(names.RUNNING) and not attempt.flag(names.RUNNING):
             _end_with_container(span, attempt.end)
+
+
+def _give_slurm_jobs_their_ends(by_id: "dict[str, Span]", parts: "list[Span]") -> None:
+    """A traced job's span ends with its first Python process. How the whole script ended is on an imported phase."""
+    parts = [span for span in parts if span.text(names.SYSTEM) == "slurm"]
+    attempts = {(span.text(names.SLURM_JOB_ID), span.number(names.JOB_ATTEMPT)) for span in parts}
+    for span in parts:
+        job = by_id.get(span.parent_id)
+        if job is not None and job.role == names.JOB and span.role == names.PHASE and span.text(names.JOB_STATE):
+            job.end = max(job.end, span.end)
+            if (job.text(names.SLURM_JOB_ID), job.number(names.JOB_ATTEMPT) + 1) not in attempts:
+                job.error = span.error or job.error
 
 
 def _end_with_container(span: "Span", end: int) -> None:

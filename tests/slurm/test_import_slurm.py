@@ -68,8 +68,33 @@ def test_the_hour_that_comes_twice_is_read_in_order():
     assert ((job.start - job.submit) / 60e9, (job.end - job.start) / 60e9) == (20, 50)
 
 
+def test_without_an_eligible_column_the_wait_is_in_the_queue():
+    (job,) = read("JobID|Submit|Start|End\n5|1740823200|1740823500|1740823560")
+    assert [(name, (end - start) / 1e9) for name, start, end, _ in job.waits(job.start)] == [("queue wait", 300)]
+
+
+def test_scontrol_output_without_a_node_list_keeps_its_start():
+    (job,) = read("JobId=5 JobState=COMPLETED SubmitTime=1740823200 StartTime=1740823500 EndTime=1740823560")
+    assert job.start == 1740823500e9
+
+
+def test_attempts_that_share_a_submit_time_are_all_kept_once():
+    second = ROW.replace("10:05:00", "10:15:00").replace("10:06:00", "10:26:00")
+    first, again = read("\n".join([HEADER, ROW.replace("COMPLETED", "REQUEUED"), second] * 2))
+    assert (again.restarts, again.submit, again.state) == (1, first.end, "COMPLETED")
+
+
+def test_steps_whose_ids_sacct_cut_short_stay_with_their_job():
+    rows = [f"{job_id}{ROW[1:]}|{name}" for job_id, name in [("12345678_10", "train"), ("12345678_10+", "batch")]]
+    rows += [f"12345678_10+{ROW[1:]}|python"] * 2
+    (job,) = read(aligned(f"{HEADER}|JobName", *rows))
+    assert [step.raw_id for step in job.steps] == ["batch", "0", "1"]
+    with pytest.raises(JobtraceError, match="JobID%30"):
+        read(aligned(f"{HEADER}|JobName", rows[1]))
+
+
 def aligned(*rows):
-    widths = [12, 10, 8, 19, 19, 19, 19]
+    widths = [12, 10, 8, 19, 19, 19, 19, 10][: rows[0].count("|") + 1]
     rows = [rows[0].split("|"), ["-" * width for width in widths], *(row.split("|") for row in rows[1:])]
     return "\n".join(" ".join(map(str.rjust, row, widths)) for row in rows)
 

@@ -218,3 +218,14 @@ def test_a_pending_job_is_imported_as_a_draft_that_its_end_replaces(jobs, slurm)
     submit, _, _, end = slurm.stamps(job_id)
     assert (job.start / 1e9, job.end / 1e9, job.error) == (submit, end, "FAILED: exit code 3")
     assert "no record of job 999999" in slurm.cli(jobs, "import", "slurm", "999999", code=1).stderr
+
+
+def test_a_script_that_fails_after_its_python_succeeded_fails_the_run_once_imported(jobs, slurm):
+    script = "--wrap=python -c pass; sleep 1; exit 3"
+    job_id = slurm.run(jobs, SBATCH + f"\n    print(sbatch({script!r}))").stdout.strip()
+    slurm.drain()
+    slurm.cli(jobs, "import", "slurm", job_id)
+
+    trace = jobs.trace()
+    job = slurm_jobs(trace)[job_id]
+    assert (trace.status, job.error, job.end / 1e9) == ("error", "FAILED: exit code 3", slurm.stamps(job_id)[3])

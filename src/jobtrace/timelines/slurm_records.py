@@ -70,14 +70,17 @@ class Reader:
         latest: dict[str, Record] = {}
         attempts: Counter[str] = Counter()
         for place, row in self._scontrol_rows(text) if is_scontrol else self._sacct_rows(text):
-            match = _LABEL.fullmatch(row["jobid"])
+            match = _LABEL.fullmatch(_uncut(row, latest))
             if match is None:
-                raise JobtraceError(f"{place}: {row['jobid'][:40]!r} isn't a Slurm job id")
+                hint = ": sacct cut it short, so ask for JobID%30" if row["jobid"].endswith("+") else ""
+                raise JobtraceError(f"{place}: {row['jobid'][:40]!r} isn't a Slurm job id{hint}")
             label, step = match.groups()
             record = self._record(row, label, place)
             if step is None:
                 if not record.submit:
                     raise JobtraceError(f"{place}: job {label} has no submit time")
+                while (same := records.get((label, record.submit))) and _is_later_attempt(record, same):
+                    record.submit = same.end
                 latest[label] = records.setdefault((label, record.submit), record)
             elif label in latest and step not in (known.raw_id for known in latest[label].steps):
                 record.raw_id = step
@@ -94,6 +97,8 @@ class Reader:
         for record in re.split(r"^[ \t]*(?=JobId=)", text, flags=re.MULTILINE)[1:]:
             fields = slurm.scontrol_fields(record)
             row = {ours: fields.get(theirs, "") for ours, theirs in _SCONTROL_NAMES.items()}
+            if "NodeList" not in fields:
+                del row["nodelist"]
             task = fields.get("ArrayTaskId", "")
             task = task if task.isdecimal() else f"[{task}]"
             row["jobid"] = f"{fields['ArrayJobId']}_{task}" if "ArrayJobId" in fields else row["jobidraw"]
@@ -144,6 +149,8 @@ class Reader:
         # scontrol shows when an unfinished job is expected to start and end, and gives a cancelled one a start.
         if record.state in _UNFINISHED:
             record.end = 0
+        if "eligible" not in row:
+            record.eligible = record.submit
         if record.state in ("PENDING", "CONFIGURING") or ("nodelist" in row and not record.nodes):
             record.start = 0
         if record.start and record.reason in _ENDINGS:
@@ -183,6 +190,22 @@ class Reader:
             f"{place}: {text[:40]!r} isn't a time such as 2025-01-31T12:00:00."
             " Save the output with SLURM_TIME_FORMAT=%s, and with columns that are wide enough"
         )
+
+
+def _is_later_attempt(record: Record, earlier: Record) -> bool:
+    """Whether a requeued job kept its first submit time."""
+    is_over = earlier.end > earlier.submit and earlier.end != record.end
+    return is_over and (record.start or record.end or earlier.end) >= earlier.end
+
+
+def _uncut(row: Row, jobs: dict[str, Record]) -> str:
+    """sacct's aligned output cuts an id to 12 characters, which loses the steps of a long one. They come in order."""
+    label = row["jobid"].removesuffix("+").partition(".")[0]
+    if not row["jobid"].endswith("+") or label not in jobs:
+        return row["jobid"]
+    if row.get("jobname") in ("batch", "extern"):
+        return f"{label}.{row['jobname']}"
+    return f"{label}.{sum(step.raw_id.isdecimal() for step in jobs[label].steps)}"
 
 
 def _is_header(line: str) -> bool:

@@ -17,10 +17,6 @@ _ADVICE = {
         "Vertex AI starts a new machine for each task. Merge short tasks, ask for accelerators only where they are"
         " used, or run on a persistent resource or a reservation."
     ),
-    "slurm": (
-        "Nodes were booting or being configured. Keep some up (SuspendExcNodes, or a longer SuspendTime), or shorten"
-        " their boot and prolog."
-    ),
 }
 _GENERAL_ADVICE = "Keep machines ready, ask for a more common size, or do more work on each one that is started."
 
