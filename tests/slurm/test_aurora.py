@@ -32,7 +32,7 @@ def test_tasks_become_timelines(jobs):
             running
     """)
     assert trace.status == "ok", "the failed task was replaced"
-    assert jobs.json("explain", "last")["ledger"][names.QUEUE] == 200
+    assert jobs.json("explain", "devcluster/www-data/prod/report")["ledger"][names.QUEUE] == 200
     assert b"hunter2" not in jobs.written_bytes()
 
 

@@ -13,7 +13,7 @@ import click
 
 from jobtrace import conventions as names
 from jobtrace import ids
-from jobtrace.cli.importers import save
+from jobtrace.cli.importers import add_alias, save
 from jobtrace.model import JobtraceError, Span, Trace
 from jobtrace.store.folder import JournalFolder
 from jobtrace.store.journal import JournalReader
@@ -56,7 +56,7 @@ def command(jobs: tuple[str, ...], timezone: str | None) -> None:
     save(spans)
     jobs_added = [span for span in spans if span.role == names.JOB]
     for trace_id, group in {(span.trace_id, span.text(names.JOB_GROUP)) for span in jobs_added}:
-        (folder.path / trace_id / f"alias-{ids.trace_id_of_run(slurm.run_alias(group))}.mark").touch(0o600)
+        add_alias(trace_id, slurm.run_alias(group))
 
 
 def _zone(name: str | None) -> tzinfo | None:
