@@ -153,6 +153,7 @@ def test_a_procedure_is_the_slow_query(runs):
     assert call.attributes["jobtrace.bigquery.bytes_processed"] == 512
     finding = explain(trace).findings[0]
     assert (finding.cause, finding.subject) == ("db_slow_query", "CALL shop.rebuild(?, ?)")
+    assert "slots" in finding.advice
 
 
 def test_pending_is_queue_time_whatever_the_servers_clock_says(runs):

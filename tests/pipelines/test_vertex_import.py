@@ -106,6 +106,15 @@ def test_waiting_for_an_output_is_no_finding():
     assert explain(Trace(spans_of(run))).findings == []
 
 
+def test_a_task_that_a_failed_pipeline_never_started_held_nothing_up():
+    run = Run("a")
+    run.task("broken", 10, provisioning=900)
+    run.detail("never", 2, None, None, state="PENDING")
+    run.spec = {}
+    findings = explain(Trace(spans_of(run, run.job("FAILED")))).findings
+    assert [(finding.cause, finding.seconds) for finding in findings] == [("provisioning", 900)]
+
+
 def test_without_a_definition_the_time_before_a_start_is_upstream_wait():
     run = Run("a")
     run.detail("late", 2, 900, 1000, [run.custom_job(900, 910, 1000)])

@@ -128,6 +128,10 @@ class _Timeline:
         if stamps.is_over and not end:
             end = start
         attributes: Attributes = {names.ROLE: names.STEP, "jobtrace.vertex.state": stamps.state}
+        never_ran = not (stamps.started or task.attempts) and stamps.state not in ("SUCCEEDED", "SKIPPED", "FAILED")
+        if never_ran and self._job.stamps.failure and task.id not in self._children:
+            # It lasts until the pipeline gave up, but the pipeline wasn't waiting for it.
+            attributes[names.BACKGROUND] = True
         step = self._add(self._step_id(task), parent.span_id, task.name, start, end, attributes)
         step.error = stamps.failure or None
         step.links = tuple(

@@ -48,6 +48,11 @@ def advise(case: Case, finding: Finding) -> None:
             "Run it at interactive priority, run fewer queries or changes to one table at once, or add slots to the"
             f" reservation: that saves up to {words.duration(total(own))}."
         )
+    elif finding.cause == "db_slow_query" and costliest(entries).span.text(names.DB_SYSTEM) == "gcp.bigquery":
+        finding.advice = (
+            "Open the job's execution details in BigQuery: look for stages that waited for slots, and for scans that a"
+            " partition filter or clustering would spare."
+        )
     elif finding.cause == "batch_queue" and (own := _from(entries, "vertex")):
         finding.subject = "Vertex AI pipeline job"
         finding.evidence = f"The job was pending for {words.duration(total(own))} before Vertex AI started it."
