@@ -6,7 +6,7 @@ import sys
 from tests.support.envs import python_with
 
 # The oldest, the last of the old generator, and the first of the new.
-VERSIONS = (30, 36, 37)
+VERSIONS = (26, 36, 37)
 
 
 def python_with_client(version):

@@ -17,7 +17,7 @@ LIBRARIES = (
     Library("urllib3", "1.26", ("urllib3",)),
     Library("opentelemetry-api", "1.27", ("opentelemetry.trace",)),
     Library("joblib", "1.4", ("joblib",)),
-    Library("kubernetes", "30", ("kubernetes",)),
+    Library("kubernetes", "26", ("kubernetes",)),
     Library(
         "dagster",
         "1.12",
