@@ -11,6 +11,8 @@ DROPPED_ATTRIBUTES = "jobtrace.dropped_attributes"
 CPU_S = "jobtrace.cpu_s"
 CPU_WAIT_S = "jobtrace.cpu_wait_s"
 PROCESS_CPU_S = "jobtrace.process.cpu_s"
+# On a process that was a shell first, and whose start is an estimate of when it became Python.
+AFTER_SHELL = "jobtrace.process.after_shell"
 CPU_COUNT = "jobtrace.cpu.count"
 CPU_LIMIT = "jobtrace.cgroup.cpu_limit"
 CPU_PERIODS = "jobtrace.cgroup.periods"

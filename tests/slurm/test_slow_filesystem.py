@@ -1,6 +1,7 @@
 """Imports through a FUSE filesystem with added latency, which stands in for NFS."""
 
 import os
+import sysconfig
 
 import pytest
 
@@ -90,6 +91,32 @@ def test_nor_is_it_when_the_module_lies_on_the_slow_mount(jobs, private_mounts):
     assert found["slow_imports"].subject == "sleepy"
     assert found["slow_imports"].seconds > 2.5
     assert found["slow_filesystem"].seconds > 0.02
+
+
+def test_a_shell_that_becomes_python_keeps_its_own_time(jobs):
+    jobs.run("import subprocess; subprocess.run(['bash', '-c', 'sleep 1.5 && exec python -c pass'])")
+    trace = jobs.trace()
+    python = one(trace, "python -c")
+    assert python.start - trace.parent(python).start > 1.3e9
+    assert causes(jobs)["slow_child"].seconds > 1.2
+
+
+def test_an_interpreter_on_the_slow_mount_keeps_its_start_up_after_a_shell(jobs, private_mounts):
+    jobs.command(jobs.python, "-m", "venv", "--without-pip", "--copies", "local", JOBTRACE=None)
+    (packages,) = jobs.folder.glob("local/lib/*/site-packages")
+    for number in range(30):
+        (packages / f"{number}.pth").touch()
+    (packages / "last.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    source = """
+        import subprocess
+        subprocess.run(["bash", "-c", "sleep 0.01; exec shared/bin/python -c pass"])
+    """
+    run_on_slow_mount(jobs, private_mounts, source)
+    trace = jobs.trace()
+    python = one(trace, "python -c")
+    shell = trace.parent(python)
+    assert python.seconds > 0.5
+    assert python.seconds > 0.8 * shell.seconds
 
 
 def test_metering_changes_nothing_that_a_job_sees(jobs, private_mounts):

@@ -122,12 +122,16 @@ class Ledger:
         total = _length(part.on_path)
         if itself and len(itself) == len(processes):
             before = Coverage(part.on_path).between(spawn.start, itself[0].start)
-            self._add(spawn, names.STARTUP, before, spawn)
+            # A shell's earlier commands are no part of Python's start.
+            in_shell = int(before) if itself[0].flag(names.AFTER_SHELL) else 0
+            self._add(spawn, names.STARTUP, before - in_shell, spawn)
             # After an exec of something else, the rest is that program's time.
             if names.EXIT_CODE in itself[0].attributes or any(child.category == names.EXIT for child in children):
                 self._add(spawn, names.EXIT, total - before, spawn)
+                total = int(before)
+            total -= int(before) - in_shell
+            if total <= 0:
                 return
-            total -= int(before)
         own = max(total, (spawn.seconds - sum(child.seconds for child in processes)) * 1e9, 1)
         wait_s = spawn.number(names.CHILD_CPU_WAIT_S) - sum(child.number(names.CPU_WAIT_S) for child in itself)
         cpu_s = spawn.number(names.CHILD_CPU_S) - sum(child.number(names.PROCESS_CPU_S) for child in processes)

@@ -42,7 +42,7 @@ _imports: "Any" = None
 def start_from_environment() -> None:
     if runtime.settings is None and flag(os.environ, "JOBTRACE") and not is_jobtrace(sys.orig_argv):
         settings = prepare({})
-        opening.start(settings)
+        opening.start(settings, at_startup=True)
         install_hooks()
         # Another .pth file may have imported a library, and an integration's enter() may have loaded the recorder.
         if settings.sample or not sys.modules.keys().isdisjoint(("jobtrace.record.spans", *integrations.TRIGGERS)):

@@ -40,6 +40,7 @@ _WAKING_MODULES = (
     "integrations.exits",
 )
 _MAY_HAVE_MOVED_NS = 300_000_000
+_LONG_IDLE_NS = 500_000_000
 _SWEEP_EVERY_NS = 3600e9
 
 _host: "system.Host | None" = None
@@ -149,7 +150,13 @@ class OpenProcess:
     """Writes the start of this process's span, and keeps what is needed to end it."""
 
     def __init__(
-        self, name: str, attributes: "dict[str, object]", context: "Mapping[str, str]", run_id: str, from_birth: bool
+        self,
+        name: str,
+        attributes: "dict[str, object]",
+        context: "Mapping[str, str]",
+        run_id: str,
+        from_birth: bool,
+        at_startup: bool = False,
     ) -> None:
         self.pid = os.getpid()
         cpu, wait = self.counters = system.thread_counters()
@@ -161,6 +168,12 @@ class OpenProcess:
             handover = os.environ.get("_JOBTRACE_EXEC", "").split(":")
             if len(handover) == 4 and handover[0] == str(self.pid) and all(map(str.isdecimal, handover)):
                 self.start, self.counters = int(handover[1]), (int(handover[2]), int(handover[3]))
+        if at_startup and (idle := now() - self.start - cpu - wait + sum(self.counters)) > _LONG_IDLE_NS:
+            from jobtrace.record.birth import idle_before_python
+
+            if earlier := idle_before_python(idle):
+                self.start += earlier
+                attributes = {**attributes, names.AFTER_SHELL: True}
         self.throttling = host().cgroup.throttling()
         self.journal, parent_id, gained = take_place(name, context, run_id)
         self.name = name
@@ -200,7 +213,7 @@ class OpenProcess:
         self.journal.close(*counters)
 
 
-def start(settings: "Settings") -> bool:
+def start(settings: "Settings", at_startup: bool = False) -> bool:
     """Turn recording on, dormant. Returns whether this is the first time, so that the span runs from birth."""
     global _has_started
     first, _has_started = not _has_started, True
@@ -218,7 +231,7 @@ def start(settings: "Settings") -> bool:
         name, arguments = describe_python(sys.orig_argv)
         program = os.path.basename(sys.executable or "python")
         attributes: dict[str, object] = {names.COMMAND_ARGS: arguments, names.EXECUTABLE_NAME: program}
-        runtime.process = OpenProcess(name, attributes, settings.context, settings.run_id, first)
+        runtime.process = OpenProcess(name, attributes, settings.context, settings.run_id, first, at_startup)
     # Last, so that an import above can't wake a process whose span isn't open yet.
     runtime.dormant = True
     return first

@@ -42,9 +42,6 @@ def enter(settings: "Settings") -> None:
         settings.run_id = run_id
     found = {names.KFP_TASK: _resolved(environ, TASK), names.CUSTOM_JOB: custom_job}
     settings.resource.update({key: value for key, value in found.items() if value})
-    if "KEDRO_CONFIG_RUN_ID" in environ and os.times().children_user and "_JOBTRACE_EXEC" not in environ:
-        # The shell that ran initialize-job has become this process. The time before is that command's, not start-up.
-        os.environ["_JOBTRACE_EXEC"] = f"{os.getpid()}:{now() - sum(system.thread_counters())}:0:0"
     runtime.on_waking.append(_record_prelude)
 
 
