@@ -1,6 +1,10 @@
 """What a traced program's background watches add to its trace, and what they must not."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 from jobtrace import conventions as names
+from jobtrace.integrations.k8s import submitter
 from tests.support.jobs import named, one
 from tests.support.k8s_jobs import account, job
 
@@ -43,3 +47,16 @@ def test_a_submitter_that_may_only_create_does_not_guess_what_came_next(jobs, ap
     assert one(trace, "job unseen").text(names.K8S_OUTCOME) == "not ended yet"
     assert sum(span.seconds for span in trace.spans if span.category == names.CONTROLLER) == 0
     api_server.call("DELETE", f"/api/v1/namespaces/{namespace}")
+
+
+def test_threads_that_make_their_first_jobs_at_once_give_them_one_label(monkeypatch):
+    together, make = threading.Barrier(4, timeout=60), submitter.Submitter
+
+    def make_together():
+        together.wait()
+        return make()
+
+    monkeypatch.setattr(submitter, "Submitter", make_together)
+    monkeypatch.setattr(submitter, "_by_pid", {})
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: submitter.current().label, range(4)))) == 1

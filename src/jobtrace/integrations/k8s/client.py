@@ -7,7 +7,7 @@ Up to version 36 that method raises for a bad status and, unless asked not to, r
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
@@ -19,6 +19,9 @@ from jobtrace.record.imports import when_imported
 from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.settings import flag
 from jobtrace.record.spans import Current, Span, active_span, current_span
+
+if TYPE_CHECKING:
+    from jobtrace.integrations.k8s.submitter import Submitter
 
 Original = Callable[..., Any]
 Args = tuple[Any, ...]
@@ -78,7 +81,7 @@ class ApiCall(Span):
         complete = bytes(self._unparsed[:cut])
         del self._unparsed[:cut]
         for document in complete.splitlines() if self.route.streams else [complete]:
-            sys.modules[_SUBMITTER].current().overhear(self.api_client, self.route, document)
+            _submitter().overhear(self.api_client, self.route, document)
 
     def end(self, at: int = 0) -> None:
         if self.recording and (self.attempts > 1 or self.throttled):
@@ -91,6 +94,13 @@ class ApiCall(Span):
     def abandoned(self) -> None:
         """Nobody will read any more. A reply that was never read took only until its headers came."""
         self.end(0 if self.route.streams else self.answered_at)
+
+
+def _submitter() -> "Submitter":
+    """Loaded by the first Job. An import, unlike a look in sys.modules, waits for a thread that is loading it."""
+    from jobtrace.integrations.k8s import submitter
+
+    return submitter.current()
 
 
 def attach(module: ModuleType) -> None:
@@ -152,9 +162,7 @@ def _join_in(call: ApiCall, rest_client: Any, body: object) -> object:
         return None
     manifest = None
     if route.verb == "create":
-        from jobtrace.integrations.k8s import submitter
-
-        manifest = submitter.current().prepare(body, route, call.parent)
+        manifest = _submitter().prepare(body, route, call.parent)
     if _SUBMITTER in sys.modules and not route.dry_run:
         call.api_client = _owners.get(rest_client)
     return None if manifest is body else manifest
@@ -167,7 +175,7 @@ def _follow(call: ApiCall, reply: Any, created: bool) -> None:
     if isinstance(status, int):
         call.answered(status)
     if created and call.error is None and call.api_client is not None:
-        sys.modules[_SUBMITTER].current().created(call.api_client, call.route.namespace)
+        _submitter().created(call.api_client, call.route.namespace)
     raw = getattr(reply, "response", reply)
     if call.error is None and isinstance(raw, sys.modules["urllib3"].HTTPResponse) and not raw.isclosed():
         setattr(raw, _CALL, call)

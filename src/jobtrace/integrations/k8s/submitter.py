@@ -29,7 +29,6 @@ _WAIT_FOR_WATCHES_S = 0.5
 
 class Submitter:
     def __init__(self) -> None:
-        self.pid = os.getpid()
         self.label = os.urandom(8).hex()
         self._lock = threading.RLock()
         self._observers: dict[tuple[str, str], Observer] = {}
@@ -136,12 +135,11 @@ def _tell(observer: Observer, kind: str, raw: dict[str, Any], deleted: bool) -> 
             record.seen = now() if own_copy.finished else 0
 
 
-_current: Submitter | None = None
+# A forked child has none of its parent's threads, and starts afresh.
+_by_pid: dict[int, Submitter] = {}
 
 
 def current() -> Submitter:
-    """A forked child has none of its parent's threads, and starts afresh."""
-    global _current
-    if _current is None or _current.pid != os.getpid():
-        _current = Submitter()
-    return _current
+    """Several threads may make their first Job at once, and must all get the same one."""
+    pid = os.getpid()
+    return _by_pid.get(pid) or _by_pid.setdefault(pid, Submitter())
