@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from jobtrace import conventions as names
 from jobtrace.integrations.k8s import submitter
 from tests.support.jobs import named, one
-from tests.support.k8s_jobs import account, job
+from tests.support.k8s_jobs import account, complete, job, jobs_path
 
 
 def test_what_a_background_thread_does_leaves_no_span(jobs):
@@ -46,6 +46,30 @@ def test_a_submitter_that_may_only_create_does_not_guess_what_came_next(jobs, ap
     trace = jobs.trace()
     assert one(trace, "job unseen").text(names.K8S_OUTCOME) == "not ended yet"
     assert sum(span.seconds for span in trace.spans if span.category == names.CONTROLLER) == 0
+    api_server.call("DELETE", f"/api/v1/namespaces/{namespace}")
+
+
+def test_a_watch_that_began_before_the_first_job_tells_when_the_client_saw_its_end(jobs, api_server):
+    namespace = api_server.namespace()
+    earlier, own = (job(name, api_server.pod_spec("true"), managedBy="example.com/test") for name in ("a", "b"))
+    api_server.call("POST", jobs_path(namespace), earlier)
+    program = f"""
+        from kubernetes import client, config, watch
+
+        config.load_kube_config()
+        batch = client.BatchV1Api()
+        changes = watch.Watch().stream(batch.list_namespaced_job, {namespace!r})
+        next(changes)
+        batch.create_namespaced_job({namespace!r}, {own!r})
+        print(flush=True)
+        next(change for change in changes if change["object"].status.completion_time)
+    """
+    with jobs.start(program, KUBECONFIG=api_server.kubeconfig) as running:
+        running.stdout.readline()
+        complete(api_server, namespace, "b")
+        assert running.communicate(timeout=60) == ("", "")
+    trace = jobs.trace()
+    assert one(trace, "until seen by the client").start == one(trace, "job b").end
     api_server.call("DELETE", f"/api/v1/namespaces/{namespace}")
 
 

@@ -10,8 +10,7 @@ from jobtrace import conventions as names
 from jobtrace import ids
 from tests.support import needs
 from tests.support.cluster import run_api_server
-from tests.support.fake_kubelet import stamp
-from tests.support.k8s_jobs import account, job, jobs_path
+from tests.support.k8s_jobs import account, complete, job, jobs_path
 from tests.support.otlp import Receiver, Reply
 
 
@@ -19,14 +18,6 @@ from tests.support.otlp import Receiver, Reply
 def server():
     with run_api_server() as server:
         yield server
-
-
-def complete(server, namespace, name):
-    done = [
-        {"type": kind, "status": "True", "lastTransitionTime": stamp()} for kind in ("SuccessCriteriaMet", "Complete")
-    ]
-    status = {"startTime": stamp(), "completionTime": stamp(), "conditions": done}
-    server.call("PATCH", f"{jobs_path(namespace)}/{name}/status", {"status": status})
 
 
 def create(server, namespace, name, ended=True):
@@ -108,11 +99,13 @@ def test_a_restarted_container_sends_what_the_one_before_could_not(server, jobs,
     with Receiver(reply=Reply(503)) as receiver:
         first = watch(server.kubeconfig, namespace, *container, **receiver.environ)
         needs.wait_until(lambda: receiver.requests, "an attempt to send")
-        first.kill()
-        first.wait()
-        receiver.reply = Reply()
-        watch(server.kubeconfig, namespace, *container, **receiver.environ)
-        receiver.wait_for(jobs.journals.read(trace_id))
+        # Held open, or the next namespace might get the same number.
+        with open(f"/proc/{first.pid}/ns/pid_for_children"):
+            first.kill()
+            first.wait()
+            receiver.reply = Reply()
+            watch(server.kubeconfig, namespace, *container, **receiver.environ)
+            receiver.wait_for(jobs.journals.read(trace_id))
     assert len(jobs.journals.journals(trace_id)) == 1
 
 

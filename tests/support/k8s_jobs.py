@@ -2,6 +2,8 @@
 
 import json
 
+from tests.support.fake_kubelet import stamp
+
 SUBMITTER = """
     import json, sys
     from kubernetes import client, config, watch
@@ -40,6 +42,15 @@ def submitter(jobs, manifests):
 
 def has_ended(job):
     return any(condition["type"] in ("Complete", "Failed") for condition in job["status"].get("conditions", ()))
+
+
+def complete(server, namespace, name):
+    """Play the controller."""
+    done = [
+        {"type": kind, "status": "True", "lastTransitionTime": stamp()} for kind in ("SuccessCriteriaMet", "Complete")
+    ]
+    status = {"startTime": stamp(), "completionTime": stamp(), "conditions": done}
+    server.call("PATCH", f"{jobs_path(namespace)}/{name}/status", {"status": status})
 
 
 def wait_for_jobs(cluster, namespace, count):

@@ -80,6 +80,8 @@ class ApiCall(Span):
         cut = len(self._unparsed) if is_last else self._unparsed.rfind(b"\n") + 1 if self.route.streams else 0
         complete = bytes(self._unparsed[:cut])
         del self._unparsed[:cut]
+        if _SUBMITTER not in sys.modules:
+            return
         for document in complete.splitlines() if self.route.streams else [complete]:
             _submitter().overhear(self.api_client, self.route, document)
 
@@ -163,7 +165,8 @@ def _join_in(call: ApiCall, rest_client: Any, body: object) -> object:
     manifest = None
     if route.verb == "create":
         manifest = _submitter().prepare(body, route, call.parent)
-    if _SUBMITTER in sys.modules and not route.dry_run:
+    # A watch may begin before the first Job is made.
+    if (_SUBMITTER in sys.modules or route.streams) and not route.dry_run:
         call.api_client = _owners.get(rest_client)
     return None if manifest is body else manifest
 
