@@ -29,7 +29,7 @@ def _large_categories(case: Case) -> Iterator[str]:
         where = ranked(entries, lambda entry: entry.span.name)[0][0]
         note = f"{words.percent(totals[names.UNEXPLAINED], wall_s)} of the run is unexplained, mostly in {where}."
         if not any(names.THREAD_ID in entry.span.attributes for entry in entries if entry.span.name == where):
-            note += " No traced Python process ran inside it."
+            note += " That time was spent outside any traced Python process."
         elif not case.shape.samples:
             note += " Run it with JOBTRACE_SAMPLE=1, or under `jobtrace run`, to see the lines where it waits."
         yield note
