@@ -1,8 +1,17 @@
+import signal
+
 import pytest
 
 from tests.support.cluster import complete, run_api_server
 from tests.support.jobs import Jobs
 from tests.support.postgres import run_postgres
+
+
+def pytest_configure():
+    # Under nohup or a shell's `&` these are ignored, and every child that the tests signal would inherit that.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 
 from jobtrace import conventions as names
 from tests.support import cgroups, needs
-from tests.support.jobs import one
+from tests.support.jobs import Child, one
 
 COUNTS_SIGNALS = """
     import signal, sys, time
@@ -27,7 +27,7 @@ COUNTS_SIGNALS = """
 def start(jobs, *argv, **options):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True, **options}
     command = [sys.executable, "-m", "jobtrace", "run", "--", *argv]
-    return subprocess.Popen(command, cwd=jobs.folder, env=jobs.env(JOBTRACE=None), text=True, **options)
+    return Child(command, cwd=jobs.folder, env=jobs.env(JOBTRACE=None), text=True, **options)
 
 
 def test_keeps_stdio_and_the_exit_code_of_any_command(jobs):

@@ -24,6 +24,14 @@ _NOT_INHERITED = ("JOBTRACE", "_JOBTRACE", "OTEL_", "TRACE", "BAGGAGE", "KUBE", 
 _NOT_INHERITED += ("PYTHONDONTWRITEBYTECODE",)
 
 
+class Child(subprocess.Popen):
+    def __exit__(self, kind, *rest):
+        # Otherwise a failed test would wait for ever for a child that is waiting for it.
+        if kind is not None:
+            self.kill()
+        super().__exit__(kind, *rest)
+
+
 class Jobs:
     def __init__(self, folder, python=sys.executable):
         self.folder = Path(folder)
@@ -64,7 +72,7 @@ class Jobs:
     def start(self, source, **env):
         argv = [self.python, self.write("job.py", source)]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen(argv, cwd=self.folder, env=self.env(**env), text=True, **pipes)
+        return Child(argv, cwd=self.folder, env=self.env(**env), text=True, **pipes)
 
     def cli(self, *args, **options):
         return self.command(self.python, "-m", "jobtrace", *args, **{"JOBTRACE": None, **options})
