@@ -2,7 +2,7 @@
 
 Usage, as root, with PostgreSQL installed: scripts/dev python -m examples.dagster_cpu_limit.replay [FOLDER]
 
-The runs' journals stay in FOLDER/journals, if one is given. It takes about four minutes.
+The runs' journals stay in FOLDER/journals, if one is given. It takes about five minutes.
 """
 
 import json
@@ -73,10 +73,13 @@ class Replay:
             self.saves(finding["seconds"], limited, self.run(f"{finding['details']['cpu_needed']} CPU", *prefix))
 
     def far_database(self):
+        """A machine's speed drifts by seconds between runs, so this takes the median of three pairs."""
         with self.jobs.database.delayed(0.02) as far:
-            slow = self.run("Storage 20 ms away", DAGSTER_HOME=write_home(self.jobs.folder / "far", far))
-        # Run again, because a machine's speed drifts by more than the database costs.
-        free = self.run("Storage close by")
+            home = write_home(self.jobs.folder / "far", far)
+            pairs = [
+                (self.run("Storage 20 ms away", DAGSTER_HOME=home), self.run("Storage close by")) for _ in range(3)
+            ]
+        slow, free = sorted(pairs, key=lambda pair: pair[0]["wall_s"] - pair[1]["wall_s"])[1]
         difference = self.diff(free, slow)
         blamed = [finding for finding in difference["findings"] if finding["cause"] in DATABASE_CAUSES]
         share = sum(finding["seconds"] for finding in blamed) / difference["wall_s"]
