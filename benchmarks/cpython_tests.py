@@ -14,7 +14,7 @@ from tests.support.jobs import Jobs
 
 MODULES = ("test_subprocess", "test_concurrent_futures", "test_threading", "test_importlib")
 # docs/transparency.md gives the reasons.
-EXPECTED = (".test_close_fds", ".test_pass_fds", ".test_pass_fds_redirected")
+EXPECTED = (".test_close_fds", ".test_pass_fds", ".test_pass_fds_redirected", ".test_3_join_in_forked_from_thread")
 
 
 def failures(jobs, module, switch):

@@ -69,6 +69,12 @@ def test_slow_imports_are_nested_and_located(every):
     assert span.number(names.CPU_S, 1) < 0.05 <= span.seconds
 
 
+def test_a_module_that_is_asked_for_while_it_loads_inside_another_is_still_patched(jobs):
+    jobs.write("library.py", "import subprocess")
+    source = "import library; print(hasattr(library.subprocess.Popen.poll, '__wrapped__'))"
+    assert jobs.run(source).stdout == "True\n"
+
+
 def test_exit_handlers_and_the_teardown_after_them_are_seen(every):
     every.write(
         "child.py",

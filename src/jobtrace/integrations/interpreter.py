@@ -100,6 +100,8 @@ def _hook_imports() -> None:
         if span is None:
             start = monotonic_ns()
             module = original(name, *args, **kwargs)
+            # An integration may have asked for the module while it was loading.
+            _imports.call_back(name, module)
             if monotonic_ns() - start >= _imports.LONG_WITHIN_A_LIBRARY_NS:
                 _imports.took_long(name, module, monotonic_ns() - start)
             return module

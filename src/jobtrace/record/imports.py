@@ -51,6 +51,11 @@ def when_imported(name: str, callback: "Callable[[ModuleType], object]") -> None
         guarded(once)(module)
 
 
+def call_back(name: str, module: "ModuleType") -> None:
+    for callback in _callbacks.get(name, ())[:]:
+        guarded(callback)(module)
+
+
 def forget_callbacks() -> None:
     global _meter
     _meter = None
@@ -120,8 +125,7 @@ class Import(Span):
         if isinstance(path, str):
             self.file = path
             self.set(names.CODE_FILE, path)
-        for callback in _callbacks.get(self.module, ())[:]:
-            guarded(callback)(module)
+        call_back(self.module, module)
         self.__exit__(None, None, None)
 
 
