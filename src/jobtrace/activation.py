@@ -7,9 +7,6 @@ from jobtrace.record import imports, patching, process
 from jobtrace.record.runtime import guarded, runtime
 from jobtrace.record.settings import flag
 
-# The entry point in the .pth file of an editable install that predates jobtrace._start.
-from_environment = interpreter.start_from_environment
-
 
 def install(
     *,

@@ -139,7 +139,7 @@ def test_says_so_when_a_python_child_has_no_jobtrace(jobs):
 
 def test_a_fault_in_the_summary_leaves_the_exit_code(jobs):
     result = jobs.cli("run", "--", "sh", "-c", 'rm -r "$JOBTRACE_DIR"; exit 5', code=5)
-    assert result.stderr.startswith("jobtrace: no summary") and result.stderr.count("\n") == 1
+    assert result.stderr.startswith("jobtrace: ") and result.stderr.count("\n") == 1
     with open("/dev/full", "w") as full, start(jobs, "true", stderr=full) as run:
         assert run.wait() == 0
     assert jobs.command("sh", "-c", "python -m jobtrace run -- echo fine 2>&-").stdout == "fine\n"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from jobtrace.cli.metrics import metrics_option, sampling
+from jobtrace.record.runtime import runtime
 
 if TYPE_CHECKING:
     from jobtrace.watch.metrics import Sampler
@@ -52,7 +53,8 @@ def command(name: str | None, metrics: "Sampler | None", argv: tuple[str, ...]) 
 def _excuse_summary(error: BaseException, trace_id: str) -> None:
     """The exit code belongs to the command, whatever became of the summary."""
     with suppress(OSError):
-        if isinstance(error, Exception):
+        # If the recorder has already said what went wrong, that was the one line.
+        if isinstance(error, Exception) and not runtime.warned:
             os.write(2, f"jobtrace: no summary ({type(error).__name__}); try `jobtrace explain {trace_id}`\n".encode())
     # Python would exit with 120 if what is left in stderr's buffer couldn't be written.
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115
