@@ -50,7 +50,7 @@ def score(case, database, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("words", nargs="*")
     options = parser.parse_args()
     chosen = [case for case in CASES if any(word in f"{case.program} {case.causes}" for word in options.words or [""])]

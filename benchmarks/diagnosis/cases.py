@@ -12,6 +12,9 @@ class Case:
     cpu_limit: float = 0
     memory_limit: int = 0
     noisy_neighbour: bool = False
+    # Virtual CPUs often share a core, and slow each other. This keeps the one that the cause leaves idle as busy as it
+    # is without the cause, so that the two runs differ in nothing else.
+    ballast: bool = False
     database_delay: float = 0
     socket_delay: float = 0
     # The database is this far away with or without the cause.
@@ -23,7 +26,7 @@ CASES = [
     Case("cpu worker_pool", ("cpu_throttled",), cpu_limit=0.4),
     Case("cpu compress", ("cpu_throttled",), cpu_limit=0.25),
     Case("cpu one_loop", ("cpu_contention",), noisy_neighbour=True),
-    Case("cpu two_workers", ("cpu_contention",)),
+    Case("cpu two_workers", ("cpu_contention",), ballast=True),
     Case("cpu background_indexer", ("gil_contention",)),
     Case("cpu small_reads_beside_a_busy_thread", ("gil_contention",)),
     Case("cpu retry_with_smaller_batches", ("oom_killed",), memory_limit=100),

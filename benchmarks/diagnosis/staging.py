@@ -38,10 +38,10 @@ def _echo_server(delay):
 
 
 @contextlib.contextmanager
-def _noisy_neighbours():
+def _noisy_neighbours(cpu, number):
     """Gives the words that put a command on the CPU that they are keeping busy."""
-    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-    neighbours = [subprocess.Popen([*pinned, sys.executable, "-Sc", "while True: pass"]) for _ in range(2)]
+    pinned = ["taskset", "-c", str(cpu)]
+    neighbours = [subprocess.Popen([*pinned, sys.executable, "-Sc", "while True: pass"]) for _ in range(number)]
     try:
         yield pinned
     finally:
@@ -59,7 +59,9 @@ def run(case, causes, database):
         if "oom_killed" in causes:
             prefix = stack.enter_context(cgroups.memory_limit(case.memory_limit))
         if "cpu_contention" in causes and case.noisy_neighbour:
-            prefix = stack.enter_context(_noisy_neighbours())
+            prefix = stack.enter_context(_noisy_neighbours(min(os.sched_getaffinity(0)), 2))
+        if "cpu_contention" in causes and case.ballast:
+            stack.enter_context(_noisy_neighbours(max(os.sched_getaffinity(0)), 1))
         if case.socket_delay:
             environ["ECHO_PORT"] = stack.enter_context(_echo_server(case.socket_delay * ("blocked_call" in causes)))
         if delay := case.database_distance + case.database_delay * ("db_round_trips" in causes):

@@ -61,18 +61,19 @@ def small_reads_beside_a_busy_thread():
 
 
 def load(mebibytes):
+    """The same data whatever the size of a batch."""
     crunch(20)
-    return len(b"x" * (int(mebibytes) << 20))
+    return sum(len(b"x" * (int(mebibytes) << 20)) for _ in range(200 // int(mebibytes)))
 
 
 def retry_with_smaller_batches():
-    for mebibytes in (200, 20):
+    for mebibytes in (200, 40):
         if subprocess.run([sys.executable, __file__, "load", str(mebibytes)]).returncode == 0:
             return
 
 
 def restart_dead_worker():
-    for mebibytes in (200, 150, 20):
+    for mebibytes in (200, 150, 40):
         worker = multiprocessing.get_context("fork").Process(target=load, args=(mebibytes,))
         worker.start()
         worker.join()
