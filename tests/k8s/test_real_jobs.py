@@ -137,7 +137,8 @@ def test_retries_and_restarts(troubles):
     first, second = pods_of(trace, "retried")
     assert (first.error, second.error, one(trace, "job retried").error) == ("exit code 3", None, None)
     [back_off] = inside(trace, one(trace, "job retried"), "retry back-off")
-    assert (back_off.start, back_off.end, back_off.category) == (first.end, second.start, names.QUEUE)
+    gone = max(span.end for span, _ in trace.walk(first))
+    assert (back_off.start, back_off.end, back_off.category) == (gone, second.start, names.QUEUE)
     [pod] = pods_of(trace, "restarted")
     assert [span.error for span in inside(trace, pod, "running main")] == ["exit code 3", None]
 

@@ -71,6 +71,17 @@ def test_whatever_is_known_and_in_whatever_order_a_span_has_one_content():
     assert one(trace, "pull x")
 
 
+def test_a_pod_that_is_reported_done_before_its_sandbox_has_gone_keeps_one_content():
+    early, late = recorded("lagging"), recorded("lagging")
+    sandbox = {"type": "PodReadyToStartContainers", "status": "False", "lastTransitionTime": "2026-12-25T10:37:15Z"}
+    late["pod"]["status"].setdefault("conditions", []).append(sandbox)
+    versions = {}
+    for span in spans_of(objects_of(early)) + spans_of(objects_of(late)):
+        assert versions.setdefault(span.span_id, span) == span
+    trace = Trace(versions.values())
+    assert one(trace, "stopping").start == one(trace, "pod j500-pwxn7").end
+
+
 def test_a_job_waits_a_little_for_its_pod_and_gains_what_comes_late():
     record, tracker = recorded(), Tracker()
     tracker.see("jobs", record["job"], NOW)

@@ -95,7 +95,7 @@ def _draw_pods(drawing: Drawing, whole: Span, record: Record, events: dict[str, 
             _draw_wait_for_pod(drawing, whole, before, before.ended, pod.created, refusals)
         key = (pod.uid,) if pod.end_is_stamped else (pod.uid, pod.ended, pod.failure)
         span_id = ids.derived_span_id(whole.trace_id, whole.span_id, *key)
-        start, end = max(pod.created, whole.start), pod.ended or whole.end
+        start, end = max(pod.created, whole.start), pod.finished or pod.ended or whole.end
         span = drawing.add(span_id, whole.span_id, f"pod {pod.name}", start, end, pods.describe(pod))
         fail(span, pod.failure)
         pods.draw_phases(drawing, span, pod, events[pod.uid])

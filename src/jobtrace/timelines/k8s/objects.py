@@ -77,6 +77,8 @@ class Pod:
     ended: int = 0
     # False if `ended` is only the latest stamp of any kind, which another observer may see differently.
     end_is_stamped: bool = False
+    # When its last container ended. `ended` can still move after the pod is reported done, so its span ends here.
+    finished: int = 0
     failure: str = ""
 
 
@@ -165,17 +167,17 @@ def parse_pod(raw: Raw, deleted: bool = False) -> Pod:
         if phase != "Succeeded":
             pod.failure = _failure(pod, status, found) or ("Failed" if phase == "Failed" else "Deleted")
     if job.is_bare_pod and pod.end_is_stamped:
-        job.finished, job.failure, job.pods_ended = pod.ended, pod.failure, 1
+        job.finished, job.failure, job.pods_ended = pod.finished, pod.failure, 1
     return pod
 
 
 def _note_end(pod: Pod, metadata: Raw, found: dict[tuple[str, str], Raw], is_terminal: bool) -> None:
     finished = max((container.latest.finished for container in pod.containers if container.latest), default=0)
-    # The kubelet reports the end only once it has taken the sandbox down, which is a second or two later.
+    # The kubelet mostly reports the end only once it has taken the sandbox down, which is a second or two later.
     sandbox_gone = stamp(found.get(("PodReadyToStartContainers", "False"), {}), "lastTransitionTime")
     pod.end_is_stamped = is_terminal and bool(finished)
     if pod.end_is_stamped:
-        pod.ended = max(finished, sandbox_gone)
+        pod.finished, pod.ended = finished, max(finished, sandbox_gone)
     else:
         deletion = stamp(metadata, "deletionTimestamp") - integer(metadata, "deletionGracePeriodSeconds") * SECOND
         transitions = (stamp(condition, "lastTransitionTime") for condition in found.values())

@@ -45,8 +45,8 @@ def draw_phases(drawing: Drawing, whole: Span, pod: Pod, events: Sequence[Event]
             _draw_execution(drawing, starting if container.is_init else whole, container, container.latest, whole.end)
     if executions and all(execution.finished for execution in executions):
         finished = max(execution.finished for execution in executions)
-        if whole.end > finished:
-            drawing.phase(whole, "stopping", finished, whole.end, {names.CATEGORY: names.EXIT})
+        if (gone := max(whole.end, pod.ended)) > finished:
+            drawing.phase(whole, "stopping", finished, gone, {names.CATEGORY: names.EXIT}, (gone,))
 
 
 def _draw_reasons(drawing: Drawing, scheduling: Span, pod: Pod, events: Sequence[Event]) -> None:
