@@ -26,6 +26,9 @@ BURN = """
     open("lost", "w").write(str(age - time.process_time()))
 """
 
+# A phase's stamps are rounded down, but it never starts before its Job's exact time of submission.
+STAMP_RESOLUTION_S = 1
+
 
 def phases(trace, top):
     """The names of the phases that are there however fast the cluster is."""
@@ -149,7 +152,7 @@ def test_parallel_indexed_pods_and_init_containers(troubles):
     assert inside(trace, one(trace, "job indexed"), "waiting for Pod")[-1].start > one(trace, "job indexed").start
     init = one(trace, "init prepare")
     assert (trace.parent(init).name, init.category) == ("starting", names.STARTUP)
-    assert init.seconds >= 2
+    assert init.seconds > 2 - STAMP_RESOLUTION_S
 
 
 def test_deadlines_and_evictions(troubles):
@@ -168,7 +171,7 @@ def test_a_pod_that_fits_nowhere_has_the_schedulers_reason(troubles):
 @pytest.mark.parametrize(("name", "advice"), [("slow-image", "smaller"), ("no-image", "imagePullSecrets")])
 def test_image_pulls(troubles, name, advice):
     [pull] = [each for each in explain_alone(troubles.trace(), name).findings if each.cause == "image_pull"]
-    assert pull.seconds >= 3
+    assert pull.seconds > 3 - STAMP_RESOLUTION_S
     assert pull.subject.startswith("localhost:")
     assert advice in pull.advice
 
