@@ -19,6 +19,15 @@ _CONTENDED_SHARE = 0.3
 _WORTHWHILE_GAIN = 0.25
 
 
+def usable_cores(span: Span) -> float:
+    return max(0.01, min(span.number(names.CPU_COUNT, 1), span.number(names.CPU_LIMIT, 1e9)))
+
+
+def more_workers_help(gain: float, elapsed: float, contended: float, total: float) -> bool:
+    """`gain` is what they could save of `elapsed`. `contended` is the part of the work's `total` time spent queuing."""
+    return contended <= _CONTENDED_SHARE * total and gain > _WORTHWHILE_GAIN * elapsed
+
+
 def was_queued(task: Span) -> bool:
     return task.number(names.QUEUED_S) >= 0.005
 
@@ -55,10 +64,9 @@ def _gain(shape: Shape, tasks: list[Span], workers: int) -> float:
             # Too short to measure, so taken to be busy.
             cpu += 0 if names.CPU_S in task.attributes else seconds
     first = tasks[0]
-    cores = min(first.number(names.CPU_COUNT, 1), first.number(names.CPU_LIMIT, 1e9))
-    cores = max(0.01, min(cores, 1) if first.text(names.POOL) == "threads" else cores)
+    cores = min(usable_cores(first), 1) if first.text(names.POOL) == "threads" else usable_cores(first)
     gain = total / workers - cpu / cores
-    return gain if contended <= _CONTENDED_SHARE * total and gain > _WORTHWHILE_GAIN * total / workers else 0.0
+    return gain if more_workers_help(gain, total / workers, contended, total) else 0.0
 
 
 def _queue_span(shape: Shape, task: Span, start: int, end: int) -> Span:

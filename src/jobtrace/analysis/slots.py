@@ -7,13 +7,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from jobtrace import conventions as names
+from jobtrace.analysis.pools import more_workers_help, usable_cores
 from jobtrace.analysis.shape import Shape
 from jobtrace.model import Span
 
 # An executor notices this soon that a slot has come free.
 _HANDOVER_NS = 2_000_000_000
-_CONTENDED_SHARE = 0.3
-_WORTHWHILE_GAIN = 0.25
 
 
 def late_starts(shape: Shape, spans: list[Span]) -> Iterator[tuple[Span, int]]:
@@ -65,7 +64,6 @@ def _gain(shape: Shape, steps: list[Span], began: dict[str, int], since: int) ->
                 cpu += part.number(names.PROCESS_CPU_S, part.number(names.CPU_S))
                 contended += part.number(names.CPU_WAIT_S)
     if total:
-        cores = max(0.01, min(steps[0].number(names.CPU_COUNT, 1), steps[0].number(names.CPU_LIMIT, 1e9)))
-        least = max(least, int(cpu / cores * 1e9))
+        least = max(least, int(cpu / usable_cores(steps[0]) * 1e9))
     gain = elapsed - least
-    return gain if contended <= _CONTENDED_SHARE * total and gain > _WORTHWHILE_GAIN * elapsed else 0
+    return gain if more_workers_help(gain, elapsed, contended, total) else 0
