@@ -17,9 +17,9 @@ def worker_pool():
 
 
 def compress():
-    subprocess.run(
-        ["gzip", "-9"], input=b"%x " * 700_000 % tuple(range(700_000)), stdout=subprocess.DEVNULL, check=True
-    )
+    # Enough that a fast machine still loses well over the half second that a finding needs.
+    text = b"%x " * 700_000 % tuple(range(700_000)) * 6
+    subprocess.run(["gzip", "-9"], input=text, stdout=subprocess.DEVNULL, check=True)
 
 
 def two_workers():
