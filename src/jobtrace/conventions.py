@@ -44,6 +44,8 @@ CATEGORIES = (
     BLOCKED,
     UNEXPLAINED,
 )
+# Calls to other systems. While a thread is in one, it isn't waiting for the run's other work.
+CALLS = (DB, DB_CONNECT, NETWORK, K8S_API)
 # For the user's code inside a framework's span, whose category it would otherwise inherit.
 NO_CATEGORY = "none"
 

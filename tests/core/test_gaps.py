@@ -192,3 +192,22 @@ def test_a_slow_module_of_a_large_library_is_still_named(jobs):
     assert (trace.parent(slow).name, slow.category) == ("import library", names.IMPORTS)
     assert slow.text(names.CODE_FILE).endswith("slow.py")
     assert slow.seconds >= 0.3
+
+
+def test_an_installed_library_gets_spans_for_what_it_uses_and_for_its_slow_modules_alone(jobs):
+    jobs.write("site-packages/library/__init__.py", "from . import passes_on, settings")
+    jobs.write("site-packages/library/passes_on.py", "import dependency")
+    jobs.write("site-packages/library/settings.py", "import time\ntime.sleep(0.8)")
+    jobs.write(
+        "site-packages/dependency.py", "import time\nuntil = time.time() + 0.03\nwhile time.time() < until: pass"
+    )
+    jobs.run("import library", PYTHONPATH="site-packages", JOBTRACE_SAMPLE="1")
+    trace = jobs.trace()
+    assert [trace.parent(one(trace, f"import {name}")).name for name in ("dependency", "library.settings")] == [
+        "import library"
+    ] * 2
+    finding = next(
+        finding for finding in jobs.json("explain", "last")["findings"] if finding["cause"] == "slow_imports"
+    )
+    assert finding["subject"] == "library.settings"
+    assert "settings.py:2" in finding["evidence"]

@@ -11,8 +11,6 @@ from jobtrace.model import Span, Trace
 
 # Stamps this close are the same moment.
 SLACK_NS = 1_000_000
-# Calls to other systems. While a thread is in one, it isn't waiting for the run's other work.
-CALLS = (names.DB, names.DB_CONNECT, names.NETWORK, names.K8S_API)
 _ALWAYS_CONCURRENT = (names.PROCESS, names.SPAWN, names.THREAD, names.TASK, names.POOL_QUEUE, names.JOB)
 # Their time is their own, whatever they were started from.
 _CATEGORY_BARRIERS = (names.RUN, names.PROCESS, names.THREAD, names.TASK, names.STEP, names.JOB)

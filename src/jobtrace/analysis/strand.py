@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobtrace import conventions as names
 from jobtrace.analysis.intervals import Coverage, Stretch
-from jobtrace.analysis.shape import CALLS, Shape, busy_seconds, is_fold, own_category
+from jobtrace.analysis.shape import Shape, busy_seconds, is_fold, own_category
 from jobtrace.model import Span
 
 
@@ -138,7 +138,7 @@ class Strand:
         if not category:
             categorised = None if outer is not None and not outer.category else shape.categorised(span)
             category = "" if categorised is None else own_category(categorised)
-        may_yield = has_work or not (is_call or category in CALLS) or span.flag(names.YIELDS)
+        may_yield = has_work or not (is_call or category in names.CALLS) or span.flag(names.YIELDS)
         return Part(span, account, categorised, category, is_call, may_yield, folds, [], [])
 
     def _measure(self, span: Span) -> Account:

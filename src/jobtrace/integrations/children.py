@@ -156,8 +156,12 @@ def wait(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
 
 
 def waitpid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    if kwargs or [type(arg) for arg in args] != [int, int] or (args[0] > 0 and args[0] not in unreaped):
+    if kwargs or not _are_two_numbers(args) or (args[0] > 0 and args[0] not in unreaped):
         return original(*args, **kwargs)
+    # An executor may poll its workers many times a second.
+    if args[1] == os.WNOHANG and args[0] > 0 and _is_running(args[0]):
+        spawns.note_running(args[0])
+        return 0, 0
     return _reap(*args)[:2]
 
 
@@ -166,7 +170,15 @@ def wait3(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
 
 
 def wait4(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    return _reap(*args) if [type(arg) for arg in args] == [int, int] and not kwargs else original(*args, **kwargs)
+    return _reap(*args) if _are_two_numbers(args) and not kwargs else original(*args, **kwargs)
+
+
+def _are_two_numbers(args: "tuple[Any, ...]") -> bool:
+    return len(args) == 2 and type(args[0]) is type(args[1]) is int
+
+
+def _is_running(pid: int) -> bool:
+    return sys.platform == "linux" and _posix.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG) is None
 
 
 def waitid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":

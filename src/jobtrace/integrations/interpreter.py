@@ -34,6 +34,9 @@ _CHILD_HOOKS = {
     "wait4": "wait4",
     "waitpid": "waitpid",
 }
+# CPython keeps frames in 16 KiB blocks, and maps and unmaps one for every call that crosses a block's end. The import
+# hook's frames make that more common. A frame this large gets a block twice its size, where a chain of imports fits.
+_ROOMY_FRAME_SLOTS = 8192
 # The recorder's `imports` module, once the process has woken.
 _imports: "Any" = None
 
@@ -100,22 +103,30 @@ def _hook_imports() -> None:
         if span is None:
             start = monotonic_ns()
             module = original(name, *args, **kwargs)
-            # An integration may have asked for the module while it was loading.
-            _imports.call_back(name, module)
-            if monotonic_ns() - start >= _imports.LONG_WITHIN_A_LIBRARY_NS:
-                _imports.took_long(name, module, monotonic_ns() - start)
+            end = monotonic_ns()
+            # Looked up afterwards, since an integration may ask for the module while it loads.
+            if (
+                name in _imports.callbacks
+                or end > _imports.next_check
+                or end - start >= _imports.LONG_WITHIN_A_LIBRARY_NS
+            ):
+                _imports.after_timing(name, module, end - start)
             return module
         try:
-            module = original(name, *args, **kwargs)
+            module = (with_room if span.outer is None else original)(name, *args, **kwargs)
             span.loaded(module)
         except BaseException as error:
             span.__exit__(None, error, None)
             raise
         return module
 
-    # Under this file name, tracebacks and the stacklevel of warnings skip the frame as they skip importlib's own.
-    code = _find_and_load_unlocked.__code__
-    _find_and_load_unlocked.__code__ = code.replace(co_filename=original.__code__.co_filename)
+    def with_room(*args: "Any", **kwargs: "Any") -> "Any":
+        return original(*args, **kwargs)
+
+    # Under this file name, tracebacks and the stacklevel of warnings skip the frames as they skip importlib's own.
+    file = original.__code__.co_filename
+    _find_and_load_unlocked.__code__ = _find_and_load_unlocked.__code__.replace(co_filename=file)
+    with_room.__code__ = with_room.__code__.replace(co_filename=file, co_stacksize=_ROOMY_FRAME_SLOTS)
     patching.replace(bootstrap, "_find_and_load_unlocked", _find_and_load_unlocked)
 
 
@@ -129,12 +140,16 @@ def _is_worth_waking_for(module: str) -> bool:
 
 
 def _deferred(module: str, hook: str) -> "Callable[..., Any]":
+    wrapper: Any = None
+
     def call(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
-        wrapper = None
+        nonlocal wrapper
         # A plain success is nothing to wake for.
-        if not (runtime.dormant and hook == "sys_exit" and args in ((), (0,), (None,))):
+        if runtime.dormant and not (hook == "sys_exit" and args in ((), (0,), (None,))):
             opening.wake()
-        if runtime.settings is not None and not runtime.dormant:
+        if runtime.settings is None or runtime.dormant:
+            return original(*args, **kwargs)
+        if wrapper is None:
             try:
                 wrapper = getattr(__import__(f"jobtrace.integrations.{module}", fromlist=[hook]), hook, None)
             except (ImportError, OSError):

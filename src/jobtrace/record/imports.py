@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 
 # A quicker import is part of the time of the import that caused it.
 _NESTED_WORTH_A_SPAN_NS = 20_000_000
-# Past this many modules a package is a large library. Those that it imports of its own are then only timed,
-# as are the standard library's inside any import.
+# The modules that a package imports of its own are only timed if it is an installed library, or past this many.
+# So are the standard library's inside any import.
 _MODULES_FOLLOWED = 10
 LONG_WITHIN_A_LIBRARY_NS = 100_000_000
-_STANDARD_WORTH_A_SPAN_NS = 2_000_000
+_ROUTINE_WORTH_A_SPAN_NS = 2_000_000
+_ROUTINE_PACKAGES = sys.stdlib_module_names | {"jobtrace"}
 # How soon a long import is checked for waiting. Later checks come ever more seldom, until one finds that it does.
 _IDLE_CHECK_NS = 10_000_000
 # A virtual machine loses this much to its host now and then, and metering makes every later import dearer.
@@ -30,8 +31,10 @@ _LEAST_IDLE_NS = 30_000_000
 
 # The `filesystems` module, once an import has been seen to wait; False while it loads.
 _meter: "Any" = None
-_modules_by_package: dict[str, int] = {}
-_callbacks: "dict[str, list[Callable[[ModuleType], object]]]" = {}
+# When the import under way is next checked for waiting, by the monotonic clock.
+next_check = 0
+_left_to_follow: dict[str, int] = {}
+callbacks: "dict[str, list[Callable[[ModuleType], object]]]" = {}
 
 
 def when_imported(name: str, callback: "Callable[[ModuleType], object]") -> None:
@@ -45,21 +48,35 @@ def when_imported(name: str, callback: "Callable[[ModuleType], object]") -> None
             served = module
             callback(module)
 
-    _callbacks.setdefault(name, []).append(once)
+    callbacks.setdefault(name, []).append(once)
     module = sys.modules.get(name)
     if module is not None and not getattr(getattr(module, "__spec__", None), "_initializing", False):
         guarded(once)(module)
 
 
 def call_back(name: str, module: "ModuleType") -> None:
-    for callback in _callbacks.get(name, ())[:]:
+    for callback in callbacks.get(name, ())[:]:
         guarded(callback)(module)
 
 
 def forget_callbacks() -> None:
     global _meter
     _meter = None
-    _callbacks.clear()
+    callbacks.clear()
+
+
+def _file_of(module: object) -> str:
+    # Read from the module's dictionary: lazy modules run code when asked for an attribute.
+    try:
+        path = object.__getattribute__(module, "__dict__").get("__file__")
+    except AttributeError:
+        return ""
+    return path if isinstance(path, str) else ""
+
+
+def _is_installed(package: str) -> bool:
+    """Whether a package has begun to load, and from site-packages or the like."""
+    return "-packages/" in _file_of(sys.modules.get(package))
 
 
 class Import(Span):
@@ -70,7 +87,6 @@ class Import(Span):
     first: "Import | None" = None
     file = ""
     tally: "Tally | None" = None
-    next_check = 0
     # When the last span of an import inside this one ended.
     covered_until = 0
 
@@ -92,8 +108,8 @@ class Import(Span):
         elif isinstance(outer, Import) and outer.recording:
             self.outer, self.first = outer, outer.first or outer
             self.written_after_ns = _NESTED_WORTH_A_SPAN_NS
-        elif self.package in sys.stdlib_module_names or module.startswith("jobtrace"):
-            self.written_after_ns = _STANDARD_WORTH_A_SPAN_NS
+        elif self.package in _ROUTINE_PACKAGES or _is_installed(self.package):
+            self.written_after_ns = _ROUTINE_WORTH_A_SPAN_NS
         else:
             # Written at once, so that an import that hangs is seen. A loop may retry a missing module for ever.
             self.key = self.name
@@ -101,9 +117,7 @@ class Import(Span):
     def end(self, at: int = 0) -> None:
         if self.recording:
             moment, first = now(), self.first or self
-            if _meter is None and moment > (first.next_check or first.start + _IDLE_CHECK_NS):
-                first.next_check = moment + max(_IDLE_CHECK_NS, (moment - first.start) // 4)
-                _meter_if_waiting(self, first, moment - first.start)
+            _meter_if_waiting(self)
             if self.tally is not None and _meter:
                 if self.outer is not None:
                     # On a slow filesystem every one of thousands of modules would get a span.
@@ -117,12 +131,7 @@ class Import(Span):
             super().fail(error)
 
     def loaded(self, module: "ModuleType") -> None:
-        # Read from the module's dictionary: lazy modules run code when asked for an attribute.
-        try:
-            path = object.__getattribute__(module, "__dict__").get("__file__")
-        except AttributeError:
-            path = None
-        if isinstance(path, str):
+        if path := _file_of(module):
             self.file = path
             self.set(names.CODE_FILE, path)
         call_back(self.module, module)
@@ -149,12 +158,13 @@ class _Nested(Import):
         return {names.CATEGORY: names.IMPORTS, names.MODULE: self.module}
 
     def loaded(self, module: "ModuleType") -> None:
-        moment, first = monotonic_ns() + runtime.epoch, self.first
+        clock, first = monotonic_ns(), self.first
+        moment = clock + runtime.epoch
         is_written = moment - self.start >= _NESTED_WORTH_A_SPAN_NS
         if is_written:
             # As a share of the whole, so that a starved process doesn't write more spans than another.
             self.written_after_ns = max(_NESTED_WORTH_A_SPAN_NS, (moment - first.start) // 50)
-        if is_written or moment > first.next_check or self.id or self._repeats or _meter or self.module in _callbacks:
+        if is_written or clock > next_check or self.id or self._repeats or _meter or self.module in callbacks:
             super().loaded(module)
         else:
             self.recording = False
@@ -166,29 +176,40 @@ class _Nested(Import):
         super()._write_end(end, elapsed if self.is_measured else 0)
 
 
-def begin(module: str, start: int = 0) -> Import | None:
+def begin(module: str) -> Import | None:
     """The span of an import, made current. It ends with `loaded`, or with `__exit__` if the import fails.
 
-    None for a module that is only timed. If that turns out long, `took_long` gives it a span after all.
+    None for a module that is only timed. Each import empties the CPU's caches, so every line here costs microseconds.
     """
+    global next_check
     outer = active_span.get()
-    if _meter is not None or not isinstance(outer, Import) or not outer.recording:
+    if not isinstance(outer, Import) or not outer.recording:
+        next_check = monotonic_ns() + _IDLE_CHECK_NS
+        return Import(module).__enter__()
+    if _meter is not None:
         return Import(module).__enter__()
     package = module.partition(".")[0]
-    count = _modules_by_package.get(package, 0)
-    is_routine = count >= _MODULES_FOLLOWED if package == outer.package else package in sys.stdlib_module_names
-    first, moment = outer.first or outer, monotonic_ns() + runtime.epoch
-    if is_routine and moment < first.next_check and module not in _callbacks and not start:
+    if package == outer.package and package != module:
+        left = _left_to_follow.get(package)
+        if left is None:
+            left = _left_to_follow[package] = 0 if _is_installed(package) else _MODULES_FOLLOWED
+        if not left:
+            return None
+        _left_to_follow[package] = left - 1
+    elif package in _ROUTINE_PACKAGES:
         return None
-    _modules_by_package[package] = count + 1
+    return _begin_nested(module, package, outer)
+
+
+def _begin_nested(module: str, package: str, outer: Import, start: int = 0) -> Import:
     span = _Nested.__new__(_Nested)
     span.module = module
     span.package = package
     span.parent = span.outer = outer
-    span.first = first
+    span.first = outer.first or outer
     span.journal = outer.journal
     span.thread = thread = per_thread.state
-    span.start = start or moment
+    span.start = start or monotonic_ns() + runtime.epoch
     span.is_measured = not start
     is_fresh = span.start < thread.fresh_until + _NESTED_WORTH_A_SPAN_NS // 4
     span.counters = thread.counters if is_fresh else thread.refresh()
@@ -198,20 +219,35 @@ def begin(module: str, start: int = 0) -> Import | None:
     return span
 
 
+def after_timing(name: str, module: "ModuleType", elapsed: int) -> None:
+    """For an import that had no span, if it was long, is awaited, or has ended after `next_check`."""
+    call_back(name, module)
+    outer = active_span.get()
+    if _meter is None and isinstance(outer, Import) and outer.recording:
+        if elapsed >= LONG_WITHIN_A_LIBRARY_NS:
+            _record_afterwards(name, module, elapsed, outer)
+        _meter_if_waiting(outer)
+
+
 @guarded
-def took_long(name: str, module: "ModuleType", elapsed: int) -> None:
+def _record_afterwards(name: str, module: "ModuleType", elapsed: int, outer: Import) -> None:
     """Spans written meanwhile went under the import around this one, so this span covers only what came after them."""
-    outer, moment = active_span.get(), now()
+    moment = now()
+    start = max(moment - elapsed, outer.covered_until)
+    least = max(LONG_WITHIN_A_LIBRARY_NS, (moment - (outer.first or outer).start) // 20)
     # Nobody has noted when calls, such as queries, were made inside, and a span over them would hide them.
-    if _meter is None and isinstance(outer, Import) and outer.recording and not outer._repeats:
-        start = max(moment - elapsed, outer.covered_until)
-        if moment - start >= LONG_WITHIN_A_LIBRARY_NS and (span := begin(name, start)) is not None:
-            span.loaded(module)
+    if moment - start >= least and not outer._repeats:
+        _begin_nested(name, name.partition(".")[0], outer, start).loaded(module)
 
 
 @guarded
-def _meter_if_waiting(span: Import, first: Import, elapsed: int) -> None:
-    global _meter
+def _meter_if_waiting(span: Import) -> None:
+    global _meter, next_check
+    clock, first = monotonic_ns(), span.first or span
+    if _meter is not None or clock <= next_check:
+        return
+    elapsed = clock + runtime.epoch - first.start
+    next_check = clock + max(_IDLE_CHECK_NS, elapsed // 4)
     (cpu, wait), (cpu_before, wait_before) = first.thread.refresh(), first.counters
     if wait >= 0 and elapsed - (cpu - cpu_before) - (wait - wait_before) > max(elapsed // 4, _LEAST_IDLE_NS):
         _meter = False

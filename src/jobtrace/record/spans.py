@@ -2,14 +2,14 @@
 
 import _thread
 from _contextvars import ContextVar
-from time import monotonic_ns
+from time import monotonic_ns, thread_time_ns
 
 from jobtrace import conventions as names
 from jobtrace.record.folds import Fold
 from jobtrace.record.green import native
 from jobtrace.record.journal import FULL_BYTES, encode_attributes, quote
 from jobtrace.record.runtime import now, runtime
-from jobtrace.record.system import cpu_figures, thread_counters
+from jobtrace.record.system import cpu_figures, thread_wait
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ WHOLE_CALLS = 20
 SLOW_NS = 100_000_000
 # A thread's CPU counters are read at most this often, and a shorter span gets no figures.
 MEASURED_NS = 5_000_000
+_UNNOTICED_WAIT_NS = 300_000
 _MAX_KEYS_PER_PARENT = 1000
 _NO_ATTRIBUTES: dict[str, object] = {}
 # For the sampler, by thread identifier. The system reuses those, so entries of dead threads don't pile up.
@@ -42,11 +43,17 @@ class ThreadState:
         self.span: Span | None = None
         self.fresh_until = 0
         self.counters = (0, 0)
+        # The clock less the thread's CPU time, when the wait was last read.
+        self._off_cpu = 0
         thread_states[self.ident] = self
 
     def refresh(self) -> tuple[int, int]:
-        before = monotonic_ns()
-        self.counters = thread_counters()
+        before, cpu = monotonic_ns(), thread_time_ns()
+        if before - cpu - self._off_cpu < _UNNOTICED_WAIT_NS and self.fresh_until:
+            # The thread has run all along, so it hasn't waited.
+            self.counters = cpu, self.counters[1]
+        else:
+            self.counters, self._off_cpu = (cpu, thread_wait()), before - cpu
         after = monotonic_ns()
         # The read gives up the GIL, which takes milliseconds to get back from a busy thread. Then read less often.
         self.fresh_until = after + runtime.epoch + min(max(MEASURED_NS, 20 * (after - before)), 50 * MEASURED_NS)

@@ -34,10 +34,14 @@ def scheduler_times(task: str = "thread-self") -> tuple[int, int] | None:
     return (int(fields[0]), int(fields[1])) if len(fields) == 3 and fields[2] != "0" else None
 
 
-def thread_counters() -> tuple[int, int]:
-    """This thread's CPU time and run-queue wait in nanoseconds. The wait is -1 where the kernel doesn't tell."""
+def thread_wait() -> int:
+    """This thread's run-queue wait in nanoseconds, or -1 where the kernel doesn't tell."""
     times = scheduler_times("self" if get_native_id() == os.getpid() else "thread-self")
-    return time.thread_time_ns(), times[1] if times else -1
+    return times[1] if times else -1
+
+
+def thread_counters() -> tuple[int, int]:
+    return time.thread_time_ns(), thread_wait()
 
 
 def cpu_figures(before: tuple[int, int], after: tuple[int, int], elapsed: int) -> dict[str, object]:

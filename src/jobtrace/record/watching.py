@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from jobtrace.record.spans import ThreadState
 
-_CALLS = (names.DB, names.DB_CONNECT, names.NETWORK, names.K8S_API)
 # A stall ends when its thread has been away for this many ticks.
 _AWAY_TICKS = 10
 _MAX_OPEN_STALLS = 16
@@ -86,7 +85,7 @@ class Watched:
         glimpse = self.glimpse
         assert glimpse is not None
         category = None if self._is_between_spans or self._span is None else self._span.attributes.get(names.CATEGORY)
-        if category in _CALLS:
+        if category in names.CALLS:
             self.kind = stacks.TRACED
         elif self._moved or not self.kind:
             self.kind = self._classify(glimpse, idle, elapsed, others_active)

@@ -5,6 +5,7 @@ from jobtrace.analysis import words
 from jobtrace.analysis.case import Case, costliest, ranked, total
 from jobtrace.analysis.ledger import Entry
 from jobtrace.analysis.results import Finding
+from jobtrace.model import Span
 
 ORDER = 70
 
@@ -21,6 +22,17 @@ def by_package(entries: list[Entry]) -> list[tuple[str, float]]:
     return ranked(entries, part_of)
 
 
+def _longest_stall(case: Case, span: Span) -> Span | None:
+    """A library's module gets its span afterwards, so its stalls lie beside that span and not under it."""
+    beside = case.trace.children(case.trace.parent(span) or span)
+    near = [
+        *case.trace.children(span),
+        *(other for other in beside if span.start <= (other.start + other.end) // 2 <= span.end),
+    ]
+    stalls = [other for other in near if other.text(names.STALL) not in ("", names.STALL_COMPUTE)]
+    return max(stalls, key=lambda stall: stall.number(names.TOTAL_S), default=None)
+
+
 def find(case: Case) -> Finding | None:
     entries = case.entries(names.IMPORTS)
     if not entries:
@@ -33,8 +45,7 @@ def find(case: Case) -> Finding | None:
     subject, own_s = (module, module_s) if module_s >= package_s / 2 else (package, package_s)
     evidence = f"Imports took {words.duration(total(entries))}. By their own time: {words.ranking(packages)}."
     span = costliest(entry for entry in inside if _module(entry) == module).span
-    stalls = [child for child in case.trace.children(span) if child.text(names.STALL) not in ("", names.STALL_COMPUTE)]
-    stall = max(stalls, key=lambda stall: stall.number(names.TOTAL_S), default=None)
+    stall = _longest_stall(case, span)
     if stall is not None and stall.number(names.TOTAL_S) > span.seconds / 2:
         evidence += f" {module} mostly waits, at {words.place(stall)}."
         advice = (
