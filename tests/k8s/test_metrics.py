@@ -11,9 +11,11 @@ from tests.support import needs
 class Page(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         allowed = self.headers.get("Authorization") == self.server.authorization
+        # Taken first, since a refused client doesn't wait for the rest.
+        page = self.server.pages.pop(0)
         self.send_response(200 if allowed else 403)
         self.end_headers()
-        self.wfile.write(self.server.pages.pop(0).encode())
+        self.wfile.write(page.encode())
 
     def log_message(self, *args):
         pass
