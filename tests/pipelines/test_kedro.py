@@ -297,3 +297,20 @@ def test_failures_wrapping_hooks_and_nodes_run_by_hand(jobs):
               run <lambda> !
               hook Plugin.on_node_error
     """)
+
+
+def test_a_nodes_traceback_is_that_of_an_untraced_run(jobs):
+    source = """
+        import traceback
+        from kedro.framework.hooks import _create_hook_manager
+        from kedro.io import DataCatalog
+        from kedro.pipeline import Node, Pipeline
+        from kedro.runner import SequentialRunner
+
+        try:
+            SequentialRunner().run(Pipeline([Node(lambda: 1 / 0, None, "out")]), DataCatalog(), _create_hook_manager())
+        except ZeroDivisionError as error:
+            print(*(frame.name for frame in traceback.extract_tb(error.__traceback__)))
+    """
+    traced, untraced = (jobs.run(source, JOBTRACE=on, _JOBTRACE_STRICT=None).stdout.splitlines()[-1] for on in "10")
+    assert traced == untraced and traced.endswith("<lambda>")

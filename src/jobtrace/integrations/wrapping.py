@@ -41,7 +41,15 @@ def wrap(module: ModuleType, path: str, wrapper: Wrapper) -> bool:
     except AttributeError:
         patching.missing_hooks.append(f"{module.__name__}.{path}")
         return False
-    patching.replace(owner, name, _Hook(original, wrapper, enabled=lambda: runtime.settings is not None))
+
+    def call(wrapped: Callable[..., Any], instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return wrapper(wrapped, instance, args, kwargs)
+        except BaseException as error:
+            patching.hide_own_frames(error)
+            raise
+
+    patching.replace(owner, name, _Hook(original, call, enabled=lambda: runtime.settings is not None))
     return True
 
 
