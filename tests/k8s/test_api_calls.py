@@ -12,7 +12,7 @@ STATUS = "http.response.status_code"
 
 CALLS = """
     import sys, time
-    from kubernetes import client, config, dynamic, watch
+    from kubernetes import client, config, dynamic, stream, watch
 
     config.load_kube_config()
     namespace, core = sys.argv[1], client.CoreV1Api()
@@ -31,6 +31,10 @@ CALLS = """
     left_open = core.list_namespaced_config_map(namespace, watch=True, _preload_content=False)
     secrets = dynamic.DynamicClient(client.ApiClient()).resources.get(api_version="v1", kind="Secret")
     print(secrets.delete("login", namespace).status)
+    try:
+        stream.stream(core.connect_get_namespaced_pod_exec, "absent", namespace, command=["hunter2"], stdout=True)
+    except Exception:
+        pass
 """
 
 
@@ -54,6 +58,7 @@ def test_each_request_gets_a_span_and_returns_what_it_would_untraced(jobs, api_s
     assert sum(span.number(names.COUNT, 1) for span in lists) == 50
     delete = one(trace, "k8s delete secrets")
     assert delete.number(STATUS) == 200
+    assert one(trace, "k8s get pods/exec").error == "HTTP 404"
 
     timed_out, broken_off, left_open = (
         one(trace, f"k8s watch {kind}") for kind in ("secrets", "serviceaccounts", "configmaps")

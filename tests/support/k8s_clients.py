@@ -7,9 +7,12 @@ from tests.support.envs import python_with
 
 # The oldest, the last of the old generator, and the first of the new.
 VERSIONS = (26, 36, 37)
+# That one's environment has both asyncio clients.
+WITH_ASYNCIO = 37
 
 
 def python_with_client(version):
     if importlib.metadata.version("kubernetes").startswith(f"{version}."):
         return sys.executable
-    return python_with(f"kubernetes-{version}", f"kubernetes=={version}.*")
+    others = ["kubernetes_asyncio"] if version == WITH_ASYNCIO else []
+    return python_with(f"kubernetes-{version}", f"kubernetes=={version}.*", *others)

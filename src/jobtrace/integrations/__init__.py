@@ -30,6 +30,8 @@ TRIGGERS = {
     "httpx": "http.httpx_",
     "opentelemetry.trace": "otel",
     "kubernetes.client.rest": "k8s.client",
+    "kubernetes.aio.client.rest": "k8s.aio",
+    "kubernetes_asyncio.client.rest": "k8s.aio",
     "dagster": "dagster_.hooks",
     "kedro": "kedro_.hooks",
     "kfp": "kfp_.hooks",

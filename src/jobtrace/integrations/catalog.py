@@ -18,6 +18,7 @@ LIBRARIES = (
     Library("opentelemetry-api", "1.27", ("opentelemetry.trace",)),
     Library("joblib", "1.4", ("joblib",)),
     Library("kubernetes", "26", ("kubernetes",)),
+    Library("kubernetes-asyncio", "30", ("kubernetes_asyncio",)),
     Library(
         "dagster",
         "1.12",

@@ -29,6 +29,7 @@ Kwargs = dict[str, Any]
 
 # The attribute by which a reply that is still to be read knows its call.
 _CALL = "_jobtrace_call"
+_SWITCHING_PROTOCOLS = 101
 _TOO_MANY_REQUESTS = 429
 _SUBMITTER = "jobtrace.integrations.k8s.submitter"
 _WORKLOADS = (("batch", "jobs"), ("", "pods"))
@@ -71,6 +72,19 @@ class ApiCall(Span):
             self.error = f"HTTP {status}"
             self.set(names.ERROR_TYPE, str(status))
 
+    def raised(self, error: BaseException) -> None:
+        status = getattr(error, "status", None) or getattr(error, "status_code", None)
+        if isinstance(status, int) and status:
+            self.answered(status)
+        else:
+            self.fail(error)
+        self.end()
+
+    def leave_unread(self) -> None:
+        _unread.add(self)
+        if _end_unread not in process.before_finish:
+            process.before_finish.append(_end_unread)
+
     @guarded
     def heard(self, piece: bytes | str, is_last: bool) -> None:
         """Pass the reply on, a line at a time if it is a watch."""
@@ -108,6 +122,7 @@ def _submitter() -> "Submitter":
 def attach(module: ModuleType) -> None:
     wrap(module, "RESTClientObject.request", _request)
     when_imported("kubernetes.client.api_client", lambda module: wrap(module, "ApiClient.call_api", _note_owner))
+    when_imported("kubernetes.stream.ws_client", lambda module: wrap(module, "create_websocket", _open_websocket))
     # urllib3 retries on its own, and sleeps when a 429 asks it to. Only here does each attempt show.
     wrap(sys.modules["urllib3.connectionpool"], "HTTPConnectionPool._make_request", _attempt)
     for method, wrapper in (("read", _read), ("stream", _stream), ("close", _close), ("release_conn", _close)):
@@ -125,27 +140,37 @@ def _note_owner(original: Original, api_client: Any, args: Args, kwargs: Kwargs)
 
 
 def _request(original: Original, rest_client: Any, args: Args, kwargs: Kwargs) -> Any:
-    call = _begin(args, kwargs)
+    call = begin(args, kwargs)
     if call is None:
         return original(*args, **kwargs)
     try:
         with Current(call):
-            manifest = _join_in(call, rest_client, kwargs.get("body"))
+            manifest = join_in(call, rest_client, kwargs.get("body"))
             reply = original(*args, **(kwargs if manifest is None else {**kwargs, "body": manifest}))
     except BaseException as error:
-        status = getattr(error, "status", None)
-        if isinstance(status, int) and status:
-            call.answered(status)
-        else:
-            call.fail(error)
-        call.end()
+        call.raised(error)
         raise
     _follow(call, reply, created=manifest is not None)
     return reply
 
 
+def _open_websocket(original: Original, _: Any, args: Args, kwargs: Kwargs) -> Any:
+    """For exec, attach and portforward. What follows the handshake is the pod's time, not the API server's."""
+    call = begin(("GET", argument(args, kwargs, 1, "url")), {})
+    if call is None:
+        return original(*args, **kwargs)
+    try:
+        websocket = original(*args, **kwargs)
+    except BaseException as error:
+        call.raised(error)
+        raise
+    call.answered(_SWITCHING_PROTOCOLS)
+    call.end()
+    return websocket
+
+
 @guarded
-def _begin(args: Args, kwargs: Kwargs) -> ApiCall | None:
+def begin(args: Args, kwargs: Kwargs) -> ApiCall | None:
     method, url = argument(args, kwargs, 0, "method"), argument(args, kwargs, 1, "url")
     if current_span() is None or not isinstance(method, str) or not isinstance(url, str):
         return None
@@ -155,7 +180,7 @@ def _begin(args: Args, kwargs: Kwargs) -> ApiCall | None:
 
 
 @guarded
-def _join_in(call: ApiCall, rest_client: Any, body: object) -> object:
+def join_in(call: ApiCall, rest_client: Any, body: object) -> object:
     """Listen to what is said of Jobs and Pods. If one is being created, return its manifest with the context in it."""
     route, settings = call.route, runtime.settings
     if (route.group, route.resource.removesuffix("/status")) not in _WORKLOADS or route.verb == "delete":
@@ -182,9 +207,7 @@ def _follow(call: ApiCall, reply: Any, created: bool) -> None:
     raw = getattr(reply, "response", reply)
     if call.error is None and isinstance(raw, sys.modules["urllib3"].HTTPResponse) and not raw.isclosed():
         setattr(raw, _CALL, call)
-        _unread.add(call)
-        if _end_unread not in process.before_finish:
-            process.before_finish.append(_end_unread)
+        call.leave_unread()
     else:
         call.end()
         if hasattr(reply, "urllib3_response"):

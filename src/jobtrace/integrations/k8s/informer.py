@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 import urllib3
-from kubernetes.client.rest import RESTClientObject
 
 Raw = dict[str, Any]
 
@@ -36,6 +35,9 @@ class Collection:
     """The objects of one kind, in one namespace or in all ("")."""
 
     def __init__(self, api_client: Any, kind: str, namespace: str, selectors: Mapping[str, str]) -> None:
+        # A program that uses kubernetes_asyncio loads this module too, and must not pay for the other client.
+        from kubernetes.client.rest import RESTClientObject
+
         self.kind = kind
         self._configuration = api_client.configuration
         self._headers = dict(api_client.default_headers)
