@@ -8,6 +8,7 @@ from jobtrace import conventions as names
 from jobtrace.integrations import spawns
 from jobtrace.integrations.dagster_.wrapping import Arguments, Hook, Keywords
 from jobtrace.record.decorating import iterate_in
+from jobtrace.record.patching import hide_own_frames
 from jobtrace.record.runtime import guarded
 from jobtrace.record.spans import Span, ThreadState, current_span
 
@@ -80,9 +81,19 @@ def around_events(follow: Callable[[Events, Any, Arguments, Keywords], Events | 
 
     def hook(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
         events = wrapped(*args, **kwargs)
-        return (isinstance(events, GeneratorType) and follow_safely(events, instance, args, kwargs)) or events
+        followed = follow_safely(events, instance, args, kwargs) if isinstance(events, GeneratorType) else None
+        return events if followed is None else _unseen(followed)
 
     return hook
+
+
+def _unseen(events: Events) -> Events:
+    """Dagster stores an error's traceback and shows it in its UI, so it should be the one of an untraced run."""
+    try:
+        return (yield from events)
+    except BaseException as error:
+        hide_own_frames(error)
+        raise
 
 
 def within(span: Span, events: Events) -> Events | None:
