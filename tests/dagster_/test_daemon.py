@@ -148,7 +148,8 @@ def test_the_time_before_the_worker_is_accounted_for(deployment):
     ledger, queued = explain(trace).ledger, one(trace, "queued")
     assert trace.start == trace.root.start <= queued.start
     assert ledger["queue"] == pytest.approx(queued.seconds, abs=0.01)
-    assert ledger["imports"] > 0.2
+    assert ledger["imports"] > 0.1
+    assert one(trace, "launch").flag(names.YIELDS)
 
 
 def test_a_retry_is_a_trace_of_its_own_linked_to_the_run_that_failed(deployment):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from jobtrace.integrations.dagster_.spans import ORCHESTRATOR, enclosing, name_child_of
+from jobtrace.integrations.dagster_.spans import SUPERVISING, enclosing, name_child_of
 from jobtrace.integrations.dagster_.wrapping import Arguments, Keywords, argument
 from jobtrace.record.runs import Joined, context_of_run
 from jobtrace.record.runtime import guarded
@@ -24,7 +24,8 @@ def launch_run(wrapped: Callable[..., Any], launcher: Any, args: Arguments, kwar
     if joined is None or joined.parent is None:
         return wrapped(*args, **kwargs)
     try:
-        with _Launch("launch", ORCHESTRATOR).begin(joined.parent):
+        # The default launcher waits until the worker has started.
+        with _Launch("launch", SUPERVISING).begin(joined.parent):
             return wrapped(*args, **kwargs)
     finally:
         joined.close()
