@@ -14,6 +14,9 @@ DEFINITIONS = """
     import os, signal, subprocess, time
     import dagster as dg
 
+    # Long enough for a span on any machine.
+    time.sleep(0.03)
+
     @dg.asset
     def raw():
         return 1
@@ -89,8 +92,9 @@ def test_a_step_shows_its_process_from_start_to_exit(materialized):
 
 def test_start_up_is_the_finding_and_its_advice_is_dagsters(materialized):
     explanation = explain(materialized.trace())
+    of_the_machine = ("cpu_contention", "cpu_throttled", "slow_filesystem")
     finding = next(
-        found for found in explanation.findings + explanation.minor_findings if found.cause != "cpu_contention"
+        found for found in explanation.findings + explanation.minor_findings if found.cause not in of_the_machine
     )
     assert finding.cause == "process_startup"
     assert {"dagster.cli", "dagster._cli"} & set(finding.details["preload_modules"])
@@ -135,7 +139,7 @@ def test_a_step_waits_for_its_slot_from_when_its_inputs_were_ready(troubled):
     steps = steps_of(trace)
     wait = trace.children(steps["nap[c]"])[0]
     assert (wait.name, wait.category) == ("waiting for a slot", "queue")
-    assert wait.start <= steps["split"].end + 1e9
+    assert steps["split"].start < wait.start <= one(trace, "execute nap[a]").start
     assert wait.end >= steps["nap[b]"].end
     assert wait.seconds > 2
 
@@ -160,9 +164,28 @@ def test_the_event_log_alone_gives_the_same_steps_and_dependencies(troubled):
         "definitions and resources",
         "execute nap[c]",
     ]
-    assert one(trace, "execute nap[c]").seconds == pytest.approx(one(live, "execute nap[c]").seconds, abs=0.5)
+    logged, seen = one(trace, "execute nap[c]"), one(live, "execute nap[c]")
+    assert 1 <= logged.seconds <= seen.seconds + 0.01
+    assert seen.start < (logged.start + logged.end) / 2 < seen.end
     assert sum(explain(trace).ledger.values()) == pytest.approx(trace.wall_s)
     assert b"hunter2" not in elsewhere.written_bytes()
+
+
+def test_a_run_of_which_only_the_launch_was_traced_can_be_imported(troubled, tmp_path):
+    run_id, launcher = only_run_id(troubled), Jobs(tmp_path)
+    launcher.run("pass", JOBTRACE_RUN_ID=run_id)
+    launcher.cli("import", "dagster", run_id, DAGSTER_HOME=troubled.environ["DAGSTER_HOME"])
+    trace = launcher.trace()
+    assert dependencies(trace) == dependencies(troubled.trace())
+    assert one(trace, "job.py").parent_id == one(trace, "dagster run troubled").span_id
+    assert "has a trace already" in launcher.cli("import", "dagster", run_id).stderr
+
+
+def test_the_importer_makes_no_instance_in_a_folder_that_has_none(jobs, tmp_path_factory):
+    home = tmp_path_factory.mktemp("no-instance")
+    result = jobs.cli("import", "dagster", "nope", code=1, DAGSTER_HOME=home)
+    assert "there is no Dagster instance" in result.stderr
+    assert not list(home.iterdir())
 
 
 def test_the_importer_says_what_is_wrong(troubled, tmp_path):

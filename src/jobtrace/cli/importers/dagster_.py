@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from jobtrace import conventions as names
 from jobtrace.cli.importers import save
 from jobtrace.model import JobtraceError, Span
 from jobtrace.store.folder import JournalFolder
@@ -22,21 +23,34 @@ def command(run_id: str) -> None:
     It reads the instance that DAGSTER_HOME names. The trace has each step's start-up and work, but nothing finer.
     """
     run_id = run_id.strip().lower()
-    try:
-        known = JournalFolder().resolve(run_id) if len(run_id) == 36 else None
-    except JobtraceError:
-        known = None
-    if known is not None:
+    if known := _known_trace(run_id):
         click.echo(f"run {run_id} has a trace already, which is left as it is", err=True)
         click.echo(known)
         return
     save(_read(run_id))
 
 
+def _known_trace(run_id: str) -> str:
+    """A traced daemon that launches an untraced worker leaves only the launch. The event log has the rest."""
+    folder = JournalFolder()
+    try:
+        trace = folder.read(folder.resolve(run_id)) if len(run_id) == 36 else None
+    except JobtraceError:
+        return ""
+    if trace is None or (trace.root_is_implied and not any(span.role == names.STEP for span in trace.spans)):
+        return ""
+    return trace.trace_id
+
+
 def _read(run_id: str) -> list[Span]:
     home = os.environ.get("DAGSTER_HOME")
     if not home:
         raise JobtraceError("set DAGSTER_HOME to the folder with the dagster.yaml of the instance that has the run")
+    # Dagster would make a new instance in any other folder. `history` is where its default storage is.
+    if not any(os.path.exists(os.path.join(os.path.expanduser(home), name)) for name in ("dagster.yaml", "history")):
+        raise JobtraceError(
+            f"there is no Dagster instance in {home}; set DAGSTER_HOME to the folder of its dagster.yaml"
+        )
     try:
         from dagster import DagsterInstance
     except ImportError:
