@@ -99,6 +99,52 @@ def test_start_up_advice_says_what_each_executor_would_save():
     assert "preload_modules: [pandas]" in finding.advice
 
 
+def test_a_fork_servers_list_is_added_to_and_not_replaced():
+    advice = explain(chain(dagster_start_method="forkserver")).findings[0].advice
+    assert "still imports pandas. Add them to the fork server's preload_modules" in advice
+    assert "preload_modules: [" not in advice
+
+
+def imports_of(run, process, start, end, module="dagster"):
+    run.inside(process, f"import {module}", start, end, "imports", module=module)
+
+
+def test_the_advice_is_dagsters_though_the_runs_own_process_is_the_slowest_to_start():
+    run = Run(9)
+    imports_of(run, run.command, 0, 5)
+    run.run.start += 5_000_000_000
+    for start in (5, 7):
+        imports_of(run, run.step(start, start + 2, cpu_s=2)[1], start, start + 2)
+    finding = explain(run.trace()).findings[0]
+    assert (finding.cause, finding.seconds, finding.details["preload_modules"]) == ("process_startup", 9, ["dagster"])
+
+
+def test_processes_that_an_op_starts_get_no_advice_on_executors():
+    run = Run(7)
+    _, worker = run.step(0, 7, cpu_s=1)
+    imports_of(run, worker, 0, 1)
+    for start in (1, 3, 5):
+        spawn = run.inside(worker, "tool.py", start, start + 2, role="spawn")
+        imports_of(run, run.process("tool.py", start, start + 2, spawn, exit_code=0, cpu_s=2), start, start + 2)
+    finding = explain(run.trace()).findings[0]
+    assert (finding.cause, finding.subject) == ("process_startup", "tool.py")
+    assert "executor" not in finding.advice
+
+
+@pytest.mark.parametrize("module", ["dagster", "pandas"])
+def test_a_run_of_one_step_is_told_only_what_its_author_can_do(module):
+    run = Run(4)
+    _, worker = run.step(0, 4, cpu_s=3)
+    imports_of(run, worker, 0, 3, module)
+    spawn = run.trace().parent(worker)
+    worker.end -= 1_000_000_000
+    run.add("interpreter teardown", 3, 4, spawn, "exit", pid=worker.attributes[names.PID])
+    advice = {finding.cause: finding.advice for finding in explain(run.trace()).findings}
+    assert ("only where it is needed" in advice["slow_imports"]) == (module == "pandas")
+    assert ("there is only one: that saves up to 3.0 s" in advice["slow_imports"]) == (module == "dagster")
+    assert "atexit.register(gc.freeze) in your definitions' module: that saves up to 1.0 s" in advice["slow_exit"]
+
+
 def test_diff_lists_a_change_of_executor():
     changes = diff(chain(), chain(dagster_start_method="forkserver")).changes
     assert [(change.what, change.a, change.b) for change in changes] == [
@@ -116,3 +162,14 @@ def test_a_distant_database_gets_dagsters_advice_only_if_it_is_dagsters(owner):
     assert finding.cause == "db_round_trips"
     assert finding.details.get("closer_database_saves_s") == (2 if owner else None)
     assert ("Dagster's storage" in finding.advice) == bool(owner)
+
+
+def test_a_closer_database_saves_every_trip_of_a_call_but_not_the_servers_work():
+    run, start = Run(6), 0
+    # 20.5 ms away. Some statements open a transaction first, and some are slow on the server.
+    for count, category, length in [(100, "db", 0.0205), (20, "db", 0.0405), (5, "db", 0.2), (20, "db_connect", 0.09)]:
+        for _ in range(count):
+            run.inside(run.run, "call", start, start + length, category, server_address="db", db_owner="dagster")
+            start += length
+    saves = {found.cause: found.details["closer_database_saves_s"] for found in explain(run.trace()).findings}
+    assert saves == pytest.approx({"db_round_trips": 150 * 0.02, "db_connection_churn": 80 * 0.02})

@@ -7,7 +7,7 @@ from statistics import median_low
 
 from jobtrace import conventions as names
 from jobtrace.analysis import queries, words
-from jobtrace.analysis.case import Case, costliest, ranked, spans_of, total
+from jobtrace.analysis.case import Case, costliest, ranked, total
 from jobtrace.analysis.ledger import Entry
 from jobtrace.analysis.results import Finding
 from jobtrace.model import Span
@@ -60,18 +60,17 @@ def _startup(case: Case, finding: Finding, entries: list[Entry]) -> None:
         if (step := _step_of(case, process)) is not None and _is_worker_of(case, process, step)
     }
     ours = [entry for entry in entries if (process := case.process_of(entry.within)) and process.span_id in workers]
-    if total(ours) < total(entries) / 2:
+    # The run's own process starts once whatever the executor, so it has no say in whose problem this is.
+    hosts = {host.span_id for step in steps if (host := case.process_of(step)) is not None}
+    once = [entry for entry in entries if (process := case.process_of(entry.within)) and process.span_id in hosts]
+    if not ours or total(ours) < (total(entries) - total(once)) / 2:
         return
     remedies = []
-    if _setting(case, names.DAGSTER_START_METHOD) in ("spawn", "forkserver"):
+    if (method := _setting(case, names.DAGSTER_START_METHOD)) in ("spawn", "forkserver"):
         seconds, modules = _saved_by_preloading(case, workers)
         if modules and seconds > total(ours) / 10:
             finding.details.update(forkserver_saves_s=round(seconds, 3), preload_modules=modules)
-            remedies.append(
-                "Fork each step from a process that has its imports loaded, with start_method: {forkserver:"
-                f" {{preload_modules: [{', '.join(modules)}]}}}} in the multiprocess executor's config:"
-                f" that saves about {words.duration(seconds)}."
-            )
+            remedies.append(f"{_preloading(method, modules)}: that saves about {words.duration(seconds)}.")
     seconds = _saved_in_process(case, steps, workers)
     if seconds > 0:
         finding.details["in_process_saves_s"] = round(seconds, 3)
@@ -83,6 +82,25 @@ def _startup(case: Case, finding: Finding, entries: list[Entry]) -> None:
         remedies.append("Steps that needn't have a pod each can share the run's, with multiprocess_executor.")
     finding.subject = "a new process for each step"
     finding.advice = " ".join(remedies) or "Merge small ops, so that fewer processes start."
+
+
+def _preloading(start_method: str, modules: list[str]) -> str:
+    if start_method == "forkserver":
+        # What the server has already isn't in the trace, and a new list would replace it.
+        return (
+            f"Each forked step still imports {', '.join(modules)}. Add them to the fork server's preload_modules,"
+            " and keep what it loads now (with no list, your definitions' module)"
+        )
+    return (
+        "Fork each step from a process that has its imports loaded, with start_method: {forkserver:"
+        f" {{preload_modules: [{', '.join(modules)}]}}}} in the multiprocess executor's config"
+    )
+
+
+def _is_step_worker(case: Case, entry: Entry) -> bool:
+    process = case.process_of(entry.within)
+    step = _step_of(case, process) if process is not None else None
+    return process is not None and step is not None and _is_worker_of(case, process, step)
 
 
 def _is_worker_of(case: Case, process: Span, step: Span) -> bool:
@@ -148,11 +166,30 @@ def _saved_in_process(case: Case, steps: list[Span], workers: dict[str, Span]) -
     return elapsed - work - set_up - sum(span.seconds for span in delays)
 
 
+def _imports(case: Case, finding: Finding, entries: list[Entry]) -> None:
+    """A run with too few processes for `process_startup`. It can't do without importing Dagster."""
+    if finding.subject.partition(".")[0] != "dagster":
+        return
+    again = total(entry for entry in entries if _is_step_worker(case, entry))
+    finding.advice = "Each of a run's processes has to import Dagster. Check that the image ships compiled .pyc files."
+    if again:
+        finding.advice += f" With in_process_executor there is only one: that saves up to {words.duration(again)}."
+
+
+def _exit(case: Case, finding: Finding, entries: list[Entry]) -> None:
+    """A worker's last line is Dagster's, so the user has no end of the program to put a call at."""
+    if finding.subject in ("run worker", "step worker"):
+        finding.advice = finding.advice.replace(
+            "Call gc.freeze() at the end, or os._exit() once files are flushed",
+            "Call atexit.register(gc.freeze) in your definitions' module",
+        )
+
+
 def _storage(case: Case, finding: Finding, entries: list[Entry]) -> None:
     own = [entry for entry in entries if entry.span.text(names.DB_OWNER) == names.DAGSTER]
     if total(own) < total(entries) / 2:
         return
-    seconds, calls = total(own), queries.calls(spans_of(own))
+    seconds = total(own)
     if not costliest(own).span.text(names.SERVER_ADDRESS):
         finding.advice = (
             "This is Dagster's SQLite storage. Put DAGSTER_HOME on a fast local disk, log less from ops, or move to"
@@ -163,9 +200,7 @@ def _storage(case: Case, finding: Finding, entries: list[Entry]) -> None:
     trip = queries.round_trip_seconds(statements)
     remedies = []
     if trip > _FAR_S:
-        # A connect is several trips, and the server's own work.
-        trips = calls * max(1, int(seconds / calls / trip)) if finding.cause == "db_connection_churn" else calls
-        saved = min(seconds, trips * (trip - _NEAR_S))
+        saved = min(seconds, _round_trips(own, trip) * (trip - _NEAR_S))
         finding.details["closer_database_saves_s"] = round(saved, 3)
         remedies.append(
             f"Dagster's storage is {words.duration(trip)} away. Move it to the zone where the run is:"
@@ -182,6 +217,18 @@ def _storage(case: Case, finding: Finding, entries: list[Entry]) -> None:
             + (" too." if remedies else f": that saves up to {words.duration(seconds)}.")
         )
     finding.advice = " ".join(remedies)
+
+
+def _round_trips(entries: list[Entry], trip_s: float) -> float:
+    """A connect makes several, and a statement two if it opens a transaction. The rest is the server's work."""
+    spans = {entry.span.span_id: entry.span for entry in entries}
+    trips = 0.0
+    for span_id, seconds in ranked(entries, lambda entry: entry.span.span_id):
+        calls = queries.calls([spans[span_id]])
+        # One trip differs a little from the next.
+        each = max(1, int(seconds / calls / trip_s + 0.1))
+        trips += calls * (each if spans[span_id].category == names.DB_CONNECT else min(each, 2))
+    return trips
 
 
 def _wait(case: Case, finding: Finding, entries: list[Entry]) -> None:
@@ -208,6 +255,8 @@ def _wait(case: Case, finding: Finding, entries: list[Entry]) -> None:
 _REWORDINGS: dict[str, Callable[[Case, Finding, list[Entry]], None]] = {
     "cpu_throttled": _cpu_limit,
     "process_startup": _startup,
+    "slow_imports": _imports,
+    "slow_exit": _exit,
     "db_connection_churn": _storage,
     "db_round_trips": _storage,
     "batch_queue": _wait,
