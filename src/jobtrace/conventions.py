@@ -99,6 +99,7 @@ OOM_KILLED = "jobtrace.oom_killed"
 
 # Processes and threads.
 EXIT_CODE = "process.exit.code"
+EXIT_CODE_UNKNOWN = "jobtrace.process.exit_code_unknown"
 START_METHOD = "jobtrace.spawn.method"
 COLLECTED_LATE = "jobtrace.spawn.collected_late"
 THREAD_ID = "thread.id"

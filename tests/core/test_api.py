@@ -122,6 +122,56 @@ def test_one_span_object_can_be_used_again_and_inside_itself(jobs):
     assert tree(jobs.trace()) == "job.py\n  step !\n  step\n    inner\n  after"
 
 
+def test_one_span_object_can_be_used_in_a_task_that_it_started(jobs):
+    jobs.run("""
+        import asyncio, jobtrace
+        step = jobtrace.span("step")
+
+        async def later():
+            with step:
+                pass
+
+        async def main():
+            with jobtrace.span("main"), step:
+                task = asyncio.create_task(later())
+            await task
+
+        asyncio.run(main())
+    """)
+    assert tree(jobs.trace()) == "job.py\n  main\n    step\n    step"
+
+
+def test_one_run_object_can_be_used_again(jobs):
+    source = "import jobtrace\nrun = jobtrace.run('try', run_id=1)\nfor _ in range(3):\n    with run: pass"
+    jobs.run(source, JOBTRACE_SERVICE=1)
+    assert tree(jobs.trace()) == "try\n  try\n  try"
+
+
+def test_a_run_of_any_name_can_start_children(jobs):
+    source = r"""
+        import jobtrace, os, subprocess
+        jobtrace.install(run_id="caf\xe9", service=True)
+        for name in "caf\xe9", "a\0b", "\ud800", "x" * 200_000:
+            with jobtrace.run(name):
+                subprocess.run("true", env=jobtrace.carrier(), check=True)
+                assert os.system("true") == 0
+    """
+    jobs.run(source, JOBTRACE=None, LC_ALL="C", PYTHONCOERCECLOCALE=0, PYTHONUTF8=0)
+    assert [tree(trace).splitlines()[1:] for trace in jobs.traces()] == [["  true"] * 2] * 4
+
+
+def test_install_as_the_initializer_of_a_forked_worker(every):
+    source = """
+        import jobtrace, multiprocessing
+        pool = multiprocessing.get_context("fork").Pool(1, jobtrace.install)
+        pool.apply(abs, [1])
+        pool.close()
+        pool.join()
+    """
+    every.run(source, JOBTRACE=None)
+    assert every.trace().status == "ok"
+
+
 def test_install_patches_what_is_loaded_and_reaches_children(every):
     every.run(
         """

@@ -72,7 +72,7 @@ def test_a_program_that_imports_nothing_still_passes_the_context_on(every, child
 def test_a_child_in_another_language_has_its_exit_code_and_cpu_time(every):
     every.run("""
         import os, subprocess
-        subprocess.run(["awk", "BEGIN { for (i = 0; i < 1000000; i++) n += i; exit 3 }"])
+        subprocess.run(["awk", "BEGIN { for (i = 0; i < 3000000; i++) n += i; exit 3 }"])
         os.system("false")
         subprocess.run(["sh", "-c", "kill -TERM $$"])
     """)
@@ -155,7 +155,7 @@ def test_a_preexec_function_can_still_change_the_environment(every):
 
 def test_only_a_child_that_nobody_was_waiting_for_is_marked_as_collected_late(every):
     every.run("""
-        import asyncio, os, subprocess
+        import asyncio, os, subprocess, time
 
         async def in_asyncio():
             await (await asyncio.create_subprocess_exec("sleep", "0.1")).wait()
@@ -167,8 +167,10 @@ def test_only_a_child_that_nobody_was_waiting_for_is_marked_as_collected_late(ev
         once_it_has_gone(subprocess.Popen(["sleep", "0.1"]))
         subprocess.run(["sleep", "0.1"], capture_output=True)
         asyncio.run(in_asyncio())
-        child = subprocess.Popen(["sleep", "0.3"])
+        child = subprocess.Popen(["sleep", "200"])
         child.poll()
+        time.sleep(0.1)
+        child.kill()
         once_it_has_gone(child)
     """)
     assert [span.flag(names.COLLECTED_LATE) for span in named(every.trace(), "sleep")] == [True, False, False, False]

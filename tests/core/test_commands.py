@@ -25,6 +25,10 @@ from tests.support.readable import SECRET, check_command, check_words
         ("sh -c 'A=\"X X\" psql'", "sh", "sh -c ?"),
         ("sh -c 'cd /srv && ./load --all'", "load", "sh -c ./load --all"),
         ("'python job.py --url=https://u:X@h/db'", "job.py", "python job.py --url=?"),
+        ("python 'job.py --token X'", "job.py", "python job.py"),
+        ("python3.13t -m 'tool --token X'", "tool", "python3.13t -m tool"),
+        ("python-vault X", "python-vault", "python-vault ?"),
+        ("sh -c 'export TOKEN=X; load'", "load", "sh -c load"),
         ("env TOKEN=X run", "env", "env ? ?"),
     ],
 )
@@ -45,6 +49,7 @@ def test_planted_secrets_reach_no_byte_on_disk(jobs):
         subprocess.run(["true", secret, f"--token={secret}", f"-p{secret}", f"postgres://u:{secret}@h/db"])
         subprocess.run(f"PASSWORD={secret} true '{secret}' {secret}", shell=True)
         subprocess.run([sys.executable, "-c", f"raise ValueError('{secret}')"], env={"KEY": secret})
+        subprocess.run([sys.executable, f"missing.py --token {secret}"])
         os.system(f"echo {secret}")
         threading.Thread(target=functools.partial(fail, secret), name=secret).start()
         concurrent.futures.ProcessPoolExecutor(1).submit(fail, secret).exception()

@@ -54,13 +54,41 @@ def test_spans_survive(every, ending, code, process_failed):
         ("import sys\ntry: sys.exit(3)\nexcept SystemExit: pass", 0, 0),
         ("import json, sys\ntry: 1 / 0\nexcept Exception as error: sys.last_value = error", 0, 0),
         ("import json; exit(3)", 3, 3),
-        ("import json; raise SystemExit", 0, None),
+        ("import json; raise SystemExit", 0, 0),
+        ("import json; raise SystemExit(3)", 3, 3),
+        ("import json\nwith open(__file__): raise SystemExit('why')", 1, 1),
+        ("import sys\ntry: sys.exit(3)\nexcept SystemExit: pass\nraise SystemExit()", 0, 0),
+        ("import atexit, sys; atexit.register(sys.exit, 0); sys.exit(3)", 3, 3),
+        ("import sys, threading; threading.Timer(0.01, sys.exit, [3]).start(); sys.exit(0)", 0, 0),
+        ("import concurrent.futures as f, sys; f.ThreadPoolExecutor().submit(sys.exit, 3).result()", 3, 3),
     ],
 )
 def test_the_exit_code_is_recorded(every, ending, code, recorded):
     every.run(ending, code=code)
     trace = every.trace()
     assert (trace.root.attributes.get(names.EXIT_CODE), trace.status) == (recorded, "error" if code else "ok")
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [
+        ("raise SystemExit(3)", 3),
+        ("import json; raise SystemExit(len('abc'))", 3),
+        ("import json; raise SystemExit(3 if json else 0)", 3),
+        ("import sys, threading; threading.Thread(target=sys.exit, args=[3]).start(); exec('raise SystemExit')", 0),
+    ],
+)
+def test_an_exit_code_that_cannot_be_seen_is_said_to_be_unknown(every, ending, code):
+    every.run(ending, code=code)
+    [trace] = every.traces()
+    assert names.EXIT_CODE not in trace.root.attributes
+    assert [note.partition(",")[0] for note in trace.notes] == ["the exit code of job.py is unknown"]
+
+
+def test_a_parent_sees_the_exit_code_that_its_child_cannot(jobs):
+    jobs.run("import os; os.system('python -c \"import json; raise SystemExit(1 + len([json]))\"')")
+    spawn, child = named(jobs.trace(), "python -c")
+    assert (spawn.attributes[names.EXIT_CODE], child.flag(names.EXIT_CODE_UNKNOWN)) == (2, True)
 
 
 def test_an_exec_into_python_continues_the_run(every):

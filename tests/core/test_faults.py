@@ -65,6 +65,38 @@ def test_a_folder_deleted_under_the_job(jobs):
     assert "python -c" in tree(jobs.traces()[0])
 
 
+def test_the_one_line_never_goes_into_a_file_that_has_the_number_of_a_closed_stderr(jobs):
+    source = """
+        import jobtrace, os, shutil
+        with open("data", "w") as file, jobtrace.run("doomed"):
+            print(file.fileno())
+            shutil.rmtree(os.environ["JOBTRACE_DIR"])
+    """
+    assert jobs.command("sh", "-c", '"$@" 2>&-', "sh", jobs.python, jobs.write("job.py", source)).stdout == "2\n"
+    assert (jobs.folder / "data").read_text() == ""
+
+
+def test_an_interrupt_just_after_a_write_damages_no_record(jobs):
+    jobs.run("""
+        import jobtrace, os
+        span, write = jobtrace.span, os.write
+
+        def interrupted(fd, data):
+            os.write = write
+            write(fd, data)
+            raise KeyboardInterrupt
+
+        try:
+            with span("interrupted"):
+                os.write = interrupted
+        except KeyboardInterrupt:
+            for number in range(300):
+                with span(f"call {number}"):
+                    pass
+    """)
+    assert sum(span.name.startswith("call") for span in jobs.trace().spans) == 300
+
+
 def test_a_runs_folder_that_another_user_owns(jobs):
     needs.root("to give a folder away")
     planted = jobs.journals.path / TRACE_ID

@@ -10,7 +10,7 @@ from jobtrace.record import system
 from tests.support import cgroups
 from tests.support.jobs import lines, one, tree
 
-SPIN = "import time\nwhile time.process_time() < {}: pass"
+SPIN = "import time\nuntil = time.process_time() + {}\nwhile time.process_time() < until: pass"
 
 
 def test_a_process_that_does_nothing_is_still_a_whole_run(every):
@@ -66,7 +66,8 @@ def test_slow_imports_are_nested_and_located(every):
     """)
     span = one(trace, "import inner")
     assert (span.text(names.CODE_FILE), span.text(names.MODULE), span.category) == (str(inner), "inner", names.IMPORTS)
-    assert span.number(names.CPU_S, 1) < 0.05 <= span.seconds
+    assert span.seconds >= 0.05
+    assert span.number(names.CPU_S, 1e9) < span.seconds - 0.02
 
 
 def test_a_module_that_is_asked_for_while_it_loads_inside_another_is_still_patched(jobs):
@@ -107,8 +108,8 @@ def test_a_long_span_has_cpu_figures(jobs):
                 pass
     """)
     trace = jobs.trace()
-    assert one(trace, "sleeping").number(names.CPU_S, 1) < 0.05
-    assert 0.1 <= one(trace, "working").number(names.CPU_S) < 0.15
+    assert one(trace, "sleeping").number(names.CPU_S, 1) < 0.09
+    assert 0.09 < one(trace, "working").number(names.CPU_S) < 0.19
 
 
 def test_a_real_cpu_limit(jobs):

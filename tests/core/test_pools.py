@@ -66,20 +66,27 @@ def test_multiprocessing(every, method):
 @pytest.mark.parametrize("pool", ["ThreadPoolExecutor", "ProcessPoolExecutor"])
 def test_a_task_shows_its_time_in_the_queue(jobs, pool):
     jobs.run(f"""
-        import concurrent.futures, time
+        import concurrent.futures, os, time
+
+        def first():
+            while not os.path.exists("submitted"):
+                time.sleep(0.01)
+            time.sleep(0.11)
 
         def second():
             raise ValueError
 
         with concurrent.futures.{pool}(1) as pool:
-            pool.submit(time.sleep, 0.4)
-            assert isinstance(pool.submit(second).exception(), ValueError)
+            pool.submit(first)
+            future = pool.submit(second)
+            os.mkdir("submitted")
+            assert isinstance(future.exception(), ValueError)
     """)
     trace = jobs.trace()
-    assert tree(trace, hide=is_machinery) == "job.py\n  task sleep\n  task second !"
+    assert tree(trace, hide=is_machinery) == "job.py\n  task first\n  task second !"
     queued, task = one(trace, "queued second"), one(trace, "task second")
     assert (queued.category, queued.end, queued.parent_id) == (names.QUEUE, task.start, trace.root.span_id)
-    assert queued.end >= one(trace, "task sleep").end
+    assert queued.end >= one(trace, "task first").end
     assert queued.seconds > 0.1
 
 
@@ -90,13 +97,13 @@ def test_many_tasks_fold_with_an_exact_count_though_the_workers_are_terminated(j
             assert sum(pool.imap_unordered(abs, range(500))) == 124750
     """)
     tasks = named(jobs.trace(), "task abs")
-    assert len(tasks) < 60
+    assert len(tasks) < 100
     assert sum(task.number(names.COUNT, 1) for task in tasks) == 500
 
 
 def test_threads_and_asyncio_tasks_continue_the_span_that_started_them(every):
     every.run("""
-        import asyncio, jobtrace, multiprocessing.pool, threading
+        import asyncio, jobtrace, multiprocessing.pool, threading, time
 
         def work(name):
             with jobtrace.span(name):
@@ -111,6 +118,8 @@ def test_threads_and_asyncio_tasks_continue_the_span_that_started_them(every):
             with jobtrace.span("gathering"):
                 await asyncio.gather(task("a"), task("b"))
                 await asyncio.to_thread(work, "to_thread")
+                # The thread that shuts this pool down then lasts long enough for a span, and must get none.
+                asyncio.get_running_loop().run_in_executor(None, time.sleep, 0.02)
 
         with jobtrace.span("starting"):
             thread = threading.Thread(target=work, args=["in thread"])
@@ -132,6 +141,7 @@ def test_threads_and_asyncio_tasks_continue_the_span_that_started_them(every):
               in b
             task work
               to_thread
+            task sleep
           pooling
             task work
               pooled

@@ -8,17 +8,10 @@ import pytest
 
 from jobtrace import conventions as names
 from tests.support import needs
+from tests.support.comparing import same
 from tests.support.envs import jobtrace_alone, python_with
 from tests.support.jobs import lines, named, one, tree
 from tests.support.namespaces import in_namespaces
-
-
-def same(jobs, source, *wrapper, **env):
-    """Run `source` without tracing and with it, check that nothing differs, and return the output."""
-    argv = [*wrapper, jobs.python, jobs.write("job.py", source)]
-    off, on = (jobs.command(*argv, code=None, JOBTRACE=switch, **env) for switch in (None, 1))
-    assert (on.returncode, on.stdout, on.stderr) == (off.returncode, off.stdout, off.stderr)
-    return on.stdout + on.stderr
 
 
 @pytest.fixture(scope="module")
@@ -293,7 +286,7 @@ def test_an_exception_from_a_signal_handler_always_reaches_the_job(jobs):
                 pass
     """
     assert same(jobs, source, _JOBTRACE_STRICT=None) == ""
-    assert jobs.traces()[0].status == "ok"
+    assert one(jobs.traces()[0], "job.py").attributes[names.EXIT_CODE] == 0
 
 
 def test_a_program_out_of_descriptors_or_stack(jobs):

@@ -6,7 +6,7 @@ import sys
 from jobtrace.integrations import spawns
 from jobtrace.integrations.spawns import Spawn, unreaped
 from jobtrace.record import process, system
-from jobtrace.record.runtime import guarded, now, runtime
+from jobtrace.record.runtime import guarded, is_own, now, runtime
 from jobtrace.record.spans import Current, current_span, per_thread
 
 TYPE_CHECKING = False
@@ -98,7 +98,7 @@ def _call(function: "Original", args: "Any", kwargs: "Any") -> "Any":
 def _call_as_caller(function: "Original", args: "Any", kwargs: "Any") -> "Any":
     """Call from a frame that has the file, line and module of the job's own call, where a warning should point."""
     frame = sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("jobtrace."):
+    while frame.f_back is not None and is_own(frame):
         frame = frame.f_back
     # The call is on the line after the `def`.
     code = _call.__code__.replace(co_filename=frame.f_code.co_filename, co_firstlineno=max(frame.f_lineno - 1, 0))
@@ -127,6 +127,11 @@ def _exec(path: "Any", argv: "Any", asked: "Any") -> "Any":
     environ = _hand_over(asked)
     try:
         return _posix.execve(path, argv, environ or (os.environ if asked is None else asked))
+    except OSError as error:
+        if asked is None:
+            # execv's errors name no file.
+            del error.filename
+        raise
     finally:
         for journal in runtime.journals:
             journal.record("resume", now())

@@ -3,7 +3,8 @@
 import atexit
 import sys
 
-from jobtrace.record import process
+from jobtrace.record import ending, process
+from jobtrace.record.spans import per_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +34,9 @@ def builtin_exit(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any
 
 
 def _note(status: object) -> None:
-    process.life.requested_exit = int(status) & 0xFF if isinstance(status, int) else int(status is not None)
+    # Once the main program has ended, as in an exit handler, it changes nothing.
+    if process.life.exit is None:
+        process.life.requested_exits[per_thread.state.ident] = ending.code_of(status)
 
 
 def register(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":

@@ -144,8 +144,7 @@ def _deferred(module: str, hook: str) -> "Callable[..., Any]":
 
     def call(original: "Callable[..., Any]", /, *args: "Any", **kwargs: "Any") -> "Any":
         nonlocal wrapper
-        # A plain success is nothing to wake for.
-        if runtime.dormant and not (hook == "sys_exit" and args in ((), (0,), (None,))):
+        if runtime.dormant:
             opening.wake()
         if runtime.settings is None or runtime.dormant:
             return original(*args, **kwargs)

@@ -2,7 +2,7 @@
 
 from jobtrace import conventions as names
 from jobtrace.integrations import spawns
-from jobtrace.integrations.threads import function_name
+from jobtrace.integrations.threads import function_name, work_of
 from jobtrace.record import patching, process, runs
 from jobtrace.record.imports import when_imported
 from jobtrace.record.runtime import guarded, runtime
@@ -35,7 +35,7 @@ def _attach_spawn(spawn: "ModuleType") -> None:
 
 @guarded
 def _begin_spawn(child: "Any") -> spawns.Spawn:
-    target = getattr(child, "_target", None) or type(child)
+    target = work_of(child)
     method = getattr(child, "_start_method", None) or "multiprocessing"
     is_worker = getattr(target, "__module__", "") in _WORKER_MODULES
     name = "pool worker" if is_worker else f"process {function_name(target)}"

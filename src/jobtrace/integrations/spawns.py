@@ -6,7 +6,7 @@ import sys
 from jobtrace import conventions as names
 from jobtrace import integrations
 from jobtrace.record import commands, opening, process, programs, runs
-from jobtrace.record.runtime import guarded, now, runtime
+from jobtrace.record.runtime import guarded, now, reraise_if_the_jobs, runtime
 from jobtrace.record.spans import Span, current_span
 
 TYPE_CHECKING = False
@@ -115,7 +115,8 @@ def _last_record(path: str) -> list[str] | None:
         with open(path, "rb", buffering=0) as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 200))
             return file.read().decode("ascii", "replace").removesuffix("]\n").rpartition("\n")[2].split(",")
-    except OSError:
+    except OSError as error:
+        reraise_if_the_jobs(error)
         return None
 
 
@@ -127,8 +128,8 @@ def _record_death(path: str, moment: int) -> None:
             os.write(fd, b"%d\n" % moment)
         finally:
             os.close(fd)
-    except OSError:
-        pass
+    except OSError as error:
+        reraise_if_the_jobs(error)
 
 
 def note_watched(pid: int) -> None:

@@ -24,6 +24,9 @@ def attach(module: "ModuleType") -> None:
 
 
 def _attach_popen(subprocess: "ModuleType") -> None:
+    if not hasattr(subprocess, "Popen"):
+        # A lazy loader is in the middle of running it, and won't say when it has finished.
+        return
     # A subprocess module loaded before jobtrace holds the unpatched function under its own name.
     if type(getattr(subprocess, "_fork_exec", None)) is type(len):
         patching.wrap(subprocess, "_fork_exec", _fork_exec)

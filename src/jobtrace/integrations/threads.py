@@ -4,7 +4,8 @@ import sys
 
 from jobtrace import conventions as names
 from jobtrace.record import patching, process
-from jobtrace.record.spans import Span, current_span
+from jobtrace.record.runtime import guarded
+from jobtrace.record.spans import Span, current_span, per_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
 _WORTH_A_SPAN_NS = 5_000_000
 # Their threads only move other people's work about. Each task brings its own context.
 _POOL_MODULES = ("concurrent.futures.", "multiprocessing.", "joblib.externals.loky.", "asyncio.unix_events")
+_CLOSES_ASYNCIOS_POOL = "BaseEventLoop._do_shutdown"
 
-# Kept outside the Thread objects, which programs copy and inspect.
-_starters: dict[int, Span] = {}
+# Each new thread's parent and name. Kept outside the Thread objects, which programs copy and inspect.
+_starters: dict[int, tuple[Span, str]] = {}
 
 
 def attach(module: "ModuleType") -> None:
@@ -27,15 +29,24 @@ def attach(module: "ModuleType") -> None:
     patching.wrap(module, "_make_invoke_excepthook", _make_exception_reporter)
 
 
-def _work_of(thread: "Any") -> "Any":
-    return getattr(thread, "_target", None) or type(thread)
+def work_of(runner: object) -> "Any":
+    """What a thread or a process runs. A subclass may keep anything in `_target`, even what has no truth value."""
+    target = vars(runner).get("_target")
+    return target if callable(target) else type(runner)
+
+
+@guarded
+def _note_starter(thread: object, parent: Span) -> None:
+    work = work_of(thread)
+    name = function_name(work)
+    if name != _CLOSES_ASYNCIOS_POOL and not str(getattr(work, "__module__", "")).startswith(_POOL_MODULES):
+        parent.written_id()
+        _starters[id(thread)] = parent, f"thread {name}"
 
 
 def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kwargs: "Any") -> None:
-    parent = current_span()
-    if parent is not None and not str(getattr(_work_of(thread), "__module__", "")).startswith(_POOL_MODULES):
-        parent.written_id()
-        _starters[id(thread)] = parent
+    if (parent := current_span()) is not None:
+        _note_starter(thread, parent)
     try:
         original(thread, *args, **kwargs)
     except BaseException:
@@ -44,10 +55,9 @@ def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kw
 
 
 def _run(original: "Callable[..., None]", thread: "Any", /) -> None:
-    parent = _starters.pop(id(thread), None)
+    parent, name = _starters.pop(id(thread), (None, ""))
     if parent is None:
         return original(thread)
-    name = f"thread {function_name(_work_of(thread))}"
     if parent.name == name and parent.parent is not None:
         # A timer that starts the next one would make a chain without end.
         parent = parent.parent
@@ -65,6 +75,9 @@ def _make_exception_reporter(original: "Callable[[], Any]", /) -> "Callable[[Any
         span, error = current_span(), sys.exc_info()[1]
         if span is not None and span.attributes.get(names.ROLE) == names.THREAD and isinstance(error, Exception):
             span.fail(error)
+        if isinstance(error, SystemExit):
+            # It ended this thread, not the process.
+            process.life.requested_exits.pop(per_thread.state.ident, None)
         report(thread)
 
     return invoke_excepthook

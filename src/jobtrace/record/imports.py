@@ -50,7 +50,10 @@ def when_imported(name: str, callback: "Callable[[ModuleType], object]") -> None
 
     callbacks.setdefault(name, []).append(once)
     module = sys.modules.get(name)
-    if module is not None and not getattr(getattr(module, "__spec__", None), "_initializing", False):
+    # LazyLoader's modules load when they are asked for anything.
+    if module is None or type(module).__name__ == "_LazyModule":
+        return
+    if not getattr(getattr(module, "__spec__", None), "_initializing", False):
         guarded(once)(module)
 
 

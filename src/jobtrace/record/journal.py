@@ -216,6 +216,8 @@ class Journal:
                     from jobtrace.record import mapped
 
                     is_safe = mapped.is_safe(self.path)
+                    # An exception from a signal handler may have come between a write and its counting.
+                    self.size = os.fstat(self.descriptor()).st_size
                 except (ImportError, OSError) as error:
                     # The job may be out of descriptors, or the folder gone.
                     if isinstance(error, OSError):

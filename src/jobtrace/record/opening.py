@@ -35,6 +35,7 @@ _WAKING_MODULES = (
     "record.green",
     "record.spans",
     "record.runs",
+    "record.ending",
     "record.process",
     "record.imports",
     "integrations.exits",
@@ -276,7 +277,8 @@ def _at_exit() -> None:
     settings = runtime.settings
     if settings is None:
         return
-    if hasattr(sys, "last_value") or settings.owns_shipper:
+    # A script keeps its __file__ only if SystemExit ended it.
+    if hasattr(sys, "last_value") or settings.owns_shipper or hasattr(sys.modules.get("__main__"), "__file__"):
         wake()
     if not runtime.dormant:
         sys.modules["jobtrace.record.process"].at_exit()

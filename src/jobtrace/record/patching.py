@@ -2,6 +2,8 @@
 
 import os
 
+from jobtrace.record.runtime import is_own
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -64,13 +66,9 @@ def hide_own_frames(error: BaseException) -> None:
     if first is None or "_JOBTRACE_STRICT" in os.environ:
         return
     rest: TracebackType | None = first
-    while rest is not None and (rest is first or _is_own(rest)):
+    while rest is not None and (rest is first or is_own(rest.tb_frame)):
         rest = rest.tb_next
     error.__traceback__ = first.tb_next = rest
-
-
-def _is_own(traceback: "TracebackType") -> bool:
-    return str(traceback.tb_frame.f_globals.get("__name__")).startswith("jobtrace.")
 
 
 def replace(owner: object, name: str, replacement: object) -> None:

@@ -5,7 +5,7 @@ import sys
 from time import monotonic_ns, time_ns
 
 from jobtrace import conventions as names
-from jobtrace.record import opening, runs
+from jobtrace.record import ending, opening, runs
 from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.spans import Current, Span, ThreadState, active_span, current_span, per_thread
 
@@ -23,9 +23,9 @@ class Life:
     def __init__(self) -> None:
         self.pid = os.getpid()
         self.exit: Span | None = None
-        # The outermost frame of the main program, and the last code given to sys.exit().
+        # The outermost frame of the main program, and the last code that each thread gave to sys.exit().
         self.main_frame: FrameType | None = None
-        self.requested_exit: int | None = None
+        self.requested_exits: dict[int, int] = {}
         # What a child created by the coming fork should call itself, and whether it will exec at once.
         self.child_name = ""
         self.child_attributes: dict[str, object] = {}
@@ -35,7 +35,6 @@ class Life:
 life = Life()
 # Integrations' last words, run before the process's span ends. They get the seconds that they may take.
 before_finish: "list[Callable[[float], object]]" = []
-_handles_forks = False
 
 
 def start(settings: "Settings", at_startup: bool) -> None:
@@ -50,10 +49,6 @@ def start(settings: "Settings", at_startup: bool) -> None:
 
 def take_over() -> None:
     """Make a `Span` of the process's span, which `opening` has begun."""
-    global _handles_forks
-    if not _handles_forks:
-        _handles_forks = True
-        os.register_at_fork(after_in_child=_after_fork)
     note_main_frame()
     opened = runtime.process
     if opened is not None and opened.pid == os.getpid():
@@ -71,10 +66,15 @@ def begin(name: str, attributes: dict[str, object], context: "Mapping[str, str]"
     start_sampler()
 
 
-def note_main_frame() -> None:
+def _outermost_frame() -> "FrameType":
     frame = sys._getframe()
     while frame.f_back is not None:
         frame = frame.f_back
+    return frame
+
+
+def note_main_frame() -> None:
+    frame = _outermost_frame()
     if frame.f_globals.get("__name__") in ("__main__", "runpy"):
         life.main_frame = frame
 
@@ -116,34 +116,38 @@ def begin_exit() -> None:
 
 
 def at_exit() -> None:
-    error = getattr(sys, "last_value", None)
+    error, base = getattr(sys, "last_value", None), runtime.base
     if isinstance(error, BaseException) and _escaped_main_program(error):
-        if runtime.base is not None:
-            runtime.base.fail(error)
+        if base is not None:
+            base.fail(error)
         finish(-2 if isinstance(error, KeyboardInterrupt) else 1)
-    else:
-        finish(_exit_code())
+        return
+    code = _exit_code()
+    # multiprocessing runs a child's exit handlers itself, with the main program still on the stack.
+    has_left = ending.script_was_cut_short() if life.main_frame is None else life.main_frame is not _outermost_frame()
+    if code is None and has_left and base is not None:
+        base.set(names.EXIT_CODE_UNKNOWN, True)
+    finish(code)
 
 
 def _escaped_main_program(error: BaseException) -> bool:
     """Test runners and prompts also leave exceptions in sys.last_value."""
     traceback = error.__traceback__
-    if hasattr(sys, "ps1") or (life.requested_exit is not None and traceback is None):
+    if hasattr(sys, "ps1") or (life.requested_exits and traceback is None):
         return False
-    return traceback is None or (traceback.tb_frame.f_back is None and not _returned(traceback.tb_frame))
+    return traceback is None or (traceback.tb_frame.f_back is None and not ending.has_returned(traceback.tb_frame))
 
 
-def _returned(frame: "FrameType") -> bool:
-    # RETURN_VALUE, and RETURN_CONST where it exists.
-    returns = {(3, 10): (83,), (3, 11): (83,), (3, 12): (83, 121), (3, 13): (36, 103)}.get(sys.version_info[:2], (35,))
-    return frame.f_code.co_code[frame.f_lasti] in returns
-
-
+@guarded
 def _exit_code() -> int | None:
-    """Python keeps the code from exit handlers, so it is unknown after a bare `raise SystemExit`."""
-    if life.main_frame is not None and _returned(life.main_frame):
+    frame, requests = life.main_frame, life.requested_exits
+    if frame is not None and ending.has_returned(frame):
         return 0
-    return life.requested_exit
+    if frame is not None and ending.has_raised(frame):
+        # Any earlier sys.exit() was caught.
+        return ending.literal_code(frame)
+    # A future hands another thread's request on to the main one.
+    return requests.get(per_thread.state.ident, next(iter(requests.copy().values()), None))
 
 
 def set_exit_code(span: Span, code: int) -> None:
@@ -219,3 +223,7 @@ def _after_fork() -> None:
     if context and not before.child_will_exec:
         settings.service = False
         begin(before.child_name or "fork", before.child_attributes, context, "")
+
+
+# Even while tracing is off: a forked child may be the first to call install().
+os.register_at_fork(after_in_child=_after_fork)

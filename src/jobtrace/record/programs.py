@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _MAX_WORD_LENGTH = 1024
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 # Shell commands that only prepare for the one after them.
-_PREAMBLES = ("cd", "set", "source", ".")
+_PREAMBLES = ("cd", "export", "set", "source", ".", "ulimit", "umask")
 _SEPARATORS = ("&&", ";")
 _PATH_CHARACTERS = WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./+~"
 
@@ -25,7 +25,7 @@ def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
     if argv[0].strip(_PATH_CHARACTERS) and not os.path.isfile(argv[0]):
         # A whole command line, given where a program was expected.
         return describe_shell(argv[0])
-    if program.startswith(("python", "pypy")):
+    if program.lower().rstrip("0123456789.dmtw") in ("python", "pypy"):
         return describe_python(argv)
     if program in _SHELLS and len(argv) > 2 and argv[1] in ("-c", "-ec", "-lc"):
         name, words = describe_shell(argv[2])

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
     from jobtrace.record.journal import Journal
 
+# Linux takes 128 KiB, and a character may need four bytes.
+_MAX_VARIABLE = 30_000
+
 
 def traceparent(span: Span) -> str:
     return f"00-{span.journal.trace_id}-{span.written_id()}-01"
@@ -25,7 +28,7 @@ def context_of(span: Span | None) -> dict[str, str]:
     """The variables that make `span` another process's parent. It never folds afterwards."""
     if span is None or not hasattr(span, "journal"):
         return {}
-    return {**span.journal.carried, "TRACEPARENT": traceparent(span)}
+    return {**_fit_for_environment(span.journal.carried), "TRACEPARENT": traceparent(span)}
 
 
 def settings_for_children() -> dict[str, str]:
@@ -33,7 +36,20 @@ def settings_for_children() -> dict[str, str]:
     settings = runtime.settings
     if settings is None:
         return {}
-    return {**settings.for_children, "_JOBTRACE_WARNED": "1"} if runtime.warned else dict(settings.for_children)
+    variables = _fit_for_environment(settings.for_children)
+    return {**variables, "_JOBTRACE_WARNED": "1"} if runtime.warned else variables
+
+
+def _fit_for_environment(variables: dict[str, str]) -> dict[str, str]:
+    """A run's name or id can be any text, and a value that the system refuses would stop a child from starting."""
+    fitted = {}
+    for name, value in variables.items():
+        fitted[name] = text = value[:_MAX_VARIABLE].replace("\0", " ")
+        try:
+            os.fsencode(text)
+        except UnicodeEncodeError:
+            fitted[name] = text.encode("ascii", "replace").decode()
+    return fitted
 
 
 def begin_in_context(span: Span, context: "Mapping[str, str]", run_id: str, start: int = 0) -> Span:
@@ -68,7 +84,7 @@ class Run(Span):
             if not journal.mark("root"):
                 # The run id has been used before. Its root can't be written twice, so this attempt goes under it.
                 root_id, parent_id = f"{journal.next_id():x}", root_id
-                del self.attributes[names.ROOT]
+                self.attributes.pop(names.ROOT, None)
         self._throttling = host().cgroup.throttling()
         self.begin_as(journal, root_id, parent_id, start)
         origin = parent or current_span()

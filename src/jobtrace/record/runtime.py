@@ -1,11 +1,13 @@
 """The recorder's process-wide state, and the guard that keeps its faults away from the job."""
 
 import os
+import sys
 from time import monotonic_ns, time_ns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import FrameType
     from typing import ParamSpec, TypeVar
 
     from jobtrace.record.journal import Journal
@@ -43,9 +45,14 @@ def now() -> int:
     return monotonic_ns() + runtime.epoch
 
 
+def is_own(frame: "FrameType") -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("jobtrace.")
+
+
 def warn(message: str) -> None:
     """Print the one line that jobtrace allows itself."""
-    if runtime.warned:
+    # In a process that started without stderr, its number may be one of the job's files.
+    if runtime.warned or sys.__stderr__ is None:
         return
     runtime.warned = True
     printable = "".join(char if char.isprintable() else " " for char in message)
@@ -96,6 +103,12 @@ def _raised_by_signal_handler(error: Exception) -> bool:
 
     handlers = {getattr(_signal.getsignal(number), "__code__", None) for number in _signal.valid_signals()}
     traceback = error.__traceback__
-    while traceback is not None and traceback.tb_frame.f_code not in handlers:
-        traceback = traceback.tb_next
-    return traceback is not None
+    while traceback is not None:
+        frame, traceback = traceback.tb_frame, traceback.tb_next
+        if frame.f_code in handlers:
+            return True
+        # One that is a partial, or has already put the old handler back, is known by having been given a frame.
+        for value in () if is_own(frame) else list(frame.f_locals.values()):
+            if type(value[-1] if type(value) is tuple and value else value) is type(frame):
+                return True
+    return False

@@ -8,7 +8,7 @@ from jobtrace import conventions as names
 from jobtrace.record.folds import Fold
 from jobtrace.record.green import native
 from jobtrace.record.journal import FULL_BYTES, encode_attributes, quote
-from jobtrace.record.runtime import now, runtime
+from jobtrace.record.runtime import is_own, now, runtime
 from jobtrace.record.system import cpu_figures, thread_wait
 
 TYPE_CHECKING = False
@@ -313,15 +313,23 @@ class Span:
         traceback = error.__traceback__
         while traceback is not None and traceback.tb_next is not None:
             traceback = traceback.tb_next
-        if traceback is not None and not traceback.tb_frame.f_globals.get("__name__", "").startswith("jobtrace."):
+        if traceback is not None and not is_own(traceback.tb_frame):
             self.error += f" at {traceback.tb_frame.f_code.co_filename}:{traceback.tb_lineno}"
+
+    def _begin_again(self) -> None:
+        """A program may keep one span object and use it many times, even in a task that an earlier use started."""
+        self.id, self.error, self.fold, self._late = "", None, None, None
+        ancestor = active_span.get()
+        while ancestor is not None and ancestor is not self:
+            ancestor = ancestor.parent
+        self.begin(ancestor and self.parent)
 
     def __enter__(self) -> "Self":
         if not self.recording:
             if self.start:
-                # A program may keep one span object and use it many times.
-                self.id, self.error, self.fold, self._late = "", None, None, None
-            self.begin()
+                self._begin_again()
+            else:
+                self.begin()
             if not self.recording:
                 return self
         elif self._token is not None:
@@ -345,8 +353,8 @@ class Span:
         self._token = None
         try:
             active_span.reset(token)
-        except ValueError:
-            # A generator was closed from another context than the one it ran in.
+        except (ValueError, RuntimeError):
+            # A generator was closed from another context than the one it ran in, or threads share this object.
             pass
         outer, self._outer = self._outer, None
         self.thread.span = outer if outer is not None and outer.recording else None

@@ -4,11 +4,18 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from jobtrace import conventions as names
 from jobtrace import ids
 from jobtrace.model import JobtraceError, Span, Trace
 from jobtrace.record.retention import is_run_folder
 from jobtrace.record.settings import choose_folder
 from jobtrace.store.journal import JournalReader
+
+
+def unknown_endings(trace: Trace) -> list[Span]:
+    """The processes whose exit code neither they nor a parent could see."""
+    parents = ((span, trace.parent(span)) for span in trace.spans if span.flag(names.EXIT_CODE_UNKNOWN))
+    return [span for span, parent in parents if parent is None or names.EXIT_CODE not in parent.attributes]
 
 
 class JournalFolder:
@@ -71,7 +78,13 @@ class JournalFolder:
         spans = list(self._spans(trace_id, notes))
         if not spans:
             raise JobtraceError(notes[0] if notes else f"the run in {self.path / trace_id} has no spans")
-        return Trace(spans, notes)
+        trace = Trace(spans, notes)
+        if unknown := unknown_endings(trace):
+            trace.notes.append(
+                f"the exit code of {unknown[0].name} is unknown, so it may have failed: it left by `raise SystemExit`; "
+                "sys.exit() and `jobtrace run` show the code"
+            )
+        return trace
 
     def _spans(self, trace_id: str, notes: list[str]) -> Iterator[Span]:
         for path in self.journals(trace_id):
