@@ -56,6 +56,19 @@ def test_span_as_a_block_and_a_decorator(jobs):
     """)
 
 
+def test_span_above_staticmethod_and_classmethod(jobs):
+    result = jobs.run("""
+        import jobtrace
+
+        class Loader:
+            static = jobtrace.span("static")(staticmethod(lambda number: number))
+            of_class = jobtrace.span("of class")(classmethod(lambda cls: cls.__name__))
+
+        print(Loader().static(1), Loader().of_class())
+    """)
+    assert (result.stdout, tree(jobs.trace())) == ("1 Loader\n", "job.py\n  static\n  of class")
+
+
 def test_everything_does_nothing_when_tracing_is_off(jobs):
     source = (
         EVERY_FORM

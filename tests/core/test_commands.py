@@ -27,6 +27,8 @@ from tests.support.readable import SECRET, check_command, check_words
         ("'python job.py --url=https://u:X@h/db'", "job.py", "python job.py --url=?"),
         ("python 'job.py --token X'", "job.py", "python job.py"),
         ("python3.13t -m 'tool --token X'", "tool", "python3.13t -m tool"),
+        ("python postgres://u:X@h/db", "postgres", "python postgres"),
+        ("python TOKEN=X job.py", "TOKEN", "python TOKEN ?"),
         ("python-vault X", "python-vault", "python-vault ?"),
         ("sh -c 'export TOKEN=X; load'", "load", "sh -c load"),
         ("env TOKEN=X run", "env", "env ? ?"),

@@ -208,6 +208,27 @@ def test_one_pool_serves_two_runs(jobs):
     assert trees == ["first\n  task abs", "second\n  task float"]
 
 
+def test_a_task_that_submits_the_next_keeps_no_chain_in_memory(jobs):
+    result = jobs.run("""
+        import concurrent.futures, gc, threading
+        from jobtrace.record.spans import Span
+
+        def tick(left):
+            if left:
+                pool.submit(tick, left - 1)
+            else:
+                print(sum(isinstance(item, Span) for item in gc.get_objects()))
+                done.set()
+
+        pool, done = concurrent.futures.ThreadPoolExecutor(1), threading.Event()
+        tick(300)
+        done.wait()
+    """)
+    trace = jobs.trace()
+    assert int(result.stdout) < 30
+    assert len(list(trace.ancestors(named(trace, "task tick")[-1]))) == 300
+
+
 def test_a_thread_that_starts_the_next_makes_no_chain(jobs):
     result = jobs.run("""
         import jobtrace, threading

@@ -103,6 +103,14 @@ def test_damaged_lines_are_skipped_and_counted_and_unknown_records_ignored(jobs,
     assert (len(trace), trace.notes) == (spans, [f"{copied} is damaged: 3 of its lines were skipped"])
 
 
+def test_a_line_beyond_the_limit_is_skipped_and_the_rest_read(path):
+    everything = check_journal(path, TOP.read_bytes())
+    too_long = RECORDS[0].replace(b"job.py", b"x" * MAX_LINE_BYTES, 1)
+    path.write_bytes(HEADER + RECORDS[0] + too_long + b"".join(RECORDS[1:]))
+    reader = JournalReader(path)
+    assert (list(reader.read()), reader.damaged_lines > 0) == (everything, True)
+
+
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
@@ -145,6 +153,21 @@ def test_any_value_in_any_field(path, changes, cut):
     check_journal(path, HEADER + "".join(json.dumps(record) + "\n" for record in records).encode())
 
 
+@pytest.mark.parametrize(
+    "value",
+    [1e300, -1, 10**400, float("nan"), float("inf"), "text", None, [[]], {"a": 1}],
+    ids=lambda value: str(value)[:6],
+)
+def test_any_value_in_the_attributes_that_the_reader_looks_at(path, value):
+    for key in names.QUEUED_S, names.ROLE, names.CATEGORY, names.DAEMON, names.BACKGROUND, names.COUNT:
+        records = [json.loads(record) for record in RECORDS]
+        for record in records:
+            if record[0] == "start":
+                record[6][key] = value
+        for kept in records, [record for record in records if record[0] == "start"]:
+            check_journal(path, HEADER + "".join(json.dumps(record) + "\n" for record in kept).encode())
+
+
 @seeded
 @given(st.lists(st.tuples(st.integers(0, 99_999), st.integers(0, 50), st.binary(max_size=4)), max_size=6))
 def test_any_bytes_anywhere(path, changes):
@@ -163,3 +186,9 @@ def field(length):
 @given(st.tuples(field(2), field(32), field(16), field(2)), st.sampled_from(["", "-", "-more", " ", "\n", "x"]))
 def test_traceparent_agrees_with_the_w3c_grammar(fields, ending):
     check_traceparent("-".join(fields) + ending)
+
+
+@pytest.mark.parametrize("piece", ["-", "0", " ", "00-"])
+def test_a_huge_traceparent(piece):
+    for start in "", f"00-{'ab' * 16}-{'cd' * 8}-01", f"01-{'ab' * 16}-{'cd' * 8}-01":
+        check_traceparent(start + piece * 1_000_000)

@@ -126,6 +126,45 @@ def test_an_exec_that_the_kernel_refuses(jobs):
     assert same(jobs, source) == "[Errno 8] Exec format error\n"
 
 
+def test_a_child_that_is_forked_in_a_thread_and_ends_with_it(every):
+    source = """
+        import os, threading
+
+        def work():
+            if child := os.fork():
+                print(os.waitpid(child, 0)[1])
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+    """
+    assert same(every, source, PYTHONWARNINGS="ignore") == "0\n"
+    assert tree(every.trace()) == "job.py\n  thread work\n    fork\n      fork"
+
+
+def test_a_program_that_puts_back_the_modules_that_it_began_with(jobs):
+    source = "import sys; first = dict(sys.modules); import json; sys.modules.clear(); sys.modules.update(first)"
+    assert same(jobs, source) == ""
+    assert jobs.trace().status == "ok"
+
+
+def test_registering_an_exit_handler_leaves_the_others_alone(jobs):
+    source = """
+        import atexit
+
+        class Handler:
+            def __call__(self):
+                print("called")
+
+            def __eq__(self, other):
+                print("compared")
+
+        atexit.register(Handler())
+        atexit.register(Handler())
+    """
+    assert same(jobs, source) == "called\ncalled\n"
+
+
 def test_a_program_that_becomes_a_daemon(jobs):
     source = """
         import os, subprocess, sys

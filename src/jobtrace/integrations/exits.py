@@ -1,6 +1,5 @@
 """Wrappers for the functions by which a process leaves, or prepares to."""
 
-import atexit
 import sys
 
 from jobtrace.record import ending, process
@@ -43,6 +42,6 @@ def register(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
     """Handlers run last to first. Once threading is loaded, its shutdown marks the start of the exit instead."""
     result = original(*args, **kwargs)
     if "threading" not in sys.modules:
-        atexit.unregister(process.begin_exit)
+        # Only its first call counts. Unregistering the earlier ones would take time by the square of their number.
         original(process.begin_exit)
     return result

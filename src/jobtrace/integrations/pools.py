@@ -79,6 +79,9 @@ class Task:
         is_chunk = getattr(self.function, "__module__", "") == "multiprocessing.pool"
         name = "task " + function_name(args[0][0] if is_chunk else self.function)
         span = Span(name, self.attributes, key=(name, per_thread.state.id)).begin(parent)
+        if parent.name == name and span.id:
+            # The journal has the true parent. In memory, tasks that each submit the next would be a chain without end.
+            span.parent = parent.parent
         queued_s = max(0, span.start - self.submitted) / 1e9
         if span.id:
             span.note({names.QUEUED_S: queued_s})

@@ -63,8 +63,13 @@ def _run(original: "Callable[..., None]", thread: "Any", /) -> None:
         parent = parent.parent
     span = Span(name, {names.ROLE: names.THREAD, names.DAEMON: bool(thread.daemon)})
     span.written_after_ns = _WORTH_A_SPAN_NS
+    life = process.life
     with span.begin(parent):
-        return original(thread)
+        original(thread)
+    if process.life is not life and not sys.modules["threading"].enumerate():
+        # This thread forked, and is the child's last. Such a process ends without running its exit handlers.
+        process.finish(0)
+    return None
 
 
 def _make_exception_reporter(original: "Callable[[], Any]", /) -> "Callable[[Any], None]":

@@ -78,9 +78,10 @@ def describe_python(argv: "Sequence[str]") -> tuple[str, list[str]]:
         return "python -c", [argv[0], "-c", "?"]
     if not kind:
         return "python", list(argv[:1])
-    if " " in target and not os.path.exists(target):
-        # A whole command line, given where a script or a module was expected.
-        target = target.lstrip().partition(" ")[0]
+    first_word = target.lstrip().replace("=", " ").replace(":", " ").partition(" ")[0]
+    if first_word != target and not os.path.exists(target):
+        # A whole command line, a setting or a URL, given where a script or a module was expected.
+        target = first_word
     name = target if kind == "-m" else os.path.basename(target)
     return describe_tool(name, [argv[0], "-m", target] if kind == "-m" else [argv[0], target], argv[index:])
 

@@ -12,6 +12,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def decorate(function: Function, new_span: Callable[[], Span]) -> Function:
     """Give each call a span. The result is the same kind of function, since frameworks check."""
+    if isinstance(function, staticmethod | classmethod):
+        return cast(Function, type(function)(decorate(function.__func__, new_span)))
 
     def call(*args: Any, **kwargs: Any) -> Any:
         with new_span():

@@ -281,7 +281,7 @@ def _at_exit() -> None:
     if hasattr(sys, "last_value") or settings.owns_shipper or hasattr(sys.modules.get("__main__"), "__file__"):
         wake()
     if not runtime.dormant:
-        sys.modules["jobtrace.record.process"].at_exit()
+        sys.modules["jobtrace.record"].process.at_exit()
         return
     runtime.settings, runtime.dormant = None, False
     if runtime.process is not None and runtime.process.pid == os.getpid():
