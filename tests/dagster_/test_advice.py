@@ -173,3 +173,16 @@ def test_a_closer_database_saves_every_trip_of_a_call_but_not_the_servers_work()
             start += length
     saves = {found.cause: found.details["closer_database_saves_s"] for found in explain(run.trace()).findings}
     assert saves == pytest.approx({"db_round_trips": 150 * 0.02, "db_connection_churn": 80 * 0.02})
+
+
+def test_a_diff_promises_the_saving_of_all_statements_whichever_grew_the_most():
+    def run_with(**lengths):
+        run, start = Run(6), 0
+        for name, length in 50 * [*lengths.items()]:
+            run.inside(run.run, name, start, start + length, "db", server_address="db", db_owner="dagster")
+            start += length
+        run.command.end = run.run.end = run.spans[-1].end
+        return run.trace()
+
+    [finding] = diff(run_with(INSERT=0.003, NOTIFY=0.0005), run_with(INSERT=0.022, NOTIFY=0.0205)).findings
+    assert finding.details["closer_database_saves_s"] == pytest.approx(100 * 0.02)

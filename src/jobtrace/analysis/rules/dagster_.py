@@ -186,7 +186,7 @@ def _exit(case: Case, finding: Finding, entries: list[Entry]) -> None:
 
 
 def _storage(case: Case, finding: Finding, entries: list[Entry]) -> None:
-    own = [entry for entry in entries if entry.span.text(names.DB_OWNER) == names.DAGSTER]
+    own = [entry for entry in entries if _is_dagsters(entry)]
     if total(own) < total(entries) / 2:
         return
     seconds = total(own)
@@ -200,7 +200,9 @@ def _storage(case: Case, finding: Finding, entries: list[Entry]) -> None:
     trip = queries.round_trip_seconds(statements)
     remedies = []
     if trip > _FAR_S:
-        saved = min(seconds, _round_trips(own, trip) * (trip - _NEAR_S))
+        # A diff may have narrowed the finding to one statement, but moving the storage quickens them all.
+        alike = [entry for entry in case.ledger.entries if entry.category == own[0].category and _is_dagsters(entry)]
+        saved = min(total(alike), _round_trips(alike, trip) * (trip - _NEAR_S))
         finding.details["closer_database_saves_s"] = round(saved, 3)
         remedies.append(
             f"Dagster's storage is {words.duration(trip)} away. Move it to the zone where the run is:"
@@ -217,6 +219,10 @@ def _storage(case: Case, finding: Finding, entries: list[Entry]) -> None:
             + (" too." if remedies else f": that saves up to {words.duration(seconds)}.")
         )
     finding.advice = " ".join(remedies)
+
+
+def _is_dagsters(entry: Entry) -> bool:
+    return entry.span.text(names.DB_OWNER) == names.DAGSTER
 
 
 def _round_trips(entries: list[Entry], trip_s: float) -> float:
