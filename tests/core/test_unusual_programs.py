@@ -165,6 +165,20 @@ def test_registering_an_exit_handler_leaves_the_others_alone(jobs):
     assert same(jobs, source) == "called\ncalled\n"
 
 
+def test_patched_functions_work_in_the_last_moments_of_the_interpreter(every):
+    source = """
+        import os, subprocess, sys
+
+        class Late:
+            def __del__(self, system=os.system):
+                system("echo late")
+
+        # What hangs on sys is freed after every other module has been emptied.
+        sys.kept = Late(), subprocess.Popen("true")
+    """
+    assert same(every, source) == "late\n"
+
+
 def test_a_program_that_becomes_a_daemon(jobs):
     source = """
         import os, subprocess, sys

@@ -1,7 +1,6 @@
 """The span that a parent keeps for a child process, and the environment that the child gets."""
 
 import os
-import sys
 
 from jobtrace import conventions as names
 from jobtrace import integrations
@@ -211,7 +210,7 @@ def _process_environment() -> dict[str, str]:
     global _c_environ
     if _c_environ is None:
         _c_environ = _find_c_environ() or False
-    if _c_environ is False or sys.is_finalizing():
+    if _c_environ is False:
         return dict(os.environ)
     strings = _c_environ[0]
     entries: list[bytes] = []

@@ -1,6 +1,7 @@
 """Replaces standard-library functions so that the replacement behaves, prints and pickles like the original."""
 
 import os
+import sys
 
 from jobtrace.record.runtime import is_own
 
@@ -22,6 +23,9 @@ _INHERITED = object()
 class Builtin:
     """Stands in for a C function. Unlike a Python function, it doesn't become a method when a class stores it."""
 
+    # Kept here, since a late __del__ may call in after the interpreter has emptied jobtrace's modules.
+    _is_finalizing = staticmethod(sys.is_finalizing)
+
     def __init__(self, original: "Callable[..., Any]", wrapper: "Wrapper", home: str) -> None:
         self.__wrapped__ = original
         self._wrapper = wrapper
@@ -30,6 +34,8 @@ class Builtin:
         self.__doc__ = original.__doc__
 
     def __call__(self, /, *args: "Any", **kwargs: "Any") -> "Any":
+        if self._is_finalizing():
+            return self.__wrapped__(*args, **kwargs)
         try:
             return self._wrapper(self.__wrapped__, *args, **kwargs)
         except BaseException as error:
@@ -85,8 +91,11 @@ def wrap(owner: object, name: str, wrapper: "Wrapper") -> None:
     elif isinstance(original, type(len)):
         replace(owner, name, Builtin(original, wrapper, f"{getattr(owner, '__name__', '')}:{name}"))
     else:
+        is_finalizing = sys.is_finalizing
 
         def call(*args: "Any", **kwargs: "Any") -> "Any":
+            if is_finalizing():
+                return original(*args, **kwargs)
             try:
                 return wrapper(original, *args, **kwargs)
             except BaseException as error:
