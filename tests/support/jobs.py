@@ -96,8 +96,9 @@ class Jobs:
 
 
 def assert_whole(trace):
-    assert not trace.notes
-    assert not [trace.children(span)[0].name for span in trace.spans if span.flag(names.PLACEHOLDER)]
+    assert not trace.notes, trace.notes
+    orphans = [trace.children(span)[0].name for span in trace.spans if span.flag(names.PLACEHOLDER)]
+    assert not orphans, orphans
 
 
 def named(trace, name):

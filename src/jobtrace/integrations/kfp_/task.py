@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 RUN, JOB, TASK = "_JOBTRACE_KFP_RUN", "_JOBTRACE_KFP_JOB", "_JOBTRACE_KFP_TASK"
 SHELL, BEGAN, INSTALLED = "_JOBTRACE_KFP_SHELL", "_JOBTRACE_KFP_BEGAN", "_JOBTRACE_KFP_INSTALLED"
 # A higher pid means that process 1 is the machine's, or that of a container which has long been running.
-_FRESH_PID = 500
+# When Linux runs out of pids, it starts again from this one.
+_FRESH_PID = 300
 # The local runner's run ids are numbers of up to this many digits. Vertex AI's are longer, and KFP's are UUIDs.
 _LOCAL_DIGITS = 8
 _PRELUDE = {names.ROLE: names.PHASE, names.SYSTEM: "kfp", names.CATEGORY: names.STARTUP}
