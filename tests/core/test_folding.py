@@ -5,7 +5,7 @@ import pytest
 from jobtrace import conventions as names
 from jobtrace.record.spans import WHOLE_CALLS
 from jobtrace.store.journal import JournalReader
-from tests.support.jobs import named, one
+from tests.support.jobs import named, one, tree
 
 # As on a network filesystem, where nothing is updated in place.
 NO_MAPPING = "from jobtrace.record import mapped; mapped._SAFE_FILESYSTEMS = ()"
@@ -170,3 +170,31 @@ def test_work_that_outlives_the_span_that_started_it(jobs, setup):
     trace = jobs.trace()
     assert (calls(named(trace, "starting")), calls(named(trace, "later"))) == (50, 1500)
     assert not [span.name for span in trace.spans if span.error]
+
+
+def test_a_span_is_kept_when_other_threads_fill_each_new_window_first(jobs):
+    jobs.run("""
+        import contextlib, jobtrace
+        from jobtrace.record.runtime import runtime
+
+        with jobtrace.span("parent"):
+            journal = runtime.base.journal
+            is_mapped = journal.mapped_tail() is not None
+            move, rivals = journal._move_window, [1, 2, 3]
+
+            def fill():
+                with contextlib.suppress(ValueError):
+                    while is_mapped:
+                        journal.append(b'["later"]\\n')
+
+            def move_and_lose_the_race(*arguments):
+                move(*arguments)
+                if rivals and rivals.pop():
+                    fill()
+
+            journal._move_window = move_and_lose_the_race
+            fill()
+            with jobtrace.span("late"):
+                assert not (is_mapped and rivals)
+    """)
+    assert tree(jobs.trace()) == "job.py\n  parent\n    late"

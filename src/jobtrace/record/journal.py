@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 CROWDED_BYTES = 32 << 20
 FULL_BYTES = 64 << 20
 MAX_TEXT = 2000
-# At four bytes each, these still fit a mapped window.
+# At four bytes each, these still fit an ordinary mapped window.
 _MAX_ATTRIBUTE_CHARACTERS = 30_000
 # Mapping the file makes writes cheaper but costs a millisecond, which a short process would never win back.
 _WRITES_BEFORE_MAPPING = 200
@@ -65,7 +65,7 @@ def encode_attributes(attributes: "dict[str, object]") -> str:
 
 
 class Journal:
-    """Never raises: when the file can't be written, records are counted as dropped."""
+    """Never raises: when the file can't be written, it says so once and records nothing more."""
 
     def __init__(self, folder: str, trace_id: str, name: str, header: "Mapping[str, object]") -> None:
         self.trace_id = trace_id
@@ -228,9 +228,9 @@ class Journal:
                     self._move_window(self._tail)
             return self._tail
 
-    def _move_window(self, tail: "MappedTail") -> None:
+    def _move_window(self, tail: "MappedTail", room: int = 0) -> None:
         try:
-            self.append = tail.advance(self.descriptor())
+            self.append = tail.advance(self.descriptor(), room)
             self.size = tail.end
             self.crowded = self.size > CROWDED_BYTES
         except OSError as error:
@@ -249,16 +249,14 @@ class Journal:
     def append_after_overflow(self, data: bytes) -> None:
         """The mapped window had no room for `data`, or was closed under us."""
         with self.lock:
-            for _ in range(2):
-                if self._tail is None:
-                    return self._append_by_syscall(data)
+            # Other threads may fill each new window first. Whichever does then waits for the lock, so this ends.
+            while self._tail is not None:
                 try:
                     self.append(data)
-                    return None
+                    return
                 except ValueError:
-                    self._move_window(self._tail)
-            self.dropped += 1
-        return None
+                    self._move_window(self._tail, len(data))
+            self._append_by_syscall(data)
 
     def _release(self) -> None:
         self.append = self._append_by_syscall

@@ -79,13 +79,14 @@ class MappedTail:
             _close(window, self._file_size)
         return self.end
 
-    def advance(self, fd: int) -> "Callable[[bytes], int]":
+    def advance(self, fd: int, room: int) -> "Callable[[bytes], int]":
         """Map fresh room after the last record, and return the function that appends to it."""
         end = self.seal()
         self._window_offset = end - end % mmap.ALLOCATIONGRANULARITY
-        self._file_size = self._window_offset + _WINDOW + _ODD_BYTES
+        length = max(_WINDOW, end - self._window_offset + room)
+        self._file_size = max(self._file_size, self._window_offset + length + _ODD_BYTES)
         _reserve(fd, self._file_size)
-        self._window = mmap.mmap(fd, _WINDOW, offset=self._window_offset)
+        self._window = mmap.mmap(fd, length, offset=self._window_offset)
         self._window.seek(end - self._window_offset)
         return self._window.write
 
