@@ -72,6 +72,18 @@ def test_the_subject_is_the_part_that_changed_and_not_the_largest(category, attr
         assert "unchanged" not in found.advice
 
 
+def test_parts_that_all_grew_alike_stay_one_finding():
+    def run(first, second):
+        sketch = Sketch()
+        process = sketch.process("job", 0, first + second, cpu_s=0)
+        sketch.inside(process, "INSERT", 0, first, "db", db_round_trips=1000)
+        sketch.inside(process, "NOTIFY", first, first + second, "db", db_round_trips=1000)
+        return sketch.trace()
+
+    (found,) = diff(run(1, 0.5), run(5, 4.6)).findings
+    assert found.subject == "INSERT" and "9.6 s" in found.advice + found.evidence.partition("In B:")[2]
+
+
 def test_a_note_says_which_run_it_is_about():
     idle = Sketch()
     idle.process("job", 0, 10, cpu_s=0, cpu_wait_s=0)

@@ -64,8 +64,10 @@ def _part_that_grew(finding: Finding, slower: Case, quicker: Case) -> Finding:
         return finding
     entries = slower.taken[finding.cause]
     parts, baseline = ranked(entries, rule.part_of), dict(ranked(quicker.taken[finding.cause], rule.part_of))
-    grown, _ = max(parts, key=lambda part: part[1] - baseline.get(part[0], 0.0))
-    if grown == parts[0][0]:
+    growth = {part: seconds - baseline.get(part, 0.0) for part, seconds in parts}
+    grown = max(growth, key=growth.__getitem__)
+    # When all parts grow alike, as with a more distant database, the whole is the answer.
+    if grown == parts[0][0] or growth[parts[0][0]] >= growth[grown] / 2:
         return finding
     narrowed = slower.with_only([entry for entry in entries if rule.part_of(entry) == grown])
     anew: Finding = rule.find(narrowed)
