@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from jobtrace.record.commands import is_server
 from jobtrace.record.programs import describe
 from tests.support.readable import SECRET, check_command, check_words
 
@@ -92,3 +93,7 @@ def test_the_description_of_a_huge_command_is_small(piece):
     command = piece * 200_000
     for argv in ["sh", "-c", command], command.split(), [command], ["python", command], ["python", "-m", command]:
         check_words(argv)
+
+
+def test_a_code_servers_health_check_is_no_run():
+    assert is_server(["python", "/env/bin/dagster", "api", "grpc-health-check", "-p", "4000"])

@@ -44,6 +44,7 @@ _SERVERS = (
     "celery",
     "dagit",
     "dagster api grpc",
+    "dagster api grpc-health-check",
     "dagster code-server",
     "dagster dev",
     "dagster-daemon",
