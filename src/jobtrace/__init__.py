@@ -94,7 +94,7 @@ def _load_compiled(module_path: str) -> bool:
 def _forget_interrupted_imports() -> None:
     """jobtrace loads its parts on demand. A forked child would wait for ever for one that another thread had begun."""
     for name, reference in list(_module_locks.items()):
-        is_ours = name.startswith("jobtrace.") or name in ("mmap", "_ctypes", "_blake2", "_contextvars")
+        is_ours = name.startswith("jobtrace.") or name in ("_ctypes", "_blake2", "_contextvars")
         if is_ours and getattr(reference(), "owner", None) != get_ident():
             del _module_locks[name]
             if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):

@@ -141,6 +141,22 @@ def test_the_users_sitecustomize_and_pythonpath_are_left_alone(every):
     assert tree(every.trace()) == "job.py\n  echo"
 
 
+def test_a_jobs_own_modules_may_have_the_names_of_those_that_the_recorder_uses(every):
+    for name in "mmap", "dis":
+        every.write(f"{name}.py", "print('loaded', __name__)")
+    source = """
+        import jobtrace
+        for number in range(900):
+            with jobtrace.span(str(number)):
+                pass
+        import mmap
+        raise SystemExit(3)
+    """
+    assert every.run(source, code=3).stdout == "loaded mmap\n"
+    trace = every.trace()
+    assert (len(trace.spans) > 900, trace.root.attributes[names.EXIT_CODE]) == (True, 3)
+
+
 def test_children_of_other_kinds(jobs, plain_python):
     another_jobtrace = jobtrace_alone("3.10")
     commands = [[jobs.python, "-I"], [jobs.python, "-S"], [str(plain_python)], [str(another_jobtrace)]]

@@ -40,10 +40,12 @@ def script_was_cut_short() -> bool:
 def literal_code(frame: "FrameType") -> int | None:
     """The code of a module's last statement, if that is `raise SystemExit` with a literal or with nothing."""
     try:
-        from dis import get_instructions
+        from jobtrace.record import stdlib
+
+        dis = stdlib.private_copy("dis")
     except (ImportError, OSError):
         return None
-    steps = [step for step in get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
+    steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
     is_plain_call = steps[-2].opname in ("CALL", "CALL_FUNCTION") and steps[-2].arg in (0, 1)
     status = None
     for step in reversed(steps[:-1]):

@@ -3,14 +3,13 @@
 Loaded by the first import that spends much of its time waiting, so a process on a warm local disk never pays for it.
 """
 
-import _frozen_importlib as bootstrap
 import _frozen_importlib_external as external
 import os
 import sys
 from time import monotonic_ns, process_time_ns
 
 from jobtrace import conventions as names
-from jobtrace.record import imports, patching, system
+from jobtrace.record import imports, patching, stdlib, system
 from jobtrace.record.runtime import guarded, runtime
 from jobtrace.record.spans import active_span
 
@@ -30,19 +29,7 @@ _mounts: "dict[str, Mount]" = {}
 # For each NFS mount, its counters when last read.
 _nfs: dict[str, tuple[int, int, int]] = {}
 
-
-def _load_resource() -> "Any":
-    """A private copy of the standard `resource`. The job may have a module of that name, and must get its own."""
-    folders = [entry for entry in sys.path if type(entry) is str and entry.endswith("lib-dynload")]
-    spec = bootstrap.BuiltinImporter.find_spec("resource") or external.PathFinder.find_spec("resource", folders)
-    if spec is None or spec.loader is None:
-        raise ImportError("resource")
-    module = bootstrap.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-resource = _load_resource()
+resource = stdlib.private_copy("resource")
 
 
 def is_shared(filesystem: str) -> bool:

@@ -1,15 +1,17 @@
 """Memory-mapped writing for busy journals: no system call per record, and what is written survives a kill."""
 
-import mmap
 import os
 import sys
 
-from jobtrace.record import system
+from jobtrace.record import stdlib, system
 from jobtrace.record.runtime import reraise_if_the_jobs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import mmap
     from collections.abc import Callable
+else:
+    mmap = stdlib.private_copy("mmap")
 
 # A write to a mapping that the disk can't take kills the process with SIGBUS. These filesystems reserve a block
 # when it is first written and then rewrite it in place. Copy-on-write and network filesystems don't.
