@@ -10,7 +10,7 @@ from jobtrace import ids
 from jobtrace.reconcile import reconcile
 
 Attributes = dict[str, Any]
-Status = Literal["ok", "error", "running"]
+Status = Literal["ok", "error", "running", "unknown"]
 
 
 class JobtraceError(Exception):
@@ -233,12 +233,20 @@ class Trace:
         for span in self.spans:
             if span.error is None:
                 continue
-            parent = self.parent(span)
-            if parent is None or parent.flag(names.PLACEHOLDER) or (parent is self.root and self.root_is_implied):
+            parent = self._witness(span)
+            if parent is None:
                 return "error"
             if span.role in (names.PROCESS, names.JOB) and (span.flag(names.UNFINISHED) or span.end > parent.end):
                 return "error"
+        if any(span.flag(names.EXIT_CODE_UNKNOWN) and self._witness(span) is None for span in self.spans):
+            return "unknown"
         return "ok"
+
+    def _witness(self, span: Span) -> Span | None:
+        """The span's parent, if a real process recorded one."""
+        parent = self.parent(span)
+        is_drawn = parent is None or parent.flag(names.PLACEHOLDER) or (parent is self.root and self.root_is_implied)
+        return None if is_drawn else parent
 
 
 def _in_start_order(span: Span) -> tuple[int, int, str]:

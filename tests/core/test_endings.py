@@ -81,7 +81,7 @@ def test_the_exit_code_is_recorded(every, ending, code, recorded):
 def test_an_exit_code_that_cannot_be_seen_is_said_to_be_unknown(every, ending, code):
     every.run(ending, code=code)
     [trace] = every.traces()
-    assert names.EXIT_CODE not in trace.root.attributes
+    assert (names.EXIT_CODE in trace.root.attributes, trace.status) == (False, "unknown")
     assert [note.partition(",")[0] for note in trace.notes] == ["the exit code of job.py is unknown"]
 
 
@@ -89,6 +89,7 @@ def test_a_parent_sees_the_exit_code_that_its_child_cannot(jobs):
     jobs.run("import os; os.system('python -c \"import json; raise SystemExit(1 + len([json]))\"')")
     spawn, child = named(jobs.trace(), "python -c")
     assert (spawn.attributes[names.EXIT_CODE], child.flag(names.EXIT_CODE_UNKNOWN)) == (2, True)
+    assert jobs.trace().status == "ok"
 
 
 def test_an_exec_into_python_continues_the_run(every):

@@ -15,6 +15,7 @@ from jobtrace.render.words import printable
 Part = str | tuple[str, str] | Text
 
 STATE_STYLES = {
+    "unknown": "yellow",
     "ok": "green",
     "running": "cyan",
     "error": "red",

@@ -12,7 +12,7 @@ class RunSummary:
     # Nanoseconds since the Unix epoch.
     start: int
     wall_s: float
-    # "ok", "error" or "running"; or "damaged" for a run that can't be read.
+    # One of a trace's, or "damaged" for a run that can't be read.
     status: str
 
     @classmethod
