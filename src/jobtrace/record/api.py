@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MAX_PLAIN_KEYS = 256
-_LARGE = 1 << 63
-# Attribute names already found harmless, each as it is written.
+_LEAST, _LARGE = -(1 << 63), 1 << 63
+# Attribute names already found harmless, each as it is written after another attribute.
 _plain_keys: dict[str, str] = {}
 
 
@@ -28,8 +28,6 @@ class span(Span):
     ... async def load(): ...
     """
 
-    kind = names.INTERNAL
-
     def __init__(self, name: str, /, **attributes: object) -> None:
         if type(name) is not str:
             if callable(name):
@@ -38,22 +36,28 @@ class span(Span):
         # Looked for here because nearly every name has neither, and the call costs more than the search.
         self.name = self.key = clean_text(name) if ":" in name or "=" in name else name
         self.attributes = attributes
+        self.kind = names.INTERNAL
+        # The class's defaults again: the interpreter reads an object's own attributes several times faster.
+        self.id = ""
+        self.recording = False
+        self.start = self.written_after_ns = self._reentries = 0
+        self.error = self.fold = self._repeats = self._late = None
 
     def own_attributes(self) -> dict[str, object]:
         return clean_attributes(self.attributes)
 
     def encoded_attributes(self) -> str:
         """The usual case, a few numbers and short texts, skips the general cleaner and encoder."""
-        text = ""
-        for key, value in self.attributes.items():
-            written_key = _plain_keys.get(key) or _learn(key)
-            if written_key and type(value) is int and -_LARGE < value < _LARGE:
-                text = f"{text}{',' if text else '{'}{written_key}:{value}"
+        text, attributes = "", self.attributes
+        for key in attributes:
+            written_key, value = _plain_keys.get(key) or _learn(key), attributes[key]
+            if written_key and type(value) is int and _LEAST < value < _LARGE:
+                text += f"{written_key}{value}"
             elif written_key and type(value) is str and len(value) < 200:
-                text = f"{text}{',' if text else '{'}{written_key}:{quote(clean_text(value))}"
+                text += written_key + quote(clean_text(value))
             else:
                 return super().encoded_attributes()
-        return text + "}" if 0 < len(text) < 700 else super().encoded_attributes()
+        return f"{{{text[1:]}}}" if len(text) < 700 else super().encoded_attributes()
 
     def shared_attributes(self) -> dict[str, object]:
         return {}
@@ -80,7 +84,7 @@ class span(Span):
 def _learn(key: str) -> str:
     if len(_plain_keys) >= _MAX_PLAIN_KEYS or len(key) > 100 or is_secret_name(key):
         return ""
-    return _plain_keys.setdefault(key, quote(key))
+    return _plain_keys.setdefault(key, f",{quote(key)}:")
 
 
 class run(runs.Run):

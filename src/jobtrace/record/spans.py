@@ -39,6 +39,7 @@ class ThreadState:
 
     def __init__(self) -> None:
         self.id = _thread.get_native_id()
+        self.written_id = str(self.id)
         self.ident: int = _get_ident()
         self.span: Span | None = None
         self.fresh_until = 0
@@ -206,7 +207,7 @@ class Span:
         attributes = self.encoded_attributes() if self.attributes else "{}"
         record = (
             f'["start","{self.id}","{parent_id}",{self.start},{quote(self.name)},{self.kind},{attributes},'
-            f"{self.thread.id}]\n"
+            f"{self.thread.written_id}]\n"
         ).encode()
         try:
             self.journal.append(record)

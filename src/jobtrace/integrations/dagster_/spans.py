@@ -23,7 +23,7 @@ SUPERVISING: dict[str, object] = {**ORCHESTRATOR, names.YIELDS: True, names.SYST
 WORTH_A_SPAN_NS = 5_000_000
 
 _NO_THREAD = ThreadState.__new__(ThreadState)
-_NO_THREAD.id = 0
+_NO_THREAD.id, _NO_THREAD.written_id = 0, "0"
 
 
 class Observed(Span):
