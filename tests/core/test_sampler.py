@@ -49,19 +49,26 @@ def test_each_kind_of_wait_gets_its_line_and_fork_is_undisturbed(every):
 
 def test_the_gil_and_the_hottest_function_are_named_and_no_variable_is_kept(jobs):
     jobs.run("""
-        import threading, time
+        import os, pathlib, threading, time
+        (journal,) = pathlib.Path(os.environ["JOBTRACE_DIR"]).glob("*/*.jsonl")
+        was_seen = False
         def tokenize(secret):
-            while time.thread_time() < 0.7:
+            while time.thread_time() < (0.7 if was_seen else 20):
                 for number in range(100_000):
                     pass
         threads = [threading.Thread(target=tokenize, args=("hunter2",)) for _ in range(2)]
         for thread in threads: thread.start()
+        # The GIL isn't fair: two busy threads can keep it from the sampler for a second or more.
+        while threads[0].is_alive() and journal.read_bytes().count(b'"computing"') < 2: time.sleep(0.5)
+        was_seen = True
         for thread in threads: thread.join()
     """)
     found = {kind: span for (kind, _), span in stalls(jobs.trace()).items()}
     assert found["gil"].attributes[names.STALL_OTHERS][0].startswith("tokenize (job.py:")
     assert found["compute"].attributes[names.HOT_FUNCTIONS][0].endswith("tokenize (job.py)")
     assert b"hunter2" not in jobs.written_bytes()
+    own_imports = [span for span in jobs.trace().spans if span.name.startswith("import jobtrace")]
+    assert all(span.end < found["gil"].start for span in own_imports)
 
 
 def test_an_idle_event_loop_is_placed_at_the_line_that_awaits(jobs):

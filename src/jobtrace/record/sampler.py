@@ -148,6 +148,9 @@ def start() -> None:
         return
     try:
         if _sampler is None:
+            if runtime.base is not None:
+                # `stalls` needs this. Once threads are busy, its system calls can hold up a tick for a second.
+                runtime.base.journal.mapped_tail()
             _sampler = _Sampler()
         if _sampler.close not in process.before_finish:
             process.before_finish.append(_sampler.close)
