@@ -39,6 +39,15 @@ def test_the_whole_run_has_arrived_when_the_job_exits(jobs, protocol):
     assert b"s3cret" not in jobs.written_bytes()
 
 
+def test_every_request_goes_through_the_proxy_that_the_environment_names(jobs):
+    with Receiver() as collector, Receiver() as proxy:
+        program = "import jobtrace\nwith jobtrace.span('first'): pass\njobtrace.flush()"
+        jobs.run(program, **collector.environ, http_proxy=proxy.endpoint, no_proxy=None, NO_PROXY=None)
+        assert_same(proxy.trace(), jobs.trace())
+    assert len(proxy.requests) > 1
+    assert not collector.requests
+
+
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_mutual_tls(jobs, protocol):
     tls = jobs.folder / "certificate.pem", jobs.folder / "key.pem"

@@ -10,6 +10,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as service
 
@@ -131,7 +132,7 @@ class Receiver:
                 body = self.rfile.read(length)
                 if len(body) < length:
                     return
-                if self.path != "/v1/traces":
+                if urlsplit(self.path).path != "/v1/traces":
                     return self.send_error(404)
                 unpack = {"gzip": gzip.decompress, "deflate": zlib.decompress}.get(self.headers["Content-Encoding"])
                 headers = {name.lower(): value for name, value in self.headers.items()}

@@ -90,6 +90,14 @@ class _ListeningSession(requests.Session):
     def __init__(self, owner: Exporter) -> None:
         super().__init__()
         self._owner = owner
+        self._merged: dict[str, Any] = {}
+
+    def merge_environment_settings(self, *args: Any, **options: Any) -> Any:
+        """requests would search the whole environment for proxies twice a request. The shipper's never changes."""
+        key = repr((args, options))
+        if key not in self._merged:
+            self._merged[key] = super().merge_environment_settings(*args, **options)
+        return self._merged[key]
 
     def request(self, *args: Any, **options: Any) -> requests.Response:
         # Following a redirect would turn the POST into a GET, whose success means nothing.

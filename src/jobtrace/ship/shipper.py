@@ -12,7 +12,11 @@ from jobtrace.ship.backlog import Backlog
 from jobtrace.ship.outbox import Outbox
 from jobtrace.ship.sender import Sender
 
-_PASS_EVERY_S = 2.0
+# A young run is the one that somebody is looking for. Later passes come as seldom as the SDK's own, since a request
+# costs more CPU than the few spans in it.
+_FIRST_PASSES_EVERY_S = 2.0
+_LATER_PASSES_EVERY_S = 5.0
+_YOUNG_S = 10.0
 # A job wakes the shipper with a signal. Looking as well covers a job that couldn't.
 _LOOK_EVERY_S = 0.5
 # Long enough for the next command of a script to find the shipper running.
@@ -32,7 +36,7 @@ class Shipper:
         self._next_pass = 0.0
         # When the collector's Retry-After ends.
         self._paused_until = 0.0
-        self._last_needed = time.monotonic()
+        self._started = self._last_needed = time.monotonic()
         self._deadline = math.inf
         self._losses_told = 0
         self._requests_tried: set[str] = set()
@@ -93,9 +97,13 @@ class Shipper:
         now = time.monotonic()
         if self._sender.sent > sent_before or any(backlog.has_live_writer() for backlog in self._backlogs.values()):
             self._last_needed = now
-        interval = _PASS_EVERY_S if self._deadline == math.inf else _LOOK_EVERY_S
-        self._next_pass = now + (interval if delivered else self._sender.delay_s)
+        self._next_pass = now + (self._interval_s(now) if delivered else self._sender.delay_s)
         self._paused_until = now + self._sender.retry_after_s
+
+    def _interval_s(self, now: float) -> float:
+        if self._deadline < math.inf:
+            return _LOOK_EVERY_S
+        return _FIRST_PASSES_EVERY_S if now - self._started < _YOUNG_S else _LATER_PASSES_EVERY_S
 
     def _answer(self, requests: set[str]) -> None:
         sender = self._sender
