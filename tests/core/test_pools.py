@@ -193,6 +193,19 @@ def test_a_thread_that_raises_fails_its_span(jobs):
     assert tree(jobs.trace()) == "job.py\n  thread broken !"
 
 
+def test_the_resource_tracker_is_not_traced(jobs):
+    result = jobs.run("""
+        from multiprocessing import resource_tracker
+        resource_tracker.ensure_running()
+        path = f"/proc/{resource_tracker._resource_tracker._pid}/environ"
+        while not (environ := open(path).read()):
+            pass
+        print("JOBTRACE=0" in environ.split("\\0"))
+    """)
+    assert result.stdout == "True\n"
+    assert tree(jobs.trace(), hide=is_machinery) == "job.py"
+
+
 def test_one_pool_serves_two_runs(jobs):
     jobs.run(
         """

@@ -160,6 +160,9 @@ def prepare(argv: "Sequence[Any]", environ: "Mapping[Any, Any] | None", method: 
         if not commands.is_helper(words):
             span.begin()
     add_context(child_environ, span if span.recording else None)
+    if commands.is_resource_tracker(words):
+        # Unlike a fork server, it never runs the job's code.
+        child_environ["JOBTRACE"] = "0"
     if span.recording and span.attributes.get(names.EXECUTABLE_NAME) in _LAUNCHERS:
         launcher = _LAUNCHERS[str(span.attributes[names.EXECUTABLE_NAME])]
         guarded(integrations.call)(launcher, "on_launch", span, words, child_environ)

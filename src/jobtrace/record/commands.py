@@ -142,14 +142,16 @@ def is_jobtrace(argv: "Sequence[str]") -> bool:
 
 def is_helper(argv: "Sequence[str]") -> bool:
     """Whether this is one of the servers that multiprocessing and joblib start for themselves."""
+    return is_resource_tracker(argv) or "multiprocessing.forkserver import main" in _opening_import(argv)
+
+
+def is_resource_tracker(argv: "Sequence[str]") -> bool:
+    return ".resource_tracker import main" in _opening_import(argv)
+
+
+def _opening_import(argv: "Sequence[str]") -> str:
     kind, target, _ = _python_target(argv)
-    return (
-        kind == "-c"
-        and target.startswith("from ")
-        and (
-            ".resource_tracker import main" in target[:100] or "multiprocessing.forkserver import main" in target[:100]
-        )
-    )
+    return target[:100] if kind == "-c" and target.startswith("from ") else ""
 
 
 def is_server(argv: "Sequence[str]") -> bool:

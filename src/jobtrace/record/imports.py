@@ -209,12 +209,13 @@ def _begin_nested(module: str, package: str, outer: Import, start: int = 0) -> I
     span.module = module
     span.package = package
     span.parent = span.outer = outer
-    span.first = outer.first or outer
+    span.first = first = outer.first or outer
     span.journal = outer.journal
     span.thread = thread = per_thread.state
     span.start = start or monotonic_ns() + runtime.epoch
     span.is_measured = not start
-    is_fresh = span.start < thread.fresh_until + _NESTED_WORTH_A_SPAN_NS // 4
+    # Counters may be as stale as a quarter of the shortest span that would be written now.
+    is_fresh = span.start < thread.fresh_until + max(_NESTED_WORTH_A_SPAN_NS, (span.start - first.start) // 50) // 4
     span.counters = thread.counters if is_fresh else thread.refresh()
     span.recording = True
     span._token = active_span.set(span)

@@ -21,7 +21,7 @@ MAX_TEXT = 2000
 # At four bytes each, these still fit an ordinary mapped window.
 _MAX_ATTRIBUTE_CHARACTERS = 30_000
 # Mapping the file makes writes cheaper but costs a millisecond, which a short process would never win back.
-_WRITES_BEFORE_MAPPING = 200
+_WRITES_BEFORE_MAPPING = 64
 _OPEN_FLAGS = os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW
 
 
