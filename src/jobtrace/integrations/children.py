@@ -2,6 +2,7 @@
 
 import os
 import sys
+from time import monotonic_ns
 
 from jobtrace.integrations import spawns
 from jobtrace.integrations.spawns import Spawn, unreaped
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     Original = Callable[..., Any]
 
 _posix = sys.modules["posix"]
+_CAN_PEEK = sys.platform == "linux"
+# waitid's flags for a wait that leaves the child to be reaped.
+_PEEK = os.WEXITED | os.WNOWAIT if _CAN_PEEK else 0
 
 
 def is_command(argv: object) -> bool:
@@ -161,13 +165,18 @@ def wait(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
 
 
 def waitpid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    if kwargs or not _are_two_numbers(args) or (args[0] > 0 and args[0] not in unreaped):
+    """An executor may poll its workers many times a second, so that case calls no helpers."""
+    if kwargs or len(args) != 2 or not type(args[0]) is type(args[1]) is int:
         return original(*args, **kwargs)
-    # An executor may poll its workers many times a second.
-    if args[1] == os.WNOHANG and args[0] > 0 and _is_running(args[0]):
-        spawns.note_running(args[0])
-        return 0, 0
-    return _reap(*args)[:2]
+    pid, options = args
+    if pid > 0:
+        span = unreaped.get(pid)
+        if span is None:
+            return original(pid, options)
+        if options == os.WNOHANG and _CAN_PEEK and _posix.waitid(os.P_PID, pid, _PEEK | options) is None:
+            span.polled = monotonic_ns() + runtime.epoch
+            return 0, 0
+    return _reap(pid, options)[:2]
 
 
 def wait3(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
@@ -175,15 +184,8 @@ def wait3(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
 
 
 def wait4(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    return _reap(*args) if _are_two_numbers(args) and not kwargs else original(*args, **kwargs)
-
-
-def _are_two_numbers(args: "tuple[Any, ...]") -> bool:
-    return len(args) == 2 and type(args[0]) is type(args[1]) is int
-
-
-def _is_running(pid: int) -> bool:
-    return sys.platform == "linux" and _posix.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT | os.WNOHANG) is None
+    is_usual = len(args) == 2 and type(args[0]) is type(args[1]) is int and not kwargs
+    return _reap(*args) if is_usual else original(*args, **kwargs)
 
 
 def waitid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
@@ -213,12 +215,11 @@ def _reap(target: int, options: int) -> "tuple[int, int, Any]":
 
 def _peek(pid: int, options: int) -> tuple[tuple[int, int] | None, bool]:
     """Wait without reaping, because a child's scheduler times go with it. Also say if it had already gone."""
-    if pid not in unreaped or options not in (0, os.WNOHANG) or sys.platform != "linux":
+    if pid not in unreaped or options not in (0, os.WNOHANG) or not _CAN_PEEK:
         return None, False
-    flags = os.WEXITED | os.WNOWAIT
     try:
-        late = _posix.waitid(os.P_PID, pid, flags | os.WNOHANG) is not None
-        if not late and (options or _posix.waitid(os.P_PID, pid, flags) is None):
+        late = _posix.waitid(os.P_PID, pid, _PEEK | os.WNOHANG) is not None
+        if not late and (options or _posix.waitid(os.P_PID, pid, _PEEK) is None):
             return None, False
     except ChildProcessError:
         return None, False

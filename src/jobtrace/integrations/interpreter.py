@@ -39,6 +39,7 @@ _CHILD_HOOKS = {
 _ROOMY_FRAME_SLOTS = 8192
 # The recorder's `imports` module, once the process has woken.
 _imports: "Any" = None
+_active_span: "Callable[[], object]" = type(None)
 
 
 @guarded
@@ -63,12 +64,12 @@ def prepare(overrides: "dict[str, str]") -> Settings:
 
 
 def _attach_integrations() -> None:
-    global _imports
+    global _imports, _active_span
     # `exits` loads now, since a process may leave from a signal handler, or with no descriptor to spare.
     from jobtrace.integrations import exits  # noqa: F401
-    from jobtrace.record import imports, process
+    from jobtrace.record import imports, process, spans
 
-    _imports = imports
+    _imports, _active_span = imports, spans.active_span.get
     integrations.install()
     if runtime.base is not None:
         process.start_sampler()
@@ -91,18 +92,21 @@ def _hook_imports() -> None:
     # function by name, and only for a module that isn't loaded yet, so cached imports cost nothing extra.
     original = bootstrap._find_and_load_unlocked  # type: ignore[attr-defined]
 
-    def _find_and_load_unlocked(name: str, *args: "Any", **kwargs: "Any") -> "Any":
-        if runtime.dormant and _is_worth_waking_for(name):
-            opening.wake()
-            if name in sys.modules:
-                # It is a part of the recorder.
-                return sys.modules[name]
-        if runtime.settings is None or _imports is None or type(name) is not str:
-            return original(name, *args, **kwargs)
-        span = _imports.begin(name)
+    def _find_and_load_unlocked(name: str, import_: "Any", **kwargs: "Any") -> "Any":
+        span = None
+        # Most imports are a library's of its own modules, and go straight past this.
+        if type(name) is not str or not name.startswith(getattr(_active_span(), "only_timed", ())):
+            if runtime.dormant and _is_worth_waking_for(name):
+                opening.wake()
+                if name in sys.modules:
+                    # It is a part of the recorder.
+                    return sys.modules[name]
+            if runtime.settings is None or _imports is None or type(name) is not str:
+                return original(name, import_, **kwargs)
+            span = _imports.begin(name)
         if span is None:
             start = monotonic_ns()
-            module = original(name, *args, **kwargs)
+            module = original(name, import_, **kwargs) if kwargs else original(name, import_)
             end = monotonic_ns()
             # Looked up afterwards, since an integration may ask for the module while it loads.
             if (
@@ -113,7 +117,7 @@ def _hook_imports() -> None:
                 _imports.after_timing(name, module, end - start)
             return module
         try:
-            module = (with_room if span.outer is None else original)(name, *args, **kwargs)
+            module = (with_room if span.outer is None else original)(name, import_, **kwargs)
             span.loaded(module)
         except BaseException as error:
             span.__exit__(None, error, None)

@@ -71,6 +71,7 @@ def start(span: imports.Import) -> None:
     while unfinished is not None:
         unfinished.tally = Tally(waits)
         unfinished.tally.is_partial = True
+        unfinished.only_timed = ()
         unfinished = unfinished.outer
     # The interpreter's own start is over, and only its place can still be learnt.
     mount = _mount_of(os.path.join(sys.prefix, "lib", ""))

@@ -92,6 +92,8 @@ class Import(Span):
     tally: "Tally | None" = None
     # When the last span of an import inside this one ended.
     covered_until = 0
+    # How the names begin of the modules that get no span inside this import.
+    only_timed: tuple[str, ...] = ()
 
     def __init__(self, module: str) -> None:
         if process.life.main_frame is None:
@@ -118,6 +120,7 @@ class Import(Span):
             self.key = self.name
 
     def end(self, at: int = 0) -> None:
+        self.only_timed = ()
         if self.recording:
             moment, first = now(), self.first or self
             _meter_if_waiting(self)
@@ -170,7 +173,7 @@ class _Nested(Import):
         if is_written or clock > next_check or self.id or self._repeats or _meter or self.module in callbacks:
             super().loaded(module)
         else:
-            self.recording = False
+            self.recording, self.only_timed = False, ()
             active_span.reset(self._token)  # type: ignore[arg-type]
             self.thread.span = self._outer
 
@@ -197,6 +200,7 @@ def begin(module: str) -> Import | None:
         if left is None:
             left = _left_to_follow[package] = 0 if _is_installed(package) else _MODULES_FOLLOWED
         if not left:
+            outer.only_timed = (package + ".",)
             return None
         _left_to_follow[package] = left - 1
     elif package in _ROUTINE_PACKAGES:

@@ -3,6 +3,8 @@
 Dagster starts a process for each step, and importing wrapt in each would cost an eighth of the overhead budget.
 """
 
+import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -19,24 +21,30 @@ def wrap(top: Any, path: str, hook: Hook) -> None:
     """Route a function or an ordinary method, such as "Class.method", through `hook` while tracing is on."""
     owner_name, _, name = path.rpartition(".")
     owner = getattr(top, owner_name, None) if owner_name else top
-    original = getattr(owner, name, None)
+    original: Any = getattr(owner, name, None)
     if type(original) is not type(wrap):
         patching.missing_hooks.append(f"{top.__name__}.{path}")
         return
     # A module may have imported a function that was patched already, and a class may have inherited one.
     if getattr(original, "_jobtrace_hook", None) is hook:
         return
-    is_method = isinstance(owner, type)
+    is_method, is_finalizing = isinstance(owner, type), sys.is_finalizing
 
-    def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if runtime.settings is None or (is_method and not args):
-            return function(*args, **kwargs)
-        if is_method:
-            return hook(function.__get__(args[0]), args[0], args[1:], kwargs)
-        return hook(function, None, args, kwargs)
+    # One frame, where patching.wrap would make two: the executor calls some of these at every poll.
+    @functools.wraps(original)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if is_finalizing() or runtime.settings is None or (is_method and not args):
+            return original(*args, **kwargs)
+        try:
+            if is_method:
+                return hook(original.__get__(args[0]), args[0], args[1:], kwargs)
+            return hook(original, None, args, kwargs)
+        except BaseException as error:
+            patching.hide_own_frames(error)
+            raise
 
-    patching.wrap(owner, name, call)
-    getattr(owner, name)._jobtrace_hook = hook
+    call._jobtrace_hook = hook  # type: ignore[attr-defined]
+    patching.replace(owner, name, call)
 
 
 def argument(args: Arguments, kwargs: Keywords, position: int, name: str) -> Any:
