@@ -34,6 +34,10 @@ def test_urls(url, cleaned):
         ("host=db password = 'a b' user=me", "host=db password =?"),
         ('{"user": "me", "api_key": "x"}', '{"user": "me", "api_key":?'),
         ("sent Bearer abc", "sent Bearer ?"),
+        ("load --rows 5 --password 'a b' --fast", "load --rows 5 --password ?"),
+        ("load --api-key\tx", "load --api-key\t?"),
+        ("['load', '--token', 'x']", "['load', '--token', ?"),
+        ("load --rows 5 -- the password follows", "load --rows 5 -- the password follows"),
         ("from a://u:p@one to b://u:p@two", "from a://one to b://two"),
         ("a://one/x\nb://u:p@two", "a://one/x\nb"),
         ("x " * 1990 + "https://user:" + "p" * 50 + "@host", "x " * 1990 + "…"),
@@ -47,6 +51,12 @@ def test_free_text(text, cleaned):
 def test_attributes():
     given = {"db_password": 1, "rows": (1, 2), "mixed": [1, "a"], "frame": object(), "absent": None}
     assert clean_attributes(given) == {"db_password": "?", "rows": [1, 2], "mixed": ["1", "a"], "frame": "<object>"}
+
+
+def test_a_command_line_given_as_a_list():
+    given = {"command": ["load", "--password", "x", "--rows", 5, "--token", 1234, "--secret=x", "out"]}
+    cleaned = ["load", "--password", "?", "--rows", "5", "--token", "?", "--secret=?", "out"]
+    assert clean_attributes(given) == {"command": cleaned}
 
 
 @pytest.mark.parametrize("name", ["auth", "db_pass", "passphrase", "AccessKey", "private-key"])

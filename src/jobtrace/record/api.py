@@ -33,8 +33,8 @@ class span(Span):
             if callable(name):
                 raise TypeError('jobtrace.span needs a name: write @jobtrace.span("name")')
             name = str(name)
-        # Looked for here because nearly every name has neither, and the call costs more than the search.
-        self.name = self.key = clean_text(name) if ":" in name or "=" in name else name
+        # Looked for here because nearly every name has none, and the call costs more than the search.
+        self.name = self.key = clean_text(name) if ":" in name or "=" in name or "--" in name else name
         self.attributes = attributes
         self.kind = names.INTERNAL
         # The class's defaults again: the interpreter reads an object's own attributes several times faster.

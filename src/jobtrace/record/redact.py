@@ -4,7 +4,7 @@ from jobtrace.record.journal import MAX_TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Mapping, Sequence
 
 MAX_URL = 16_384
 _MAX_ITEMS = 128
@@ -74,8 +74,8 @@ def _looks_like_token(segment: str) -> bool:
 
 
 def clean_text(text: str) -> str:
-    """Remove the secrets that can be recognised in free text: those in URLs, and after `password=` and the like."""
-    if "=" not in text and ":" not in text and "Bearer " not in text:
+    """Remove the secrets that can be recognised in free text: in URLs, after `password=`, `--token` and the like."""
+    if "=" not in text and ":" not in text and "--" not in text and "Bearer " not in text:
         return text
     if len(text) > 2 * MAX_TEXT:
         text = text[: 2 * MAX_TEXT]
@@ -90,8 +90,24 @@ def clean_text(text: str) -> str:
             # The value may be quoted and hold spaces, so nothing after it can be trusted.
             text = text[:position] + "?"
             break
+    if "--" in text:
+        text = _cut_after_secret_option(text)
     start, bearer, _ = text.partition("Bearer ")
     return start + bearer + "?" if bearer else text
+
+
+def _is_secret_option(word: object) -> bool:
+    """Whether the next word of a command line is a secret. The quotes are those of a list that was printed."""
+    return isinstance(word, str) and "=" not in word and is_secret_name(word.partition("--")[2].rstrip("\"',"))
+
+
+def _cut_after_secret_option(text: str) -> str:
+    position = 0
+    for word in text.replace("\t", " ").replace("\n", " ").split(" ")[:-1]:
+        position += len(word) + 1
+        if _is_secret_option(word):
+            return text[:position] + "?"
+    return text
 
 
 def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
@@ -103,11 +119,16 @@ def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
         if is_secret_name(key):
             cleaned[key] = "?"
         elif type(value) in (list, tuple):
-            items = [_clean_value(item) for item in value[:_MAX_ITEMS]]  # type: ignore[index]
-            cleaned[key] = items if len(set(map(type, items))) <= 1 else [str(item) for item in items]
+            cleaned[key] = _clean_list(value[:_MAX_ITEMS])  # type: ignore[index]
         else:
             cleaned[key] = _clean_value(value)
     return cleaned
+
+
+def _clean_list(given: "Sequence[object]") -> "Sequence[object]":
+    pairs = zip(("", *given), given, strict=False)
+    items = ["?" if _is_secret_option(before) else _clean_value(item) for before, item in pairs]
+    return items if len(set(map(type, items))) <= 1 else [str(item) for item in items]
 
 
 def _clean_value(value: object) -> object:
