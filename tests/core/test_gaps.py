@@ -212,3 +212,18 @@ def test_an_installed_library_gets_spans_for_what_it_uses_and_for_its_slow_modul
     )
     assert finding["subject"] == "library.settings"
     assert "settings.py:2" in finding["evidence"]
+
+
+def test_an_import_inside_a_library_is_not_given_the_cpu_time_of_what_came_before(jobs):
+    busy = "import time\nuntil = time.time() + 0.04\nwhile time.time() < until: pass\n"
+    # Enough work that the sleeps don't make the library's import one that waits.
+    work = f"{SPIN.format(1.5)}\nimport first\n{busy}import short\n{busy}import long"
+    jobs.write("site-packages/library/__init__.py", "from . import part\n" + work)
+    jobs.write("site-packages/library/part.py", "")
+    jobs.write("site-packages/first.py", "")
+    jobs.write("site-packages/short.py", "import time\ntime.sleep(0.1)")
+    jobs.write("site-packages/long.py", "import time\ntime.sleep(0.3)")
+    jobs.run("import library", PYTHONPATH="site-packages")
+    trace = jobs.trace()
+    assert one(trace, "import short").number(names.CPU_S) < 0.025
+    assert one(trace, "import long").number(names.CPU_S, 1) < 0.055

@@ -24,7 +24,10 @@ _MODULES_FOLLOWED = 10
 LONG_WITHIN_A_LIBRARY_NS = 100_000_000
 _ROUTINE_WORTH_A_SPAN_NS = 2_000_000
 _ROUTINE_PACKAGES = sys.stdlib_module_names | {"jobtrace"}
-# How soon a long import is checked for waiting. Later checks come ever more seldom, until one finds that it does.
+# How old the CPU counters may be when a nested import begins. Inside a library, few of those will get a span.
+_STALE_NS = 10_000_000
+_STALE_WITHIN_A_LIBRARY_NS = 50_000_000
+# The least time between checks of whether an import waits. They come ever more seldom, until one finds that it does.
 _IDLE_CHECK_NS = 10_000_000
 # A virtual machine loses this much to its host now and then, and metering makes every later import dearer.
 _LEAST_IDLE_NS = 30_000_000
@@ -149,8 +152,8 @@ class _Nested(Import):
 
     outer: Import
     first: Import
-    # Not if it was begun after the fact.
-    is_measured: bool
+    # When its counters were read. Never, if it was begun after the fact.
+    counted_from = 0
     kind = names.INTERNAL
     key = None
     written_after_ns = _NESTED_WORTH_A_SPAN_NS
@@ -179,7 +182,14 @@ class _Nested(Import):
 
     def _write_end(self, end: int, elapsed: int) -> None:
         self.outer.covered_until = end
-        super()._write_end(end, elapsed if self.is_measured else 0)
+        counted = end - self.counted_from
+        # The wait for a filesystem is bounded by these figures, so there rough ones are better than none.
+        is_telling = self.tally is not None or counted - elapsed <= max(elapsed // 4, _STALE_NS)
+        if is_telling and self.counted_from and self.thread is per_thread.state:
+            used: Any = self.thread.used_since(self.counters, counted)
+            for key, seconds in used.items():
+                self.set(key, round(seconds * elapsed / max(counted, elapsed, 1), 9))
+        super()._write_end(end, 0)
 
 
 def begin(module: str) -> Import | None:
@@ -190,7 +200,7 @@ def begin(module: str) -> Import | None:
     global next_check
     outer = active_span.get()
     if not isinstance(outer, Import) or not outer.recording:
-        next_check = monotonic_ns() + _IDLE_CHECK_NS
+        next_check = monotonic_ns() + _LEAST_IDLE_NS
         return Import(module).__enter__()
     if _meter is not None:
         return Import(module).__enter__()
@@ -213,14 +223,16 @@ def _begin_nested(module: str, package: str, outer: Import, start: int = 0) -> I
     span.module = module
     span.package = package
     span.parent = span.outer = outer
-    span.first = first = outer.first or outer
+    span.first = outer.first or outer
     span.journal = outer.journal
     span.thread = thread = per_thread.state
     span.start = start or monotonic_ns() + runtime.epoch
-    span.is_measured = not start
-    # Counters may be as stale as a quarter of the shortest span that would be written now.
-    is_fresh = span.start < thread.fresh_until + max(_NESTED_WORTH_A_SPAN_NS, (span.start - first.start) // 50) // 4
-    span.counters = thread.counters if is_fresh else thread.refresh()
+    if not start:
+        allowed = _STALE_WITHIN_A_LIBRARY_NS if _left_to_follow.get(outer.package) == 0 else _STALE_NS
+        if span.start > max(thread.fresh_until, thread.read_at + allowed):
+            thread.refresh()
+        span.counted_from = thread.read_at
+    span.counters = thread.counters
     span.recording = True
     span._token = active_span.set(span)
     span._outer, thread.span = thread.span, span
@@ -255,9 +267,10 @@ def _meter_if_waiting(span: Import) -> None:
     if _meter is not None or clock <= next_check:
         return
     elapsed = clock + runtime.epoch - first.start
-    next_check = clock + max(_IDLE_CHECK_NS, elapsed // 4)
     (cpu, wait), (cpu_before, wait_before) = first.thread.refresh(), first.counters
-    if wait >= 0 and elapsed - (cpu - cpu_before) - (wait - wait_before) > max(elapsed // 4, _LEAST_IDLE_NS):
+    idle = elapsed - (cpu - cpu_before) - (wait - wait_before)
+    next_check = clock + max(_IDLE_CHECK_NS, elapsed // 4, _LEAST_IDLE_NS - idle)
+    if wait >= 0 and idle > max(elapsed // 4, _LEAST_IDLE_NS):
         _meter = False
         try:
             from jobtrace.record import filesystems

@@ -9,7 +9,7 @@ from jobtrace.record.folds import Fold
 from jobtrace.record.green import native
 from jobtrace.record.journal import FULL_BYTES, encode_attributes, quote
 from jobtrace.record.runtime import is_own, now, runtime
-from jobtrace.record.system import cpu_figures, thread_wait
+from jobtrace.record.system import cpu_figures, own_task, scheduler_times
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,8 +42,9 @@ class ThreadState:
         self.written_id = str(self.id)
         self.ident: int = _get_ident()
         self.span: Span | None = None
-        self.fresh_until = 0
+        self.read_at = self.fresh_until = 0
         self.counters = (0, 0)
+        self._task = own_task()
         # The clock less the thread's CPU time, when the wait was last read.
         self._off_cpu = 0
         thread_states[self.ident] = self
@@ -54,10 +55,12 @@ class ThreadState:
             # The thread has run all along, so it hasn't waited.
             self.counters = cpu, self.counters[1]
         else:
-            self.counters, self._off_cpu = (cpu, thread_wait()), before - cpu
+            times = scheduler_times(self._task)
+            self.counters, self._off_cpu = (cpu, times[1] if times else -1), before - cpu
         after = monotonic_ns()
+        self.read_at = after + runtime.epoch
         # The read gives up the GIL, which takes milliseconds to get back from a busy thread. Then read less often.
-        self.fresh_until = after + runtime.epoch + min(max(MEASURED_NS, 20 * (after - before)), 50 * MEASURED_NS)
+        self.fresh_until = self.read_at + min(max(MEASURED_NS, 20 * (after - before)), 50 * MEASURED_NS)
         return self.counters
 
     def used_since(self, before: tuple[int, int], elapsed: int) -> dict[str, object]:

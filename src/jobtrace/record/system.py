@@ -34,14 +34,14 @@ def scheduler_times(task: str = "thread-self") -> tuple[int, int] | None:
     return (int(fields[0]), int(fields[1])) if len(fields) == 3 and fields[2] != "0" else None
 
 
-def thread_wait() -> int:
-    """This thread's run-queue wait in nanoseconds, or -1 where the kernel doesn't tell."""
-    times = scheduler_times("self" if get_native_id() == os.getpid() else "thread-self")
-    return times[1] if times else -1
+def own_task() -> str:
+    return "self" if get_native_id() == os.getpid() else "thread-self"
 
 
 def thread_counters() -> tuple[int, int]:
-    return time.thread_time_ns(), thread_wait()
+    """This thread's CPU time and run-queue wait in nanoseconds. The wait is -1 where the kernel doesn't tell."""
+    cpu, times = time.thread_time_ns(), scheduler_times(own_task())
+    return cpu, times[1] if times else -1
 
 
 def cpu_figures(before: tuple[int, int], after: tuple[int, int], elapsed: int) -> dict[str, object]:
