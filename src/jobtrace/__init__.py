@@ -51,6 +51,14 @@ def _preload(modules: "tuple[str, ...]") -> None:
             return
 
 
+def _load_locked(name: str) -> bool:
+    """The same for one module at any time, for a caller that holds the module's import lock."""
+    parent = name.rpartition(".")[0]
+    if parent not in sys.modules:
+        __import__(parent)
+    return _load_compiled(name) or _load_compiled(f"{name}.__init__")
+
+
 def _load_compiled(module_path: str) -> bool:
     name = module_path.removesuffix(".__init__")
     if name in sys.modules:
@@ -72,20 +80,22 @@ def _load_compiled(module_path: str) -> bool:
     except (OSError, EOFError, ValueError, OverflowError):
         return False
     _fix_co_filename(code, source)
-    module = sys.modules[name] = type(sys)(name)
+    module = type(sys)(name)
     module.__file__ = source
     module.__loader__ = loader = SourceFileLoader(name, source)
     module.__spec__ = spec = ModuleSpec(name, loader, origin=source)
     spec.has_location = True
-    # Every import statement that names the module looks this up, and a missing attribute is slow.
-    spec._initializing = False  # type: ignore[attr-defined]
+    # Makes another thread's import wait for the lock.
+    spec._initializing = True  # type: ignore[attr-defined]
     if stem == "__init__":
         module.__path__ = spec.submodule_search_locations = [folder]
+    sys.modules[name] = module
     try:
         exec(code, vars(module))
     except BaseException:
         del sys.modules[name]
         raise
+    spec._initializing = False  # type: ignore[attr-defined]
     parent, _, child = name.rpartition(".")
     setattr(sys.modules[parent], child, module)
     return True

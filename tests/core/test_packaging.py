@@ -73,3 +73,7 @@ def test_an_editable_install_which_follows_changes_to_the_source(uv, repository,
         file.write("print('changed')\n")
     # Once from the source, and once from the bytecode that this wrote.
     assert [jobs.run("pass").stdout for _ in range(2)] == ["changed\n"] * 2
+    for text in "integration", "changed integration":
+        with open(sources / "src/jobtrace/integrations/db/sqlite.py", "a") as file:
+            file.write(f"print({text!r})\n")
+        assert [jobs.run("import sqlite3").stdout.splitlines()[-1] for _ in range(2)] == [text] * 2

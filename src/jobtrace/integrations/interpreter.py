@@ -10,7 +10,7 @@ import sys
 from _sitebuiltins import Quitter
 from time import monotonic_ns
 
-from jobtrace import integrations
+from jobtrace import _load_locked, integrations
 from jobtrace.record import opening, patching
 from jobtrace.record.commands import is_jobtrace, is_server
 from jobtrace.record.runtime import guarded, runtime
@@ -104,6 +104,8 @@ def _hook_imports() -> None:
             if runtime.settings is None or _imports is None or type(name) is not str:
                 return original(name, import_, **kwargs)
             span = _imports.begin(name)
+            if span is None and name.startswith("jobtrace.") and _load_locked(name):
+                return sys.modules[name]
         if span is None:
             start = monotonic_ns()
             module = original(name, import_, **kwargs) if kwargs else original(name, import_)
