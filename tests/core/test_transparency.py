@@ -52,6 +52,27 @@ def test_errors_from_patched_functions_are_the_same_down_to_their_tracebacks(eve
     assert on == off
 
 
+def test_a_childs_environment_keeps_its_bytes_and_a_null_in_it_is_still_refused(every):
+    output = same(
+        every,
+        r"""
+        import os, subprocess
+
+        odd = {b"HALF": b"\xe2\x82", b"REST": b"\xac=\n", b"EMPTY": b""}
+        os.environb.update(odd)
+        for env in None, odd:
+            entries = subprocess.check_output(["/usr/bin/env", "-0"], env=env).split(b"\0")
+            print([entry for entry in entries if entry.partition(b"=")[0] in odd])
+        try:
+            subprocess.run(["/usr/bin/env"], env={"ONE": "1\0TWO=2"})
+        except ValueError as error:
+            print(error)
+        """,
+    )
+    assert output.count(r"b'HALF=\xe2\x82'") == 2
+    assert "null byte" in output
+
+
 def test_patched_functions_look_like_the_originals(every):
     assert "fork" in same(
         every,

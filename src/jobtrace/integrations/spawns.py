@@ -202,7 +202,17 @@ def environment(asked: "Mapping[Any, Any] | None") -> dict[str, str]:
 
 
 def parse_entries(entries: "Sequence[bytes]") -> dict[str, str]:
-    return dict(os.fsdecode(entry).partition("=")[::2] for entry in entries)
+    return dict([entry.partition("=")[::2] for entry in _recoded(entries, os.fsdecode, b"\0")])
+
+
+def as_entries(environ: dict[str, str]) -> list[bytes]:
+    return _recoded([f"{name}={value}" for name, value in environ.items()], os.fsencode, "\0")
+
+
+def _recoded(texts: "Sequence[Any]", recode: "Callable[[Any], Any]", null: "Any") -> "list[Any]":
+    """In one call, unless a text holds a null. That one must stay whole, for the system to refuse."""
+    pieces: list[Any] = recode(null.join(texts)).split(recode(null))
+    return pieces if len(pieces) == len(texts) else [recode(text) for text in texts]
 
 
 _c_environ: "Any" = None

@@ -54,7 +54,7 @@ def _fork_exec(original: "Callable[..., int]", /, *args: "Any") -> int:
         # The function may change the environment that the child inherits, so ours must get there the same way.
         arguments[preexec] = _after_changing_environment(spawns.environment(None), environ, args[preexec])
     else:
-        arguments[_ENVIRONMENT] = [os.fsencode(f"{name}={value}") for name, value in environ.items()]
+        arguments[_ENVIRONMENT] = spawns.as_entries(environ)
     life = process.life
     # With a preexec_fn, Python runs the fork handlers in the child.
     life.child_will_exec = True
