@@ -73,6 +73,18 @@ def test_a_childs_environment_keeps_its_bytes_and_a_null_in_it_is_still_refused(
     assert "null byte" in output
 
 
+def test_patched_libraries_are_not_kept_alive_into_the_interpreters_shutdown(every):
+    libraries = ("concurrent.futures.thread", "http.client", "multiprocessing.pool", "sqlite3", "subprocess")
+
+    def wiped(switch):
+        log = every.run("import " + ", ".join(libraries), JOBTRACE=switch, PYTHONVERBOSE=1).stderr
+        return set(re.findall(r"^# cleanup\[3\] wiping (\S+)", log, re.MULTILINE))
+
+    off, on = wiped("0"), wiped("1")
+    assert "sys" in off
+    assert (on - off).isdisjoint(libraries)
+
+
 def test_patched_functions_look_like_the_originals(every):
     assert "fork" in same(
         every,

@@ -2,7 +2,8 @@
 
 import sys
 
-from jobtrace.record import ending, process
+from jobtrace import integrations
+from jobtrace.record import ending, imports, patching, process
 from jobtrace.record.spans import per_thread
 
 TYPE_CHECKING = False
@@ -45,3 +46,15 @@ def register(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
         # Only its first call counts. Unregistering the earlier ones would take time by the square of their number.
         original(process.begin_exit)
     return result
+
+
+def let_go_of_libraries() -> None:
+    """The recorder outlives the interpreter's last ordinary collection, and so would every module that it leads to.
+
+    Those would have their globals wiped before their objects' __del__ runs, and cost further collections.
+    """
+    imports.forget_callbacks()
+    patching.make_permanent()
+    for name in list(vars(integrations)):
+        if f"{integrations.__name__}.{name}" in sys.modules:
+            delattr(integrations, name)

@@ -66,10 +66,11 @@ def prepare(overrides: "dict[str, str]") -> Settings:
 def _attach_integrations() -> None:
     global _imports, _active_span
     # `exits` loads now, since a process may leave from a signal handler, or with no descriptor to spare.
-    from jobtrace.integrations import exits  # noqa: F401
+    from jobtrace.integrations import exits
     from jobtrace.record import imports, process, spans
 
     _imports, _active_span = imports, spans.active_span.get
+    process.before_shutdown.append(exits.let_go_of_libraries)
     integrations.install()
     if runtime.base is not None:
         process.start_sampler()

@@ -109,6 +109,10 @@ def wrap(owner: object, name: str, wrapper: "Wrapper") -> None:
         replace(owner, name, call)
 
 
+def make_permanent() -> None:
+    _undo.clear()
+
+
 def undo_all() -> None:
     """A patch that someone else has since wrapped stays in place, and records nothing."""
     while _undo:

@@ -35,6 +35,8 @@ class Life:
 life = Life()
 # Integrations' last words, run before the process's span ends. They get the seconds that they may take.
 before_finish: "list[Callable[[float], object]]" = []
+# Run after it has ended, if the interpreter is then to shut down.
+before_shutdown: "list[Callable[[], object]]" = []
 
 
 def start(settings: "Settings", at_startup: bool) -> None:
@@ -116,6 +118,12 @@ def begin_exit() -> None:
 
 
 def at_exit() -> None:
+    _finish_at_exit()
+    while before_shutdown:
+        before_shutdown.pop()()
+
+
+def _finish_at_exit() -> None:
     error, base = getattr(sys, "last_value", None), runtime.base
     if isinstance(error, BaseException) and _escaped_main_program(error):
         if base is not None:

@@ -1,8 +1,8 @@
 """sqlite3: connections and cursors become thin subclasses of the classes that the program asked for."""
 
 import os
-import sqlite3
 import sys
+from sqlite3 import Connection, Cursor
 
 from jobtrace.integrations.db.database import Call, Database, database
 from jobtrace.integrations.db.subclasses import combined
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _SYSTEM = "sqlite"
 _FACTORY_POSITION = 5
-_CONNECTION: "Any" = sqlite3.Connection
-_CURSOR: "Any" = sqlite3.Cursor
+_CONNECTION: "Any" = Connection
+_CURSOR: "Any" = Cursor
 
 
 def attach(module: "ModuleType") -> None:
