@@ -4,6 +4,7 @@ Usage: scripts/dev python -m benchmarks.dagster_run [ROUNDS]
 
 Two runs one after the other differ by more than tracing costs. So a round's variants run at once on one CPU, where
 whatever slows one slows all. That stretches their wall time, and with it what polling costs: the ratios err high.
+Rounds still differ by about as much as the budget, so it takes two dozen, and ten minutes, to tell.
 """
 
 import os
@@ -42,7 +43,7 @@ def cpu_seconds(jobs, cpu, environ):
     return float(jobs.command(sys.executable, "-S", "-c", COUNTER, cpu, *command, timeout=900, **environ).stdout)
 
 
-def measure(rounds=6):
+def measure(rounds):
     """Each variant's CPU seconds in every round."""
     cpus = sorted(os.sched_getaffinity(0))[:2]
     with tempfile.TemporaryDirectory() as folder, run_postgres() as postgres, Receiver() as receiver:
@@ -67,7 +68,7 @@ def measure(rounds=6):
     return seconds
 
 
-def report(rounds=6):
+def report(rounds=24):
     """CPU time of a six-op Dagster run, against untraced."""
     seconds = measure(rounds)
     print(f"  untraced: {statistics.median(seconds['untraced']):.1f} s")
