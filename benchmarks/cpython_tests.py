@@ -4,6 +4,7 @@ Usage: scripts/dev python -m benchmarks.cpython_tests VERSION [MODULE...]
 VERSION is one such as 3.12, from an installation that has the `test` package. It takes several minutes.
 """
 
+import signal
 import sys
 import tempfile
 from xml.etree import ElementTree
@@ -33,6 +34,8 @@ def main():
     version, *modules = sys.argv[1:]
     python = jobtrace_alone(version)
     leave_the_network()
+    # A shell's background job ignores SIGINT, and test_threading would wait for one for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     unexpected = {}
     for module in modules or MODULES:
         with tempfile.TemporaryDirectory() as folder:
