@@ -4,7 +4,7 @@ from jobtrace.record.journal import MAX_TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
 MAX_URL = 16_384
 _MAX_ITEMS = 128
@@ -83,31 +83,31 @@ def clean_text(text: str) -> str:
         text = start + " …" if "://" in last_word else text
     if "://" in text:
         text = " ".join([clean_url(word) if "://" in word else word for word in text.split(" ")])
-    position = 0
-    for piece in text.replace(":", "=").split("=")[:-1]:
-        position += len(piece) + 1
-        if is_secret_name(piece.rstrip("\"' ").rpartition(" ")[2].rpartition("/")[2]):
-            # The value may be quoted and hold spaces, so nothing after it can be trusted.
-            text = text[:position] + "?"
-            break
+    text = _cut_at_secret(text, text.replace(":", "=").split("="), _ends_in_secret_name)
     if "--" in text:
-        text = _cut_after_secret_option(text)
+        text = _cut_at_secret(text, text.replace("\t", " ").replace("\n", " ").split(" "), _is_secret_option)
     start, bearer, _ = text.partition("Bearer ")
     return start + bearer + "?" if bearer else text
+
+
+def _cut_at_secret(text: str, pieces: list[str], comes_before_one: "Callable[[str], bool]") -> str:
+    """`pieces` are `text` split at single characters."""
+    position = 0
+    for piece in pieces[:-1]:
+        position += len(piece) + 1
+        if comes_before_one(piece):
+            # The value may be quoted and hold spaces, so nothing after it can be trusted.
+            return text[:position] + "?"
+    return text
+
+
+def _ends_in_secret_name(piece: str) -> bool:
+    return is_secret_name(piece.rstrip("\"' ").rpartition(" ")[2].rpartition("/")[2])
 
 
 def _is_secret_option(word: object) -> bool:
     """Whether the next word of a command line is a secret. The quotes are those of a list that was printed."""
     return isinstance(word, str) and "=" not in word and is_secret_name(word.partition("--")[2].rstrip("\"',"))
-
-
-def _cut_after_secret_option(text: str) -> str:
-    position = 0
-    for word in text.replace("\t", " ").replace("\n", " ").split(" ")[:-1]:
-        position += len(word) + 1
-        if _is_secret_option(word):
-            return text[:position] + "?"
-    return text
 
 
 def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:

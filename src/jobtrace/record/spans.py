@@ -9,7 +9,7 @@ from jobtrace.record.folds import Fold
 from jobtrace.record.green import native
 from jobtrace.record.journal import FULL_BYTES, encode_attributes, quote
 from jobtrace.record.runtime import is_own, now, runtime
-from jobtrace.record.system import cpu_figures, own_task, scheduler_times
+from jobtrace.record.system import cpu_figures, own_task, thread_wait
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,8 +55,7 @@ class ThreadState:
             # The thread has run all along, so it hasn't waited.
             self.counters = cpu, self.counters[1]
         else:
-            times = scheduler_times(self._task)
-            self.counters, self._off_cpu = (cpu, times[1] if times else -1), before - cpu
+            self.counters, self._off_cpu = (cpu, thread_wait(self._task)), before - cpu
         after = monotonic_ns()
         self.read_at = after + runtime.epoch
         # The read gives up the GIL, which takes milliseconds to get back from a busy thread. Then read less often.

@@ -38,10 +38,14 @@ def own_task() -> str:
     return "self" if get_native_id() == os.getpid() else "thread-self"
 
 
+def thread_wait(task: str) -> int:
+    """A thread's run-queue wait in nanoseconds, or -1 where the kernel doesn't tell."""
+    times = scheduler_times(task)
+    return times[1] if times else -1
+
+
 def thread_counters() -> tuple[int, int]:
-    """This thread's CPU time and run-queue wait in nanoseconds. The wait is -1 where the kernel doesn't tell."""
-    cpu, times = time.thread_time_ns(), scheduler_times(own_task())
-    return cpu, times[1] if times else -1
+    return time.thread_time_ns(), thread_wait(own_task())
 
 
 def cpu_figures(before: tuple[int, int], after: tuple[int, int], elapsed: int) -> dict[str, object]:

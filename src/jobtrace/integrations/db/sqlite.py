@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SYSTEM = "sqlite"
 _FACTORY_POSITION = 5
+# Python 3.10 keeps this file's globals past shutdown's last collection, so they must not hold the sqlite3 module.
 _CONNECTION: "Any" = Connection
 _CURSOR: "Any" = Cursor
 
