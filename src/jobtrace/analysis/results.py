@@ -29,6 +29,8 @@ class Remedy:
     is_bound: bool = True
     # What it stands for, such as {"cpus": 2}.
     change: dict[str, Any] = field(default_factory=dict)
+    # Whether it shortens the work that was waited for, such as a lock's holder, which a replay leaves as it was.
+    mends_other_work: bool = False
 
     @property
     def sentence(self) -> str:

@@ -12,8 +12,6 @@ from jobtrace.core import names
 _MOST_SPANS = 20_000
 _AS_GOOD_AS_ALL = 0.9
 _COMPUTING_SHARE = 0.02
-# These shorten the work that was waited for, a pipe's reader or a lock's holder, which a replay leaves as it was.
-_MEND_OTHER_WORK = ("write_less", "find_lock_holder", "shorten_lock")
 
 
 def saved_by(run: AnalysedRun, change: Change) -> float | None:
@@ -57,7 +55,7 @@ def _predicted(run: AnalysedRun, remedy: Remedy, most_s: float | None) -> Remedy
         return replace(remedy, saves_s=saves_s or remedy.saves_s, is_bound=not saves_s)
     if _is_replayed(remedy):
         return remedy
-    if most_s is None or (remedy.id in _MEND_OTHER_WORK and most_s <= _AS_GOOD_AS_ALL * remedy.saves_s):
+    if most_s is None or (remedy.mends_other_work and most_s <= _AS_GOOD_AS_ALL * remedy.saves_s):
         return replace(remedy, is_bound=True)
     # Where something else takes the cause's place, the figure is an estimate of that, and no longer a bound.
     is_bound = remedy.is_bound and most_s > _AS_GOOD_AS_ALL * remedy.saves_s

@@ -23,6 +23,10 @@ _MAX_USUAL = 8
 _ROUND_TRIP_S = 0.003
 
 
+def cpu_wait_share(sample: Span) -> float:
+    return min(1.0, max(0.0, sample.number(names.CPU_WAIT_S) / (sample.number(names.TOTAL_S) or 1)))
+
+
 def lane_of(span: Span) -> Lane | None:
     thread = span.attributes.get(names.THREAD_ID)
     if thread is None:

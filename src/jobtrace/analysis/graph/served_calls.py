@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from jobtrace.analysis.graph.intervals import length_of, merged
 from jobtrace.analysis.graph.relations import Relations, covered_seconds, is_fold, own_category
-from jobtrace.analysis.graph.samples import Lane, lane_of
+from jobtrace.analysis.graph.samples import Lane, cpu_wait_share, lane_of
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
@@ -55,7 +55,6 @@ def computing(relations: Relations, layout: "ThreadLayout") -> Iterator[Span]:
         seen = samples.weights([(start, end)]) if samples else []
         busy = [(sample, ns) for sample, ns in seen if sample.text(names.STALL) == names.STALL_COMPUTE]
         if (computed := sum([ns for _, ns in busy])) > max(0.0, waited / 2):
-            crowded = sum([ns * each.number(names.CPU_WAIT_S) / (each.number(names.TOTAL_S) or 1) for each, ns in busy])
-            share, seconds = min(1.0, max(0.0, crowded / computed)), (end - start) / 1e9
+            share, seconds = sum([ns * cpu_wait_share(sample) for sample, ns in busy]) / computed, (end - start) / 1e9
             figures = {names.CPU_S: seconds * (1 - share), names.CPU_WAIT_S: seconds * share}
             yield replace(thread, start=start, end=end, attributes={**thread.attributes, **figures})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from jobtrace.analysis.graph.critical_path import Course, critical_path
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of
 from jobtrace.analysis.graph.relations import is_fold, own_category, own_seconds
-from jobtrace.analysis.graph.samples import LaneSamples, is_wait_for_work
+from jobtrace.analysis.graph.samples import LaneSamples, cpu_wait_share, is_wait_for_work
 from jobtrace.analysis.graph.thread_layout import Part, Shares, ThreadLayout
 from jobtrace.analysis.graph.work import Graph
 from jobtrace.analysis.ledger import back_pressure, sleepers
@@ -157,8 +157,8 @@ class Ledger:
         if sample.text(names.STALL) != names.STALL_COMPUTE:
             self._enter_stall(sample, nanoseconds, within)
             return
-        self._add(within, names.CPU_WAIT, nanoseconds * _cpu_wait_share(sample), within)
-        for line, part in self._hot_lines.divide(sample, nanoseconds * (1 - _cpu_wait_share(sample)), False):
+        self._add(within, names.CPU_WAIT, nanoseconds * cpu_wait_share(sample), within)
+        for line, part in self._hot_lines.divide(sample, nanoseconds * (1 - cpu_wait_share(sample)), False):
             self._add(line or within, names.COMPUTE, part, within)
 
     def _enter_stall(self, sample: Span, nanoseconds: float, within: Span) -> None:
@@ -166,7 +166,7 @@ class Ledger:
             self._add(sample, names.BLOCKED, nanoseconds, within)
             return
         # The thread is idle, but only because others compute for it.
-        wait_share = _cpu_wait_share(sample)
+        wait_share = cpu_wait_share(sample)
         self._add(sample, names.CPU_WAIT, nanoseconds * wait_share, within)
         self._add(sample, names.COMPUTE, nanoseconds * (1 - wait_share), within)
 
@@ -223,10 +223,6 @@ class Ledger:
         cpu = min(total - wait, total * max(0.0, cpu_s * 1e9 / own))
         self._add(spawn, names.COMPUTE, cpu, spawn)
         self._add(spawn, names.BLOCKED, total - wait - cpu, spawn)
-
-
-def _cpu_wait_share(sample: Span) -> float:
-    return min(1.0, max(0.0, sample.number(names.CPU_WAIT_S) / (sample.number(names.TOTAL_S) or 1)))
 
 
 def _is_one_task(span: Span) -> bool:

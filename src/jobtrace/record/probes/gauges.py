@@ -64,7 +64,7 @@ class Gauges:
         base = runtime.base
         if base is None:
             return
-        cpu_s = (time.process_time_ns() - (runtime.process.cpu_before if runtime.process else 0)) / 1e9
+        cpu_s = runtime.process.cpu_seconds() if runtime.process else time.process_time()
         figures: dict[str, object] = {names.PROCESS_CPU_S: cpu_s, names.KERNEL_S: os.times()[1]}
         # The peak is followed by its unit, and then by what is resident now.
         memory = libc.read("/proc/self/status").partition(b"VmHWM:")[2].split()[:4]

@@ -143,7 +143,7 @@ class OpenProcess:
     ) -> None:
         self.pid, self.ident = os.getpid(), get_ident()
         cpu, wait = self.counters = system.thread_counters()
-        self.start, self.cpu_before = now(), 0
+        self.start, self._cpu_before = now(), 0
         if from_birth:
             self.start -= system.age_ns(host().start_ticks, cpu + max(wait, 0))
             self.counters = (0, min(wait, 0))
@@ -151,7 +151,7 @@ class OpenProcess:
             handover = os.environ.get("_JOBTRACE_EXEC", "").split(":")
             if len(handover) == 4 and handover[0] == str(self.pid) and all(map(str.isdecimal, handover)):
                 self.start, self.counters = int(handover[1]), (int(handover[2]), int(handover[3]))
-                self.cpu_before = self.counters[0]
+                self._cpu_before = self.counters[0]
         if at_startup and (idle := now() - self.start - cpu - wait + sum(self.counters)) > _LONG_IDLE_NS:
             from jobtrace.record.process.shell_time import idle_before_python
 
@@ -180,9 +180,12 @@ class OpenProcess:
         )
         self.journal.write(f"{start}\n{self._end_record(span_id, system.thread_counters(), {})}")
 
+    def cpu_seconds(self) -> float:
+        return (time.process_time_ns() - self._cpu_before) / 1e9
+
     def totals(self) -> "dict[str, object]":
         cgroup, before = host().cgroup, self.throttling
-        totals: dict[str, object] = {names.PROCESS_CPU_S: (time.process_time_ns() - self.cpu_before) / 1e9}
+        totals: dict[str, object] = {names.PROCESS_CPU_S: self.cpu_seconds()}
         if now() - self.start > _MAY_HAVE_MOVED_NS:
             # A running process can be moved to another cgroup, and a pod can be resized.
             latest = system.Cgroup(system.read("/proc/self/cgroup"))

@@ -33,7 +33,7 @@ def find(run: AnalysedRun) -> Finding | None:
     entries = run.entries(names.BLOCKED, where=lambda entry: entry.span.text(names.STALL) == names.STALL_LOCK)
     advice = "Move the slow work out from under the lock, or split the lock"
     if (behind := queuing_tasks.behind_a_lock(run, total(entries))) is not None:
-        remedies = [Remedy("shorten_lock", advice, total(behind[0]))]
+        remedies = [Remedy("shorten_lock", advice, total(behind[0]), mends_other_work=True)]
         evidence = queuing_tasks.evidence_of(*behind)
         return run.finding("lock_wait", behind[0] + entries, fmt.place(behind[1]), evidence, remedies, other_threads=[])
     if not entries:
@@ -51,9 +51,8 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" Apart from that, it mostly waited at {beside}."
     if len(places) > 1:
         evidence += f" Other locks: {fmt.ranking(places[1:])}."
-    return run.finding(
-        "lock_wait", entries, place, evidence, [Remedy("shorten_lock", advice, seconds)], other_threads=others
-    )
+    remedy = Remedy("shorten_lock", advice, seconds, mends_other_work=True)
+    return run.finding("lock_wait", entries, place, evidence, [remedy], other_threads=others)
 
 
 RULE = Rule(

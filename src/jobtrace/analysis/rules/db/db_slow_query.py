@@ -72,7 +72,7 @@ def find(run: AnalysedRun) -> Finding | None:
             "It was probably waiting for a lock, unless the slow call's values match far more rows. Find the"
             " transaction that holds the lock, and make it commit sooner or run at another time"
         )
-        remedy = Remedy("find_lock_holder", advice, seconds)
+        remedy = Remedy("find_lock_holder", advice, seconds, mends_other_work=True)
     remedies = [remedy]
     if remedy.id == "quicken_statement":
         if not queries.may_be_long(longest):

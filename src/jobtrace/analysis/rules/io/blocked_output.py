@@ -32,7 +32,7 @@ def find(run: AnalysedRun) -> Finding | None:
     text = "Print or log less, as with a higher log level, or write to a file"
     if stream == "a pipe":
         text = "Write less to the pipe, or make the program that reads it quicker"
-    remedies = [Remedy("write_less", text, total(entries))]
+    remedies = [Remedy("write_less", text, total(entries), mends_other_work=True)]
     subject = f"{stream} at {fmt.place(span)}"
     return run.finding("blocked_output", entries, subject, evidence, remedies, stream=stream, bytes=written)
 
