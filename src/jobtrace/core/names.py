@@ -161,6 +161,8 @@ STALL_OTHERS = "jobtrace.stall.other_threads"
 STALL_TARGET = "jobtrace.stall.target"
 STALL_OPERATION = "jobtrace.stall.operation"
 STALL_WAITS = "jobtrace.stall.waits"
+# Of a sleep in an `except` block: the type of the exception.
+AFTER_ERROR = "jobtrace.stall.after_error"
 # On a socket: the connections seen, and the requests and replies on each from when it was first seen.
 STALL_CONNECTIONS = "jobtrace.stall.connections"
 STALL_TRIPS = "jobtrace.stall.round_trips"

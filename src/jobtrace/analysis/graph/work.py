@@ -226,11 +226,14 @@ class Works:
         return is_idle and worked < _WORKING_SHARE * spawn.seconds
 
     def _says_nothing(self, thread: Span) -> bool:
-        """Of an idle thread with no samples, such as a Timer or a brief one, the line that waited for it says more."""
+        """Of an idle thread, such as a Timer or a client's monitor, the line that waited for it says more."""
         relations = self._relations
-        if relations.samples.of(self._top) is None or relations.trace.children(thread):
+        if relations.samples.of(self._top) is None or self._is_working(thread, stalls_count=False):
             return False
-        return relations.samples.of(thread) is None and not self._is_working(thread, stalls_count=False)
+        if children := relations.trace.children(thread):
+            waits = [child for child in children if child.text(names.STALL) != names.STALL_COMPUTE]
+            return thread.flag(names.DAEMON) and bool(waits) and all(map(_is_a_librarys_rest, waits))
+        return relations.samples.of(thread) is None
 
     def _is_working(self, thread: Span, stalls_count: bool) -> bool:
         relations = self._relations
@@ -311,6 +314,12 @@ class Graph:
 def _is_the_samplers(span: Span) -> bool:
     """Its thread loads a part of jobtrace when it first writes, slowly if others hold the GIL. Nobody waits for it."""
     return names.MODULE in span.attributes and span.text(names.MODULE).startswith("jobtrace.")
+
+
+def _is_a_librarys_rest(span: Span) -> bool:
+    """A sleep's place is in a library only if none of the job's own code is on the stack."""
+    is_resting = span.text(names.STALL) == names.STALL_SLEEP or span.text(names.AWAITED) == "event"
+    return is_resting and "-packages/" in span.text(names.CODE_FILE)
 
 
 def _is_daemon(span: Span) -> bool:

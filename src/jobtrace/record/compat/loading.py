@@ -31,7 +31,8 @@ ON_WAKING = """
     record.process.switching record.process.lifecycle record.probes.__init__ record.probes.imports record.boot.exits
 """
 FOR_SAMPLING = """
-    record.compat.bytecode record.compat.event_loops record.probes.tails record.probes.system_calls record.probes.sites
+    record.compat.bytecode record.compat.event_loops record.compat.handled_errors
+    record.probes.tails record.probes.system_calls record.probes.sites
     record.probes.stacks record.probes.stalls record.probes.call_paths record.probes.wait_kinds record.probes.computing
     record.probes.collector record.probes.native_threads record.probes.debug_aids record.probes.gauges
     record.probes.early_looks record.probes.task_queues record.probes.waking record.probes.second_look

@@ -4,6 +4,7 @@ import sys
 
 from jobtrace.core import names
 from jobtrace.record import system
+from jobtrace.record.compat.handled_errors import being_handled
 from jobtrace.record.compat.libc import thread_file
 from jobtrace.record.compat.real import time
 from jobtrace.record.probes import sites, system_calls
@@ -245,10 +246,22 @@ class Watched:
         else:
             # In the tick that brought it here, it may have slept anywhere.
             stall.sum(names.STALL_WAITS, self.new_slices if stall.total else 1)
-        if stall.kind == names.STALL_SOCKET and (traffic := self._waits.answer.traffic):
+        if stall.kind == names.STALL_SLEEP and not stall.total:
+            self._note_error(stall)
+        elif stall.kind == names.STALL_SOCKET and (traffic := self._waits.answer.traffic):
             self._stalls.add_trips(stall, *traffic)
         elif stall.kind in _MOVES_DATA:
             self._stalls.add_io(stall, is_continued=stall is self._stalls.last and self._stalls.last_age <= 3)
+
+    def _note_error(self, sleep: Stall) -> None:
+        """Far below the function that caught it, a sleep is only part of some other way to do the work."""
+        glimpse = self.glimpse
+        assert glimpse is not None
+        error, *catcher = being_handled(self.thread.ident)
+        if error and any(
+            [site.file, site.name] == catcher for site in (*glimpse.beneath, glimpse.place, *glimpse.callers[:1])
+        ):
+            sleep.attributes[names.AFTER_ERROR] = error
 
     def _is_busy(self) -> bool:
         """A thread that is queuing or idle itself holds no other up. If it has run, its kind may be stale."""

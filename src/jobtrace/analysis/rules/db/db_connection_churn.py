@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, spans_of, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, spans_of, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.db import queries
+from jobtrace.analysis.rules.io import attempts
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 
@@ -62,16 +63,18 @@ def find(run: AnalysedRun) -> Finding | None:
         advice = "Keep a connection open, or make one pool or engine and reuse it"
     else:
         advice = "Connecting is itself slow: check name resolution, TLS, and the server's limit on connections."
-    opening = run.entries(names.DB_CONNECT)
+    opening, is_needed = run.entries(names.DB_CONNECT), True
     if connects >= 3 and _is_opened_by_a_pool(opening):
         advice = "The pool keeps opening connections. Make it only once, and raise its least size, such as minconn"
+    if connects < 3 and (ending := attempts.how_it_ended(costliest(opening).span)):
+        evidence, advice, is_needed = evidence + ending, attempts.NOT_THERE, False
     evidence += places.made_from(opening) + queries.owner_note(entries)
     return run.finding(
         "db_connection_churn",
         entries,
         server,
         evidence,
-        [Remedy("keep_connection", advice, seconds * (1 - 1 / connects), False)],
+        [Remedy("keep_connection", advice, seconds * (1 - is_needed / connects), False)],
         connections=connects,
     )
 

@@ -10,6 +10,7 @@ from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.db import queries, statement_advice
+from jobtrace.analysis.rules.io import attempts
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -53,7 +54,7 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence += f"; the longest took {fmt.duration(_own_seconds(run, longest))}." if len(spans) > 1 else "."
     if in_client := queries.clients_work(run, same):
         evidence += f" {in_client[0]}"
-    evidence += _rows(spans, longest)
+    evidence += _rows(spans, longest) + attempts.how_it_ended(longest)
     evidence += places.made_from(same)
     advice = (
         "Look at its plan (EXPLAIN) for a scan that an index would spare, and check whether it waits for a lock."

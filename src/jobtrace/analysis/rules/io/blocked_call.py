@@ -5,7 +5,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
 from jobtrace.analysis.rules import places
-from jobtrace.analysis.rules.io import remote_calls
+from jobtrace.analysis.rules.io import attempts, remote_calls
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, network_names
 from jobtrace.core.model import Span
@@ -112,11 +112,13 @@ def find(run: AnalysedRun) -> Finding | None:
     details = {}
     if kind == names.NETWORK:
         evidence += _of_the_calls(group := _calls_at(run, place))
+        if group.count < 3 and (ending := attempts.how_it_ended(span)):
+            evidence, advice = evidence + ending, attempts.NOT_THERE
         if _is_one_wave(group) and total(entries) - seconds < _SOON_S:
             details["is_routine"] = True
     evidence += places.callers(span) if span.role == names.SAMPLE else places.made_from(own)
-    if len(parts) > 1:
-        evidence += f" Other waits: {fmt.ranking(parts[1:])}."
+    if others := [part for part in parts[1:] if part[1] > 0]:
+        evidence += f" Other waits: {fmt.ranking(others)}."
     return run.finding("blocked_call", entries, place, evidence, [Remedy(kind, advice, seconds)], **details)
 
 

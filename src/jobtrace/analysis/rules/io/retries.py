@@ -1,117 +1,41 @@
 """Calls that failed and were made again, and the back-off between the attempts."""
 
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
-from jobtrace.analysis.graph.relations import is_fold
 from jobtrace.analysis.graph.samples import Lane, lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
+from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules.io import attempts
 from jobtrace.analysis.rules.io import remote_calls as calls
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, network_names
 from jobtrace.core.model import Span
 
-# asyncio ends a call that has timed out by cancelling it, but also one that is no longer wanted.
-_CANCELLED = "CancelledError"
-# A time-out is at least this long, and this many times as long as the server's usual call.
-_SHORTEST_TIME_OUT_S = 0.1
-_TIME_OUT_TO_USUAL = 3
-_NOT_THE_SERVERS = ("", "KeyboardInterrupt", "SystemExit")
 _IDLE = (names.STALL_SLEEP, names.STALL_WAIT)
+_CALLS = (names.NETWORK, names.DB, names.DB_CONNECT)
 # A sample's start and end are known only to a tick.
 _SAMPLE_EDGE_NS = 60_000_000
+# These say "not yet" to a loop that polls, or choose between two ways to do a thing. Nothing has failed.
+_NO_FAILURES = (
+    *("", "Empty", "Full", "BlockingIOError", "FileExistsError", "FileNotFoundError", "StopIteration"),
+    *("AttributeError", "ImportError", "ModuleNotFoundError", "IndexError", "KeyError"),
+)
+# These libraries sleep for no other reason.
+_RETRYING = ("tenacity.", "backoff.", "retrying.", "stamina.")
+_SHORTER_BACK_OFF = Remedy("shorter_back_off", "If it recovers quickly, start with a shorter back-off.")
 
 
-def _status(span: Span) -> float:
-    return span.number(names.HTTP_STATUS) or span.number("http.status_code")
-
-
-def _is_throttled(span: Span) -> bool:
-    is_exhausted = span.number(network_names.GRPC_STATUS) == network_names.GRPC_THROTTLED
-    return is_exhausted or span.flag(network_names.THROTTLED) or _status(span) == 429
-
-
-def _may_pass(span: Span) -> bool:
-    """Whether it failed in a way that another attempt may mend. A 404 is an answer."""
-    if _is_throttled(span) or network_names.may_pass(_status(span)):
-        return True
-    if span.error is None or span.flag(names.UNFINISHED) or _status(span) >= 400:
-        return False
-    if network_names.GRPC_STATUS in span.attributes:
-        return span.number(network_names.GRPC_STATUS) in network_names.GRPC_MAY_PASS
-    return span.text(names.ERROR_TYPE) not in _NOT_THE_SERVERS
-
-
-def _failures(spans: list[Span]) -> list[Span]:
-    """A call that was cancelled early is no failure: it may have lost a race, as between two ways to ask."""
-    answered = defaultdict(list)
-    for span in spans:
-        if span.error is None and calls.is_call(span):
-            answered[calls.server(span)].append(span)
-    usual_s = {name: sum(map(calls.seconds_in_flight, same)) / calls.count(same) for name, same in answered.items()}
-    return [
-        span
-        for span in filter(_may_pass, spans)
-        if span.text(names.ERROR_TYPE) != _CANCELLED
-        or span.seconds >= max(_SHORTEST_TIME_OUT_S, _TIME_OUT_TO_USUAL * usual_s.get(calls.server(span), 0))
-    ]
-
-
-def _reason(span: Span) -> str:
-    error, status = span.text(names.ERROR_TYPE), _status(span)
-    if status >= 400:
-        return f"HTTP {status:.0f}" + ("" if error.isdigit() or not error else f" {fmt.shorten(error, 40)}")
-    return "a time-out or cancellation" if error == _CANCELLED else fmt.shorten(error, 40) or "an error"
-
-
-def _next_attempts(spans: list[Span], failed: list[Span]) -> dict[str, Span]:
-    """For each failed call, by its id, the next of the same thread to the same URL."""
-    whole: dict[object, list[Span]] = defaultdict(list)
-    retries: dict[object, list[Span]] = defaultdict(list)
-    folded: dict[object, list[Stretch]] = defaultdict(list)
-    for span in sorted(spans, key=attrgetter("start")):
-        if is_fold(span):
-            folded[lane_of(span), calls.operation(span)].append((span.start, span.end))
-        elif not span.name.endswith(network_names.BODY_SUFFIX):
-            key = lane_of(span), calls.url(span) or calls.operation(span)
-            whole[key].append(span)
-            retries[key, span.number(names.RESEND_COUNT)].append(span)
-    unseen = {key: Coverage(merged(stretches)) for key, stretches in folded.items()}
-    found: dict[str, Span] = {}
-    for span in sorted(failed, key=attrgetter("end")):
-        key, since = (lane_of(span), calls.url(span) or calls.operation(span)), max(span.end, span.start + 1)
-        # Ids in URLs are masked, so the retries of several tasks are told apart by their numbers, and taken in turn.
-        marked = retries[key, span.number(names.RESEND_COUNT) + 1]
-        if (at := bisect_left(marked, since, key=attrgetter("start"))) < len(marked):
-            found[span.span_id] = marked.pop(at)
-        elif (at := bisect_left(same := whole[key], since, key=attrgetter("start"))) < len(same):
-            # The recorder keeps a retry whole. After any other call, the next may be hidden in a fold.
-            folds = unseen.get((lane_of(span), calls.operation(span)))
-            if names.RESEND_COUNT not in same[at].attributes and not (
-                folds and folds.between(span.end, same[at].start)
-            ):
-                found[span.span_id] = same[at]
-    return found
-
-
-def _retried_in_vain(spans: list[Span]) -> list[Span]:
-    """Calls that got a final answer, such as a 404, and that the recorder saw being made again all the same."""
-    refused = [span for span in spans if _status(span) >= 400 and not _may_pass(span)]
-    again = _next_attempts(spans, refused) if refused else {}
-    retried = {span_id for span_id, later in again.items() if names.RESEND_COUNT in later.attributes}
-    # A client that is challenged for its credentials answers at once, and that is no retry.
-    return [span for span in refused if span.span_id in retried and _status(span) not in (401, 407)]
-
-
-def _back_off(run: AnalysedRun, gaps: dict[Lane | None, Coverage]) -> Iterator[Entry]:
+def _back_off(run: AnalysedRun, gaps: dict[Lane | None, Coverage], around: set[str]) -> Iterator[Entry]:
     """The idle time on the path between attempts. A sleep too short for the sampler to see is `unexplained`."""
     idle = run.entries(names.BLOCKED, where=lambda entry: entry.span.text(names.STALL) in _IDLE)
+    # A driver may try to connect again and again within one statement.
+    idle += run.entries(names.DB, where=lambda entry: entry.span.span_id in around)
     left: dict[str, float] = {}
     for entry in idle + run.entries(names.UNEXPLAINED):
         within, between = entry.within, gaps.get(lane_of(entry.within))
@@ -146,25 +70,19 @@ def _crowded_out(run: AnalysedRun, spans: list[Span], failed: set[str], gaps: li
             yield run.split(entry, entry.seconds * share * (1 - calling_s / room_s))
 
 
-def find(run: AnalysedRun) -> Finding | None:
-    spans = calls.network_spans(run.trace)
-    failed = _failures(spans) + _retried_in_vain(spans)
-    if not failed:
-        return None
-    again = _next_attempts(spans, failed)
-    attempts = {span.span_id for span in again.values()}
-    # One call that failed slowly and was left at that is a slow call. Several, of one route, are a failing server.
-    failures = Counter[str]()
-    for span in failed:
-        if span.text(names.ERROR_TYPE) != _CANCELLED:
-            failures[calls.operation(span)] += round(calls.number(span))
-    failed = [
-        span
-        for span in failed
-        if span.span_id in again
-        or span.span_id in attempts
-        or (failures[calls.operation(span)] > 2 and span.text(names.ERROR_TYPE) != _CANCELLED)
+def _sleeps_after_errors(run: AnalysedRun) -> list[Entry]:
+    """The back-off of any client, whether or not its calls have spans."""
+    return [
+        entry
+        for entry in places.stalls(run, names.STALL_SLEEP)
+        if entry.span.text(names.AFTER_ERROR) not in _NO_FAILURES
+        or entry.span.text(names.CODE_CALL).startswith(_RETRYING)
     ]
+
+
+def find(run: AnalysedRun) -> Finding | None:
+    spans = attempts.possible(run.trace)
+    failed, again = attempts.repeated_failures(spans)
     gaps: dict[Lane | None, list[Stretch]] = defaultdict(list)
     cost: dict[str, float] = defaultdict(float)
     for span in failed:
@@ -173,38 +91,47 @@ def find(run: AnalysedRun) -> Finding | None:
         for lane in {lane_of(span), lane_of(run.trace.parent(span) or span)}:
             gaps[lane].append((span.end, until))
         cost[calls.operation(span)] += (until - span.start) / 1e9
-    ids = {span.span_id for span in failed}
-    in_calls = run.entries(names.NETWORK, where=lambda entry: entry.span.span_id in ids)
-    waits = list(_back_off(run, {lane: Coverage(merged(found)) for lane, found in gaps.items()}))
+    ids = {span.span_id for span in failed if attempts.never_got_through(span)}
+    in_calls = run.entries(*_CALLS, where=lambda entry: entry.span.span_id in ids) if ids else []
+    between = {lane: Coverage(merged(found)) for lane, found in gaps.items()}
+    waits = list(_back_off(run, between, {span.parent_id for span in failed} - ids)) if failed else []
+    counted, lines = set(waits), set(map(places.line_of, waits))
+    sleeps = [entry for entry in _sleeps_after_errors(run) if entry not in counted]
+    elsewhere = [entry for entry in sleeps if places.line_of(entry) not in lines]
+    if total(elsewhere) > total(in_calls + waits):
+        return _of_sleeps(run, elsewhere, in_calls + waits + sleeps)
     if not in_calls and not waits:
         return None
     delayed: list[Entry] = []
     for lane in {lane_of(entry.within) for entry in waits if entry.span.text(names.STALL) == names.STALL_SLEEP}:
-        in_lane = [span for span in spans if lane_of(span) == lane]
+        in_lane = [span for span in calls.network_spans(run.trace) if lane_of(span) == lane]
         if any(map(run.graph.is_interleaved, in_lane)):
             delayed += _crowded_out(run, in_lane, ids, gaps[lane])
+    waits += sleeps
     subject = min(cost, key=lambda name: (-cost[name], name))
     worst = [span for span in failed if calls.operation(span) == subject]
     reasons = Counter[str]()
     for span in worst:
-        reasons[_reason(span)] += round(calls.number(span))
+        reasons[attempts.reason(span)] += round(calls.number(span))
     common = sorted(reasons.items(), key=lambda item: (-item[1], item[0]))[:3]
     why = common[0][0] if len(common) == 1 else ", ".join(f"{reason} ({times:,})" for reason, times in common)
-    evidence = f"{fmt.count(calls.count(worst), 'call')} to {calls.server(worst[0]) or 'a server'} failed with {why}"
+    evidence = f"{_counted(worst)} failed with {why}"
     if len(worst) < len(failed):
         evidence += f", and {calls.count(failed) - calls.count(worst):,.0f} others failed too"
-    evidence += f". The failed calls took {fmt.duration(total(in_calls))}"
+    evidence += f". The failed calls took {fmt.duration(total(in_calls))}" if in_calls else ""
     if waits:
         longest = max(waits, key=attrgetter("seconds")).span
         place = f", at {fmt.place(longest)}" if names.CODE_LINE in longest.attributes else ""
-        evidence += f", and the back-off between attempts {fmt.duration(total(waits))}{place}"
+        opening = ", and the back-off between attempts" if in_calls else ". The back-off between attempts took"
+        evidence += f"{opening} {fmt.duration(total(waits))}{place}"
     if total(delayed) > total(in_calls + waits) / 20:
         evidence += f". With workers backing off, the other calls took {fmt.duration(total(delayed))} longer"
+    is_placed = any(names.CODE_LINE in entry.span.attributes for entry in waits)
     return run.finding(
         "retries",
         in_calls + waits + delayed,
         subject,
-        f"{evidence}.",
+        f"{evidence}.{'' if is_placed else places.made_from(in_calls + waits)}",
         _remedies(worst, total(in_calls), total(waits + delayed)),
         failures=calls.count(failed),
         reasons=dict(reasons),
@@ -212,20 +139,50 @@ def find(run: AnalysedRun) -> Finding | None:
     )
 
 
+def _counted(failed: list[Span]) -> str:
+    if failed[0].role == names.SPAWN:
+        return f"{fmt.count(calls.count(failed), 'run')} of {fmt.shorten(failed[0].name)}"
+    server = calls.server(failed[0]) or failed[0].text(names.DB_SYSTEM) or "a server"
+    return f"{fmt.count(calls.count(failed), 'call')} to {server}"
+
+
+def _of_sleeps(run: AnalysedRun, sleeps: list[Entry], entries: list[Entry]) -> Finding:
+    span, own = places.worst_line(sleeps)
+    error, seconds = fmt.shorten(span.text(names.AFTER_ERROR), 40), total(own)
+    evidence = f"The job backed off for {fmt.duration(seconds)} at {places.describe(span)}"
+    evidence += f", after it had caught {error}." if error else "."
+    evidence += places.callers(span) + places.others(sleeps, "Other back-offs")
+    remedies = [
+        Remedy("mend_failure", "Log the error and mend its cause, or don't retry it", seconds),
+        _SHORTER_BACK_OFF,
+    ]
+    # What failed has no span, so it can't be counted.
+    details = {"failures": 0, "reasons": {}, "back_off_s": total(sleeps), "error": error}
+    return run.finding("retries", entries, places.with_function(span), evidence, remedies, **details)
+
+
 def _remedies(failed: list[Span], calls_s: float, back_off_s: float) -> list[Remedy]:
     seconds = calls_s + back_off_s
-    if 2 * sum(map(_is_throttled, failed)) >= len(failed):
+    if 2 * sum(map(attempts.is_throttled, failed)) >= len(failed):
         text = "The server is throttling the job: make fewer calls, spread them out, or have its limit raised"
         return [Remedy("fewer_calls", text, seconds)]
-    if 2 * sum(not _may_pass(span) for span in failed) >= len(failed):
+    if 2 * sum(not attempts.may_pass(span) for span in failed) >= len(failed):
         return [Remedy("retry_less", "Don't retry these: the server's answer is final", seconds)]
-    if 2 * sum(_status(span) >= 400 for span in failed) >= len(failed):
-        remedies = [Remedy("mend_server", "Find out from the server's log why it fails", seconds)]
+    if failed[0].role == names.SPAWN:
+        remedy = Remedy("mend_failure", "Find out from the command's output why it fails", seconds)
+    elif not attempts.never_got_through(failed[0]):
+        text = "If another transaction holds a lock or conflicts with it, shorten that one, or have one writer do all"
+        remedy = Remedy("mend_conflict", text, seconds)
+    elif 2 * sum(attempts.status_of(span) >= 400 for span in failed) >= len(failed):
+        remedy = Remedy("mend_server", "Find out from the server's log why it fails", seconds)
     else:
-        remedies = [Remedy("mend_server", "Check that the server is up, and answers within the time-out", seconds)]
-    if back_off_s > calls_s:
-        remedies.append(Remedy("shorter_back_off", "If it recovers quickly, start with a shorter back-off."))
-    return remedies
+        remedy = Remedy("mend_server", "Check that the server is up, and answers within the time-out", seconds)
+    return [remedy, _SHORTER_BACK_OFF] if back_off_s > calls_s else [remedy]
 
 
-RULE = Rule("retries", find, claims=(names.NETWORK, names.BLOCKED, names.UNEXPLAINED))
+RULE = Rule(
+    "retries",
+    find,
+    claims=(*_CALLS, names.BLOCKED, names.UNEXPLAINED),
+    before=("db_connection_churn", "db_slow_query"),
+)
