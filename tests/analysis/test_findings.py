@@ -264,3 +264,22 @@ def test_a_queue_behind_a_blocked_write_is_that_writes_even_if_the_writer_is_off
     sketch.stall(writer, "output", 0, 3.9, line=9, code_call="logging.Logger.info", stall_target="stdout")
     first = explain(sketch.trace()).findings[0]
     assert (first.cause, first.subject) == ("blocked_output", "stdout at job.py:9") and first.seconds > 3.8
+
+
+@pytest.mark.parametrize(("is_killed", "cause"), [(True, "oom_killed"), (False, "blocked_call")])
+def test_a_pool_goes_on_waiting_for_a_task_whose_worker_died(sketch, is_killed, cause):
+    process = sketch.process("job", 0, 9, cpu_s=0)
+    spawn = sketch.inside(process, "worker", 0, 0.1, role="spawn", background=True, oom_killed=is_killed)
+    worker = sketch.process("worker", 0, 0.1, spawn, background=True, unfinished=True)
+    options = {"role": "task", "thread_id": worker.attributes[names.THREAD_ID], "unfinished": True}
+    sketch.add("task load", 0, 0.1, process, resource=worker.resource, **options)
+    sketch.inside(process, "wait", 0, 9, "blocked", role="sample", stall="wait", awaited="pool", total_s=9, yields=True)
+    first = explain(sketch.trace()).findings[0]
+    assert (first.cause, round(first.seconds)) == (cause, 9)
+    assert ("waiting for the lost task" if is_killed else "The worker that ran task load died") in first.evidence
+
+
+@pytest.mark.parametrize("peak", [90, 30])
+def test_a_first_process_that_vanished_close_to_its_limit_gets_a_note(sketch, peak):
+    sketch.process("job", 0, 2, unfinished=True, peak_memory=peak << 20, memory_limit=100 << 20)
+    assert any("probably killed" in note for note in explain(sketch.trace()).notes) == (peak == 90)

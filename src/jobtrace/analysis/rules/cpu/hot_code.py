@@ -132,7 +132,9 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" Next: {'; '.join(f'{label} ({fmt.duration(cost)})' for label, cost in lines[:3])}."
     used, allowed = _cpus_used(span), usable_cores(span)
     if used and names.CPU_COUNT in span.resource:
-        evidence += f" Its process used {used:.1f} of {fmt.count(allowed, 'CPU') if allowed >= 1 else allowed}."
+        evidence += (
+            f" Its process used {used:.1f} of {fmt.count(allowed, 'CPU') if allowed >= 1 else f'{allowed:g} CPU'}."
+        )
     process = run.process_of(own[0].within) or span
     with_aids, remedies = debug_aids.of(process)
     evidence += with_aids

@@ -5,6 +5,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
 from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules.concurrency import lost_tasks
 from jobtrace.analysis.rules.io import attempts, remote_calls
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, network_names
@@ -109,6 +110,9 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" It waited about {waits:,.0f} times."
     if span.text(names.AWAITED) in ("future", "event"):
         evidence += _meanwhile(run, span)
+    if lost := lost_tasks.outlasted_by(span, lost_tasks.of(run)):
+        evidence += f" The worker that ran {fmt.shorten(lost[0].name)} died, so its result never came."
+        advice = "Find out why the worker died, and use ProcessPoolExecutor, which raises an error in place of waiting"
     details = {}
     if kind == names.NETWORK:
         evidence += _of_the_calls(group := _calls_at(run, place))
