@@ -106,3 +106,16 @@ except OSError: pass
 def test_a_clients_resting_monitor_does_not_take_the_jobs_own_wait(jobs):
     finding = first_finding(jobs, "import pymongo; client = pymongo.MongoClient(*address)\nthreading.Event().wait(1.5)")
     assert (finding.cause, finding.subject) == ("blocked_call", "job.py:5")
+
+
+def test_a_coroutines_back_off_is_seen_too(jobs):
+    program = """
+import asyncio
+async def connect():
+    for attempt in range(3):
+        try: await asyncio.open_connection(*address)
+        except OSError: await asyncio.sleep(0.4)
+asyncio.run(connect())
+"""
+    finding = first_finding(jobs, program)
+    assert (finding.cause, finding.subject) == ("retries", "job.py:9 in connect")

@@ -1,9 +1,10 @@
 """Spans and traces as readers see them, whatever their source."""
 
+import copy
 import signal
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -192,6 +193,16 @@ class Trace:
                 cut.append(span)
                 reached.update(below.span_id for below, _ in self.walk(span))
         return cut
+
+    def with_parents(self, parents: Mapping[str, str]) -> "Trace":
+        """A copy in which some spans, by their ids, have moved up to one of their ancestors."""
+        moved = copy.copy(self)
+        moved.by_id = {**self.by_id, **{key: replace(self.by_id[key], parent_id=new) for key, new in parents.items()}}
+        moved._children = defaultdict(list)
+        for span in sorted(moved.spans, key=_in_start_order):
+            moved._children[span.parent_id].append(span)
+        moved._children.pop("", None)
+        return moved
 
     def __len__(self) -> int:
         return len(self.by_id)

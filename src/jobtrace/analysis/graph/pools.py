@@ -24,6 +24,7 @@ _CONTENDED_SHARE = 0.3
 _WORTHWHILE_GAIN = 0.25
 _AT_ONCE_NS = 15_000_000
 _FEW = 4
+_MOST_FUNCTIONS = 20
 _MOST_AHEAD = 100
 _MANY_CALLS = 8
 _SLOW_QUERY_S = 0.25
@@ -48,12 +49,30 @@ def was_queued(task: Span) -> bool:
     return task.number(names.QUEUED_S) >= 0.005
 
 
+def by_pool(tasks: list[Span]) -> Iterator[list[Span]]:
+    """One submitter may have several pools of a kind and size. They share neither a worker nor a function."""
+    alike: dict[object, list[Span]] = defaultdict(list)
+    for task in tasks:
+        alike[task.parent_id, task.text(names.POOL), task.number(names.POOL_WORKERS)].append(task)
+    for members in alike.values():
+        lanes: dict[str, set[object]] = defaultdict(set)
+        for task in members:
+            lanes[task.name].add(lane_of(task))
+        if len(lanes) > _MOST_FUNCTIONS or not 0 < members[0].number(names.POOL_WORKERS) < len(
+            set().union(*lanes.values())
+        ):
+            yield members
+            continue
+        pools: list[set[object]] = []
+        for own in lanes.values():
+            joined = own.union(*[pool for pool in pools if pool & own])
+            pools = [*[pool for pool in pools if not pool & own], joined]
+        yield from ([task for task in members if lane_of(task) in pool] for pool in pools)
+
+
 def avoidable_waits(relations: Relations, tasks: list[Span]) -> Iterator[tuple[Span, Span, int, int]]:
     """Each task that waited needlessly, a span for the wait, and the start and end of the needless part."""
-    pools: dict[tuple[str, str], list[Span]] = defaultdict(list)
-    for task in tasks:
-        pools[task.parent_id, task.text(names.POOL)].append(task)
-    for members in pools.values():
+    for members in by_pool(tasks):
         sharing = members + _of_other_submitters(relations, members)
         first = first_in_each_lane(sharing)
         gain = int(_gain(relations, sharing, len(first)) * 1e9)

@@ -1,5 +1,6 @@
 """Gives each second of the critical path to one span and one category."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -39,6 +40,7 @@ class Ledger:
     def __init__(self, graph: Graph) -> None:
         self._relations = graph.relations
         self._hot_lines, self._during_calls = HotLines(), DuringCalls()
+        self._turns = Counter[tuple[str, bool]]()
         self.entries: list[Entry] = []
         self.path: dict[str, list[Stretch]] = {}
         for course in critical_path(graph):
@@ -151,7 +153,18 @@ class Ledger:
                     sample, placed * weight / seen, _is_one_task(layout.top)
                 ):
                     self._add(line or span, names.COMPUTE, nanoseconds, span)
+        if placed < computing and (like := self._of_the_like(layout.top, is_computing=True)):
+            for line, nanoseconds in self._hot_lines.divide(like, computing - placed, False):
+                self._add(line or span, names.COMPUTE, nanoseconds, span)
+            return
         self._add(span, names.COMPUTE, computing - placed, span)
+
+    def _of_the_like(self, work: Span, is_computing: bool) -> Span | None:
+        """Each in turn, since each was one look."""
+        if not (seen := self._relations.seen_in_the_like(work, is_computing)):
+            return None
+        self._turns[work.name, is_computing] += 1
+        return seen[self._turns[work.name, is_computing] % len(seen)]
 
     def _enter_sample(self, sample: Span, nanoseconds: float, within: Span) -> None:
         if sample.text(names.STALL) != names.STALL_COMPUTE:
@@ -183,6 +196,9 @@ class Ledger:
                 start, end = max(sample.start, on_path[0][0]), min(sample.end, on_path[-1][1])
                 if start < end and nanoseconds > (end - start) / 4:
                     self.path.setdefault(sample.span_id, []).append((start, end))
+        if placed < idle and (like := self._of_the_like(layout.top, is_computing=False)):
+            self._enter_stall(like, idle - placed, part.span)
+            placed = idle
         spawn = self._relations.trace.parent(part.span) if part.span.role == names.PROCESS else None
         # A pool's worker is on the path only until it is ready.
         is_starting = spawn is not None and spawn.flag(names.BACKGROUND)

@@ -158,6 +158,8 @@ class Model:
             # Nobody need wait for a daemon thread, so one that ends in time is no sign that anybody did.
             is_awaited = span.span_id in self._on_path or (span.span_id in main and not _is_daemon_thread(span))
             is_awaited &= not self._relations.ends_unseen(span) and not (works and span.span_id in works.servers)
+            # A child that was stopped, as a server is, may have held the run up only while it started.
+            is_awaited &= not (span.flag(names.STOPPED) and self._relations.is_abandoned(span))
             if _is_folded_task(span):
                 yield from self._parts_of(span)
             elif span.role == names.TASK:

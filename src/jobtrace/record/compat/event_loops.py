@@ -20,11 +20,23 @@ _crowded_until = 0.0
 
 def awaiting_frames(task: "Any", follow_tasks: bool = True) -> "Iterator[FrameType]":
     """An idle loop's stack says nothing. These are the frames of a task and of those it awaits, outermost first."""
+    return (frame for frame, _ in _awaiting(task, follow_tasks))
+
+
+def handled_in(task: "Any") -> object:
+    """The exception that its innermost coroutine with one is handling. That is the last thing a coroutine refers to."""
+    # In Python 3.10 the exception's traceback follows it.
+    at = -2 if sys.version_info < (3, 11) else -1
+    held = [each for _, coroutine in _awaiting(task, True) for each in _gc.get_referents(coroutine)[at:][:1]]
+    return next((each for each in reversed(held) if issubclass(type(each), Exception)), None)
+
+
+def _awaiting(task: "Any", follow_tasks: bool) -> "Iterator[tuple[FrameType, object]]":
     for _ in range(_AWAITED_DEPTH):
         coroutine, last = getattr(task, "_coro", None), None
         while (step := _step_into(coroutine))[0] is not None:
+            yield step[0], coroutine
             last, coroutine = step
-            yield last
         task = getattr(task, "_fut_waiter", None) if follow_tasks else None
         if task is None:
             return

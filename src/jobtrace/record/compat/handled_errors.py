@@ -11,10 +11,13 @@ _traceback_of: "Any" = vars(BaseException)["__traceback__"].__get__
 
 
 def being_handled(ident: int) -> tuple[str, str, str]:
-    """The name of its type, and the file and name of the function that caught it. Empty if there is none."""
     error = _current_exceptions().get(ident)
     # Before Python 3.12 it is what sys.exc_info() gives.
-    error = error[1] if type(error) is tuple else error
+    return described(error[1] if type(error) is tuple else error)
+
+
+def described(error: object) -> tuple[str, str, str]:
+    """The name of its type, and the file and name of the function that caught it. Empty if it is no exception."""
     if not issubclass(type(error), Exception) or (traceback := _traceback_of(error)) is None:
         return "", "", ""
     catcher = traceback.tb_frame.f_code

@@ -146,12 +146,13 @@ class OpenStalls:
                 self._close(key)
         return self.last is not last
 
-    def close(self) -> None:
-        for key in list(self.by_key):
-            self._close(key)
+    def close(self, is_brief: bool) -> None:
+        is_wanted = is_brief and bool(self.by_key) and self._resolution.wants_glimpse_of(self.span)
+        for key, stall in list(self.by_key.items()):
+            self._close(key, is_wanted and stall.kind not in (*_LIE_OVER, names.STALL_POOL))
 
-    def _close(self, key: object) -> None:
+    def _close(self, key: object, however_brief: bool = False) -> None:
         stall = self.by_key.pop(key)
         if stall is self.last:
             self.last, self.last_age = None, AWAY_TICKS
-        stall.close()
+        stall.close(however_brief)

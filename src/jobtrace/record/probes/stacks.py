@@ -1,7 +1,7 @@
 """Tells from a thread's stack where it is and what it may be waiting for. Only names and line numbers are kept."""
 
 from jobtrace.core import names
-from jobtrace.record.compat import event_loops
+from jobtrace.record.compat import event_loops, handled_errors
 from jobtrace.record.probes.sites import GENERATED, LIBRARY, OURS, STANDARD, USER, Site, site_of
 
 TYPE_CHECKING = False
@@ -85,6 +85,8 @@ class Glimpse:
     in_event_loop = False
     # An idle loop's, for whoever made this to take at once.
     main_task: object = None
+    # What the task that an idle loop's place comes from has caught. See `handled_errors`.
+    tasks_error = "", "", ""
 
     def __init__(self, frame: "FrameType") -> None:
         self.top = self.place = site_of(frame)
@@ -180,6 +182,8 @@ class Glimpse:
                         self.place, self.in_job, self._entry = site, True, None
                     elif site.origin in (STANDARD, LIBRARY):
                         self._entry = self._entry or site
+                if self.top.name == "sleep":
+                    self.tasks_error = handled_errors.described(event_loops.handled_in(self.main_task))
             frame = frame.f_back
         if frame is not None and not self.in_job:
             self.place, self.in_job = site_of(frame), True

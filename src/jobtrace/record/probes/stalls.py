@@ -22,7 +22,7 @@ _SHOWN_LIVE_NS = 100_000_000
 _WORTH_A_SPAN_NS = 30_000_000
 _FINE_SAMPLES = 1000
 _LONGEST_FINE_NS = 60_000_000_000
-_MAX_TALLIED = 50
+_MAX_TALLIED, _GLIMPSES = 50, 16
 _UNITS_OF_WORK = (names.TASK, names.THREAD)
 _VERBS = {
     names.STALL_LOCK: "lock wait",
@@ -56,6 +56,16 @@ class Resolution:
         self.written = 0
         self.is_coarse = False
         self.gpu_share: float | None = None
+        self._glimpsed: dict[str, int] = {}
+
+    def wants_glimpse_of(self, span: "OpenSpan | None") -> bool:
+        """A thread for each item is looked at once, if at all. A few such looks stand for all that share its name."""
+        while span is not None and span.attributes.get(names.ROLE) not in _UNITS_OF_WORK:
+            span = span.parent
+        if span is None or (span.name not in self._glimpsed and len(self._glimpsed) >= _MAX_TALLIED):
+            return False
+        self._glimpsed[span.name] = self._glimpsed.get(span.name, 0) + 1
+        return self._glimpsed[span.name] <= _GLIMPSES
 
     def longest(self, moment: int) -> int:
         """A sample ends at this length, since only one that has ended is shipped."""
@@ -82,6 +92,7 @@ class Stall:
     least_ns = _WORTH_A_SPAN_NS
     # For one that lies over the others, how much of their time it stands for while the thread stays still.
     share = 1.0
+    after_error = ""
 
     def __init__(self, thread_id: int, span: "OpenSpan | None", kind: str, start: int, resolution: Resolution) -> None:
         self.kind = kind
@@ -166,8 +177,8 @@ class Stall:
             self.home = None if self._id else _home_for(self.home)
         return self.home is not None and not self.home.journal.closed
 
-    def close(self) -> None:
-        journal = self._journal or (self._written() if self.total >= self.least_ns else None)
+    def close(self, however_brief: bool = False) -> None:
+        journal = self._journal or (self._written() if however_brief or self.total >= self.least_ns else None)
         if journal is not None:
             journal.record("end", self._id, max(self.end, self.start), self.figures(), None)
 
@@ -204,6 +215,8 @@ class Stall:
         figures[names.STALL_SHARE] = round(min(1.0, self.total / max(1, self.end - self.start)), 4)
         if self._gpu_busy is not None and self.total:
             figures[names.GPU_UTILISATION] = round(self._gpu_busy / self.total, 3)
+        if self.after_error:
+            figures[names.AFTER_ERROR] = self.after_error
         if self._others:
             figures[names.STALL_OTHERS] = sorted(self._others, key=lambda label: -self._others[label])[:3]
         if self.kind == names.STALL_WAIT or (self.kind == names.STALL_SLEEP and self.wakings):

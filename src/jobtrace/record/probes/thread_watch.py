@@ -33,6 +33,7 @@ TRACED = "traced"
 LONG_KEPT_NS = 200_000_000
 _MAX_CARRIED_NS = 500_000_000
 _MAX_OTHERS = 8
+_BRIEF_NS = 100_000_000
 _SETTLED_NS = 500_000_000
 _CARRIERS = ("pool", "queue", "pipe")
 _MOVES_DATA = (names.STALL_DISK, names.STALL_OUTPUT, names.STALL_POOL)
@@ -75,7 +76,7 @@ class Watched:
         # What it has been doing at every look since the second of these.
         self.doing: tuple[object, int] = (None, 0)
         # It began, or last began a span, before the first look at it.
-        self._looked = since
+        self._looked = self._since = since
         self._cpu, self._cpu_wait = thread.counters[0], max(0, thread.counters[1])
         # How often it has been given a CPU: in all, and in the last tick.
         self._slices = self.new_slices = 0
@@ -246,7 +247,7 @@ class Watched:
         else:
             # In the tick that brought it here, it may have slept anywhere.
             stall.sum(names.STALL_WAITS, self.new_slices if stall.total else 1)
-        if stall.kind == names.STALL_SLEEP and not stall.total:
+        if stall.kind == names.STALL_SLEEP and stall.total < _SETTLED_NS and not stall.after_error:
             self._note_error(stall)
         elif stall.kind == names.STALL_SOCKET and (traffic := self._waits.answer.traffic):
             self._stalls.add_trips(stall, *traffic)
@@ -257,11 +258,11 @@ class Watched:
         """Far below the function that caught it, a sleep is only part of some other way to do the work."""
         glimpse = self.glimpse
         assert glimpse is not None
-        error, *catcher = being_handled(self.thread.ident)
+        error, *catcher = glimpse.tasks_error if glimpse.is_loop_idle else being_handled(self.thread.ident)
         if error and any(
             [site.file, site.name] == catcher for site in (*glimpse.beneath, glimpse.place, *glimpse.callers[:1])
         ):
-            sleep.attributes[names.AFTER_ERROR] = error
+            sleep.after_error = error
 
     def _is_busy(self) -> bool:
         """A thread that is queuing or idle itself holds no other up. If it has run, its kind may be stale."""
@@ -316,7 +317,8 @@ class Watched:
         busy = thread.counters[0] - self._cpu + max(0, thread.counters[1] - self._cpu_wait)
         if self._stalls.last_age <= 1 and thread.read_at > self._looked:
             self._stalls.credit_last(thread.read_at - self._looked - busy, self._looked)
-        self._stalls.close()
+        is_brief = self._looked - self._since < _BRIEF_NS
+        self._stalls.close(is_brief and self.glimpse is not None and self.glimpse.place.origin == sites.USER)
 
     def describe(self) -> str:
         """What it is doing, or "" if it has nothing to do."""

@@ -2,6 +2,7 @@
 
 import heapq
 
+from jobtrace.analysis.graph.pools import by_pool
 from jobtrace.analysis.graph.relations import busy_seconds
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
@@ -43,6 +44,8 @@ def find(run: AnalysedRun) -> Finding | None:
     function, kind = queued.name.removeprefix("queued "), queued.text(names.POOL) or "workers"
     workers = queued.number(names.POOL_WORKERS)
     tasks = [task for task in run.with_role(names.TASK) if task.parent_id == queued.parent_id]
+    own = [pool for pool in by_pool(tasks) if any(task.name == f"task {function}" for task in pool)]
+    tasks = [task for pool in own for task in pool] or tasks
     # Others may have given the same workers the same function.
     same = {(lane_of(task), task.name) for task in tasks}
     tasks = [task for task in run.with_role(names.TASK) if (lane_of(task), task.name) in same]

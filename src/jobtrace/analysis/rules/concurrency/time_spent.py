@@ -1,7 +1,7 @@
 """Where a task or a worker spent its time, whether or not it held the run up."""
 
 from jobtrace.analysis.graph.calls import is_wait_for_peers
-from jobtrace.analysis.graph.relations import busy_seconds, own_category
+from jobtrace.analysis.graph.relations import busy_seconds, is_fold, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.rules import places
@@ -19,10 +19,14 @@ def time_spent(run: AnalysedRun, task: Span) -> list[Entry]:
     commands = [span for span in run.trace.children(task) if span.role == names.SPAWN]
     commands = [span for span in commands if not any(each.role == names.PROCESS for each in run.trace.children(span))]
     seen += [Entry(span, "", busy_seconds(span), task) for span in commands]
-    for sample, seconds in places.seen_in(run, task):
-        is_in_call = run.relations.categorised(run.trace.parent(sample) or task) is not None
-        if sample.text(names.STALL) != names.STALL_WAIT and not is_in_call:
-            seen.append(Entry(sample, "", seconds, task))
+    # It may only have waited for threads or a pool of its own, and then the longest of those says more.
+    helpers = [span for span in inside[1:] if span.role in (names.TASK, names.THREAD) and not is_fold(span)]
+    helpers = [span for span in helpers if span.seconds > task.seconds / 2 and not span.flag(names.DAEMON)]
+    for span in [task, *sorted(helpers, key=lambda span: span.seconds)[-1:]]:
+        for sample, seconds in places.seen_in(run, span):
+            is_in_call = run.relations.categorised(run.trace.parent(sample) or task) is not None
+            if sample.text(names.STALL) != names.STALL_WAIT and not is_in_call:
+                seen.append(Entry(sample, "", seconds, task))
     return seen
 
 

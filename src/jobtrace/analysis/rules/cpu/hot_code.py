@@ -1,13 +1,12 @@
 """The job's own computing, by line. Whether it could take less is for its author to say, so no saving is promised."""
 
 from jobtrace.analysis.graph.pools import usable_cores
-from jobtrace.analysis.graph.relations import is_fold
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
 from jobtrace.analysis.rules import places
-from jobtrace.analysis.rules.cpu import debug_aids
+from jobtrace.analysis.rules.cpu import debug_aids, unplaced
 from jobtrace.analysis.rules.cpu.call_advice import advice_for, advice_inside
 from jobtrace.analysis.rules.cpu.gpu_bound import busy_share
 from jobtrace.core import formatting as fmt
@@ -38,7 +37,7 @@ _FEED_THE_GPU = (
     " results once, outside the loop."
 )
 _MOSTLY_KERNEL = 0.4
-_MOSTLY_UNPLACED, _LONG_S = 4, 0.5
+_MOSTLY_UNPLACED = 4
 _MUCH_MEMORY = 1 << 30
 
 
@@ -82,29 +81,11 @@ def _particular_advice(span: Span, call: str, is_native: bool, rest: list[Entry]
     return remedies
 
 
-def _unplaced(run: AnalysedRun) -> list[Entry]:
-    """Computing in which the sampler was on, and saw no line."""
-    if not any(names.PEAK_MEMORY in process.attributes for process in run.with_role(names.PROCESS)):
-        return []
-    entries = run.entries(names.COMPUTE, where=lambda entry: not entry.span.text(names.CODE_FILE))
-    # Brief work falls between the looks.
-    entries = [entry for entry in entries if entry.seconds > _LONG_S and not is_fold(entry.within)]
-    return [entry for entry in entries if entry.within.role in (names.PROCESS, names.THREAD, names.TASK)]
-
-
-def _without_a_line(run: AnalysedRun, entries: list[Entry]) -> Finding:
-    where = costliest(entries).within.name
-    evidence = f"The job computed for {fmt.duration(total(entries))}, mostly in {where}. Its line couldn't be seen, as"
-    evidence += " happens when one long operation keeps the GIL until its function or the program ends."
-    remedy = Remedy("compute_less", "Look for one operator or call there that works on very large values.")
-    return run.finding("hot_code", entries, where, evidence, [remedy], line_s=0.0, call="", is_native=True)
-
-
 def find(run: AnalysedRun) -> Finding | None:
     entries = places.computing(run, names.STALL_COMPUTE, names.STALL_NATIVE)
-    unplaced = _unplaced(run)
-    if total(unplaced) > _MOSTLY_UNPLACED * total(entries):
-        return _without_a_line(run, unplaced + entries)
+    brief, long = unplaced.in_brief_work(run), unplaced.in_long_operations(run)
+    if total(brief + long) > _MOSTLY_UNPLACED * total(entries):
+        return unplaced.finding(run, brief, long, entries)
     if not entries:
         return None
     function, function_s = ranked(entries, _function)[0]
@@ -114,7 +95,7 @@ def find(run: AnalysedRun) -> Finding | None:
         span, own = places.worst_line([entry for entry in entries if _function(entry) == function])
     seconds, call = total(own), span.text(names.CODE_CALL)
     is_native = sum(entry.seconds * _native_share(entry.span) for entry in own) > seconds / 2
-    evidence = f"The job computed for {fmt.duration(total(entries))}, {fmt.duration(seconds)} of it at"
+    evidence = f"The job computed for {fmt.duration(total(entries + brief))}, {fmt.duration(seconds)} of it at"
     if places.is_at_release(own):
         evidence += f" or near {places.describe(span)}. Its threads could be seen only where they let go of the GIL,"
         evidence += " so the time may be in any of the code that they repeat."
@@ -130,6 +111,7 @@ def find(run: AnalysedRun) -> Finding | None:
     lines = [(labels[line], cost) for line, cost in ranked(rest, places.line_of) if cost >= seconds / 10]
     if lines:
         evidence += f" Next: {'; '.join(f'{label} ({fmt.duration(cost)})' for label, cost in lines[:3])}."
+    evidence += f" {unplaced.of_brief_work(brief)}" if brief else ""
     used, allowed = _cpus_used(span), usable_cores(span)
     if used and names.CPU_COUNT in span.resource:
         evidence += (
@@ -152,7 +134,7 @@ def find(run: AnalysedRun) -> Finding | None:
     elif 0 < used <= allowed - 0.9 and len(run.with_role(names.PROCESS)) == 1 and call != names.SPINNING:
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}
-    return run.finding("hot_code", entries, places.with_function(span), evidence, remedies, **details)
+    return run.finding("hot_code", entries + brief, places.with_function(span), evidence, remedies, **details)
 
 
 RULE = Rule(
