@@ -103,6 +103,61 @@ FAILING = """
     failing()
 """
 
+# Waits that no worker sees the end of, or the start. The triggerer ends `ends` itself.
+HOLDS = """
+    import time
+    from datetime import timedelta
+    from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+    from airflow.providers.standard.sensors.time_delta import WaitSensor
+    from airflow.sdk import DAG, BaseOperator, task
+    from airflow.triggers.base import StartTriggerArgs
+
+    class StartsDeferred(BaseOperator):
+        start_from_trigger = True
+        start_trigger_args = StartTriggerArgs(
+            trigger_cls="airflow.providers.standard.triggers.temporal.TimeDeltaTrigger",
+            trigger_kwargs={"delta": timedelta(seconds=3)},
+            next_method="resume",
+        )
+
+        def resume(self, context, event=None):
+            pass
+
+    with DAG("holds"):
+        WaitSensor(task_id="ends", time_to_wait=timedelta(seconds=9), deferrable=True)
+        StartsDeferred(task_id="starts")
+
+    with DAG("parent"):
+        options = {"wait_for_completion": True, "poke_interval": 1}
+        TriggerDagRunOperator(task_id="kick", trigger_dag_id="limited", trigger_run_id="child", **options)
+
+    with DAG("limited"):
+        task(lambda number: time.sleep(3), task_id="each", max_active_tis_per_dag=1).expand(number=[0, 1])
+
+    with DAG("marked"):
+        task(lambda: time.sleep(200), task_id="long")()
+"""
+
+# Two unlike tasks of which one outlasts the run in a callback, and two that map in step.
+SHAPES = """
+    import time
+    from airflow.sdk import DAG, task, task_group
+
+    def linger(context):
+        time.sleep(4)
+
+    with DAG("unlike"):
+        task(lambda: time.sleep(2), task_id="slow", on_success_callback=linger)()
+        task(lambda: None, task_id="quick")()
+
+    @task_group
+    def per(number):
+        task(lambda number: None, task_id="load")(task(lambda number: time.sleep(3 * number), task_id="work")(number))
+
+    with DAG("grouped"):
+        per.expand(number=[0, 1])
+"""
+
 # It writes down what its task was given, and the traceback that Airflow saw.
 WITNESS = """
     import traceback
@@ -164,5 +219,7 @@ FILES = {
     "three.py": TOP_LEVEL,
     "pooled.py": POOLED,
     "failing.py": FAILING,
+    "holds.py": HOLDS,
+    "shapes.py": SHAPES,
     "witness.py": WITNESS,
 }

@@ -31,7 +31,17 @@ def test_the_command_is_one_trace_named_after_the_dag(airflow, tmp_path):
     queries = [span for span in trace.spans if span.category == names.DB]
     users = [span for span in queries if span.text(names.DB_OWNER) != "airflow"]
     assert len(queries) > 20 and [trace.parent(span) for span in users] == [one(trace, "execute extract")]
+    threads = [span for step in tries_of(trace).values() for span in trace.children(step) if span.role == names.THREAD]
+    assert threads and all(thread.flag(names.BACKGROUND) for thread in threads)
     assert explain(trace).ledger[names.UNEXPLAINED] < 0.05 * trace.wall_s
+
+
+def test_a_failed_run_has_the_commands_exit_code(airflow, tmp_path):
+    airflow.command("airflow", "dags", "test", "witness", code=1, JOBTRACE_DIR=tmp_path)
+    journals = type(airflow.journals)(tmp_path)
+    trace = journals.read(journals.resolve("last"))
+    assert_whole(trace)
+    assert (trace.status, trace.root.number(names.EXIT_CODE)) == ("error", 1)
 
 
 def test_conformance(airflow, tmp_path):

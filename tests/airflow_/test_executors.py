@@ -93,7 +93,7 @@ def test_the_executors_pod_and_the_operators_pod_nest_in_their_tasks(airflow, cl
     assert set(airflow.journals.trace_ids()) - before == {trace.trace_id}
     assert (trace.status, dependencies(trace)) == ("ok", {"first": [], "second": ["first"]})
     first = tries_of(trace)["first"]
-    assert {"scheduling", "starting", "task container", "execute first"} <= names_below(trace, first), tree(trace)
+    assert {"scheduling", "starting", "task container first", "execute first"} <= names_below(trace, first), tree(trace)
     assert {"scheduling", "in_pod.py"} <= names_below(trace, one(trace, "execute second")), tree(trace)
     pods = {span.text(names.POD_NAME) for span in (one(trace, "execute first"), *named(trace, "in_pod.py"))}
     assert len(pods) == 2 and all(pods)

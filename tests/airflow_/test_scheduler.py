@@ -10,12 +10,17 @@ import pytest
 from jobtrace.analysis.explain import explain
 from jobtrace.core import names
 from jobtrace.core.model import Trace
+from jobtrace.integrations.airflow_.names import TASK_LIMIT, TASK_LIMIT_SETTING
 from tests.airflow_.helpers import ORDERS, below, dependencies, finding, first_difference, names_below, tries_of
 from tests.support.airflow_home import run_path
 from tests.support.jobs import Jobs, assert_whole, named, one, tree
 
 # The first test also waits for Airflow to be installed, and for every run.
 pytestmark = pytest.mark.timeout(900)
+
+
+# A task triggers the last but one, and the last runs until it is marked as failed.
+SECOND_BATCH = ["holds/one", "parent/one", "unlike/one", "grouped/one", "limited/child", "marked/by-hand"]
 
 
 def holds_a_journal(pid, airflow):
@@ -44,13 +49,16 @@ def runs(airflow):
     prompt = {"AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": 2}
     with airflow.serving("scheduler", **prompt) as scheduler, airflow.serving("triggerer"):
         run(*batches)
+        airflow.trigger("marked", "by-hand")
+        run(*SECOND_BATCH[:-2])
+        airflow.call("PATCH", run_path("marked", "by-hand"), {"state": "failed"})
         run("three/quick")
         (airflow.folder / "slow").touch()
         run("three/slow", "pooled/full", "capped/one")
         (airflow.folder / "slow").unlink()
         airflow.call("PATCH", "pools/warehouse", {"pool": "warehouse", "slots": 3, "include_deferred": False})
         run("pooled/roomy")
-        for each in [*batches, "three/quick", "three/slow", "pooled/full", "capped/one", "pooled/roomy"]:
+        for each in [*batches, *SECOND_BATCH, "three/quick", "three/slow", "pooled/full", "capped/one", "pooled/roomy"]:
             traces[each] = airflow.read(each)
         airflow.wait_until(lambda: not holds_a_journal(scheduler.pid, airflow), "the servers to let go of the runs")
     assert set(airflow.journals.trace_ids()) - before == {trace.trace_id for trace in traces.values()}
@@ -62,7 +70,7 @@ def test_each_run_is_one_trace_with_airflows_own_id(airflow, runs):
         dag_id, run_id = full_id.split("/")
         assert_whole(trace)
         assert (trace.name, trace.root.name, trace.root.text(names.RUN_ID)) == (dag_id, f"dag run {dag_id}", run_id)
-        assert trace.status == ("error" if dag_id == "failing" else "ok")
+        assert trace.status == ("error" if dag_id in ("failing", "marked") else "ok")
         where = f"dag_id = '{dag_id}' AND run_id = '{run_id}'"
         assert trace.trace_id in airflow.database.sql(f"SELECT context_carrier FROM dag_run WHERE {where}")
     assert airflow.journals.resolve("two") == runs["orders/two"].trace_id
@@ -116,6 +124,42 @@ def test_sensors_and_deferral(runs):
         assert below(trace, tries[task], pause)[0].seconds > 1, tree(trace)
     assert len(below(trace, tries["pokes"], "poke")) == 2
     assert one(trace, "execute pokes").category == names.BLOCKED
+
+
+def test_a_deferral_needs_no_worker_before_or_after_it(runs):
+    trace = runs["holds/one"]
+    for step in tries_of(trace).values():
+        assert len(below(trace, step, "supervisor")) == 1
+        assert below(trace, step, "deferred")[0].seconds > 2, tree(trace)
+
+
+def test_a_wait_for_another_dag_says_which_run_to_look_at(runs):
+    found = finding(runs["parent/one"], "blocked_call")
+    assert found.subject == "DAG limited" and "`jobtrace explain limited/child`" in found.advice
+
+
+def test_a_tasks_own_limit_is_recorded(runs):
+    for step in tries_of(runs["limited/child"]).values():
+        assert (step.number(TASK_LIMIT), step.text(TASK_LIMIT_SETTING)) == (1, "max_active_tis_per_dag")
+
+
+def test_a_run_marked_by_hand_ends_then(runs):
+    trace = runs["marked/by-hand"]
+    assert not trace.root_is_implied and trace.root.error == "the DAG run failed"
+    assert one(trace, "after the run").end == one(trace, "supervisor").end
+
+
+def test_unlike_tasks_have_no_straggler(runs):
+    trace = runs["unlike/one"]
+    assert {"task process slow", "task process quick"} <= names_below(trace, trace.root)
+    explanation = explain(trace)
+    assert "straggler" not in [found.cause for found in explanation.findings + explanation.minor_findings]
+
+
+def test_a_mapped_group_links_by_index(runs):
+    trace = runs["grouped/one"]
+    needs = {task: needed for task, needed in dependencies(trace).items() if needed}
+    assert needs == {"per.load[0]": ["per.work[0]"], "per.load[1]": ["per.work[1]"]}
 
 
 def test_a_killed_task_fails_its_run(runs):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from jobtrace.instrument import Arguments, Keywords, OpenSpan, enclosing, guarded, now, run_for
@@ -13,6 +13,8 @@ from jobtrace.integrations.airflow_ import names, places, timeline
 class _Try(OpenSpan):
     state = ""
     ended = 0
+    mapped_group = ""
+    map_index = -1
 
 
 class TestRun(OpenSpan):
@@ -49,11 +51,24 @@ class TestRun(OpenSpan):
             OpenSpan(name, timeline.describe_wait(kind, names.BLOCKED)).begin(span, earlier.ended).end()
         else:
             span.begin(self)
+        span.mapped_group, span.map_index = timeline.mapped_group(task), ti.map_index
         upstream = [other for name in task.upstream_task_ids for other in self._tries.get(name, {}).values()]
+        if group := span.mapped_group:
+            upstream = [other for other in upstream if other.mapped_group != group or other.map_index == ti.map_index]
         for other in [earlier] if earlier else sorted(upstream, key=lambda other: other.ended)[-timeline.MAX_LINKS :]:
             span.link(self.journal.trace_id, other.written_id(), {names.LINK_TYPE: names.DEPENDS_ON})
         same_task[ti.map_index] = self._latest = span
         return span
+
+
+def command(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+    try:
+        return wrapped(*args, **kwargs)
+    except SystemExit as request:
+        # A failed run leaves by `raise`, and the recorder learns an exit code only from sys.exit().
+        with suppress(SystemExit):
+            sys.exit(request.code)
+        raise
 
 
 def test(dag: Any, args: Arguments, kwargs: Keywords) -> AbstractContextManager[None]:

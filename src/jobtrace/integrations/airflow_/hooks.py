@@ -3,11 +3,13 @@
 from types import ModuleType
 
 from jobtrace.instrument import Hook, inside, wrap_when_imported
-from jobtrace.integrations.airflow_ import dag_test, housekeeping, scheduler, supervisor, task_runner
+from jobtrace.integrations.airflow_ import dag_test, housekeeping, names, scheduler, supervisor, task_runner
 
 _ask_supervisor = inside(housekeeping.message)
 
 HOOKS: dict[str, dict[str, Hook]] = {
+    "airflow.api_fastapi.core_api.services.public.dag_run": {"patch_dag_run_state": scheduler.mark_by_hand},
+    "airflow.cli.commands.dag_command": {"dag_test": dag_test.command},
     "airflow.dag_processing.importers.python_importer": {
         "PythonDagImporter._load_modules_from_file": inside(task_runner.top_level)
     },
@@ -38,12 +40,13 @@ HOOKS: dict[str, dict[str, Hook]] = {
         "main": inside(task_runner.main),
         "get_startup_details": inside(housekeeping.first_message),
         "_make_task_span": task_runner.make_native_span,
+        "startup": inside(task_runner.name_process),
         "parse": task_runner.phase("parse DAG file", task_runner.STARTUP),
         "run": task_runner.phase("run", task_runner.ORCHESTRATOR),
-        "_prepare": task_runner.phase("render templates", task_runner.ORCHESTRATOR),
+        "_prepare": task_runner.phase(names.RENDER_TEMPLATES, task_runner.ORCHESTRATOR),
         "_execute_task": inside(task_runner.execute),
-        "_push_xcom_if_needed": task_runner.phase("push XCom", task_runner.ORCHESTRATOR),
-        "_handle_trigger_dag_run": task_runner.phase("trigger DAG run", task_runner.USERS_CODE),
+        "_push_xcom_if_needed": task_runner.phase(names.PUSH_XCOM, task_runner.ORCHESTRATOR),
+        "_handle_trigger_dag_run": inside(task_runner.trigger_dag_run),
         "_run_task_state_change_callbacks": task_runner.phase("callbacks", task_runner.USERS_CODE),
         "finalize": task_runner.phase("finalize", task_runner.EXIT),
     },

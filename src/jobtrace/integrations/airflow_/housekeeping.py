@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jobtrace.instrument import Arguments, Keywords, OpenSpan, argument, current_span
+from jobtrace.instrument.outgoing import OutgoingCall
 from jobtrace.instrument.owner import claim, owned_by
 from jobtrace.instrument.queued_steps import OwnCall
 from jobtrace.integrations.airflow_ import names
@@ -42,7 +43,7 @@ def api_call(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan | None:
 
 def message(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
     name = f"Airflow {type(argument(args, kwargs, 0, 'msg')).__name__}"
-    return OpenSpan(name, _CALL, key=name)
+    return OutgoingCall(name, _CALL, key=name)
 
 
 def first_message(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:

@@ -17,6 +17,13 @@ AIRFLOW_OPERATOR = "jobtrace.airflow.operator"
 AIRFLOW_POOL = "jobtrace.airflow.pool"
 AIRFLOW_QUEUE = "jobtrace.airflow.queue"
 MAX_ACTIVE_TASKS = "jobtrace.airflow.max_active_tasks"
+# On a try: the task's max_active_tis_per_dag or max_active_tis_per_dagrun, whichever is lower, and that one's name.
+TASK_LIMIT = "jobtrace.airflow.task_limit"
+TASK_LIMIT_SETTING = "jobtrace.airflow.task_limit_setting"
+# On a try: what its task waits for before it is scheduled, besides its upstream.
+HELD_FOR = "jobtrace.airflow.held_for"
+# On the span in which a task triggers another DAG: DAG_ID/RUN_ID.
+TRIGGERED_RUN = "jobtrace.airflow.triggered_run"
 POKE_INTERVAL_S = "jobtrace.airflow.poke_interval_s"
 # On a try: how many seconds after its start the metadata database has it as scheduled, queued and running.
 SCHEDULED_AFTER_S = "jobtrace.airflow.scheduled_after_s"
@@ -40,3 +47,12 @@ FOR_RETRY = "retry"
 FOR_SENSOR = "sensor"
 FOR_TRIGGER = "trigger"
 FOR_INPUT = "input"
+FOR_PAST = "past"
+FOR_OTHER_DAG = "other_dag"
+FOR_HEARTBEAT = "heartbeat"
+
+TASK_PROCESS = "task process"
+TASK_CONTAINER = "task container"
+RENDER_TEMPLATES = "render templates"
+PUSH_XCOM = "push XCom"
+AFTER_THE_RUN = "after the run"

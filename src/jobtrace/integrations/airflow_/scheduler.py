@@ -28,10 +28,10 @@ class _Obstacles:
     @guarded
     def note(self, scheduler: Any) -> None:
         moment, counted, self.counted = time.time_ns(), self.counted, {}
+        if all(executor.slots_available <= 0 for executor in scheduler.executors):
+            self.parallelism = moment, scheduler.executors[0].parallelism
         if not counted:
-            # With every executor full, it doesn't look at the pools.
-            if all(executor.slots_available <= 0 for executor in scheduler.executors):
-                self.parallelism = moment, scheduler.executors[0].parallelism
+            # When a pass begins with every executor full, it doesn't look at the pools.
             return
         self.pools = {name: self.pools.get(name, {}) for name in counted}
         for name, slots in counted.items():
@@ -41,7 +41,8 @@ class _Obstacles:
     def of(self, ti: Any, since: int) -> dict[str, object]:
         """What was last in the task's way, after it had been scheduled."""
         too_few = (seen for free, seen in self.pools.get(ti.pool, {}).items() if free < ti.pool_slots)
-        (moment, slots), kind = max((max(too_few, default=(0, 0)), names.FOR_POOL), (self.parallelism, ""))
+        obstacles = (max(too_few, default=(0, 0)), names.FOR_POOL), (self.parallelism, "")
+        (moment, slots), kind = max(obstacles, key=lambda obstacle: obstacle[0][0])
         if moment < since:
             return {}
         reason = f"pool {ti.pool}" if kind else "parallelism"
@@ -107,6 +108,16 @@ def change_state(wrapped: Callable[..., Any], dag_run: Any, args: Arguments, kwa
     return wrapped(*args, **kwargs)
 
 
+def mark_by_hand(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """In the API server. The scheduler never looks at a run that a person has marked as failed or successful."""
+    dag_run = kwargs.get("dag_run")
+    had_ended = state_name(getattr(dag_run, "state", None)) not in ("queued", "running")
+    result = wrapped(*args, **kwargs)
+    if not had_ended:
+        _write_if_finished(dag_run)
+    return result
+
+
 @guarded
 def _write_if_finished(dag_run: Any) -> None:
     state, test = state_name(dag_run.state), enclosing(TestRun)
@@ -120,13 +131,13 @@ def _write_if_finished(dag_run: Any) -> None:
     ended = nanoseconds(dag_run.end_date) or time.time_ns()
     run = timeline.DagRun(dag_run.run_id, state, nanoseconds(dag_run.queued_at), nanoseconds(dag_run.start_date), ended)
     dag = getattr(dag_run, "dag", None)
-    upstream = {task.task_id: task.upstream_task_ids for task in dag.tasks} if dag else {}
+    tasks = {task.task_id: _describe_task(task) for task in dag.tasks} if dag else {}
     if test is not None:
         run.started = test.start
-        write_spans(timeline.steps(place, run, _tries(dag_run), upstream))
+        write_spans(timeline.steps(place, run, _tries(dag_run), tasks))
         return
     spans = timeline.root(place, run, _describe(dag), _native_parent(dag_run.context_carrier))
-    spans += timeline.steps(place, run, _tries(dag_run), upstream)
+    spans += timeline.steps(place, run, _tries(dag_run), tasks)
     with closing(Joined(place.context(place.span_id))) as joined:
         # A transaction that is rolled back is run again.
         if joined.parent is not None and joined.parent.journal.mark("root"):
@@ -144,6 +155,18 @@ def _describe(dag: Any) -> dict[str, object]:
         names.MAX_ACTIVE_TASKS: getattr(dag, "max_active_tasks", None),
     }
     return {key: value for key, value in found.items() if value}
+
+
+def _describe_task(operator: Any) -> timeline.Task:
+    attributes: dict[str, object] = {}
+    settings = "max_active_tis_per_dag", "max_active_tis_per_dagrun"
+    if limits := [(limit, setting) for setting in settings if (limit := getattr(operator, setting, None))]:
+        attributes[names.TASK_LIMIT], attributes[names.TASK_LIMIT_SETTING] = min(limits)
+    if getattr(operator, "start_from_trigger", False):
+        attributes[names.HELD_FOR] = names.FOR_TRIGGER
+    elif getattr(operator, "depends_on_past", False):
+        attributes[names.HELD_FOR] = names.FOR_PAST
+    return timeline.Task(set(operator.upstream_task_ids), timeline.mapped_group(operator), attributes)
 
 
 def _native_parent(carrier: Any) -> str:

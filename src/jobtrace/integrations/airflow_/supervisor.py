@@ -8,8 +8,6 @@ from jobtrace.instrument import Arguments, Current, Joined, Keywords, OpenSpan, 
 from jobtrace.instrument.internals import Spawn, runtime, write_spans
 from jobtrace.integrations.airflow_ import names, places, timeline
 
-TASK_PROCESS = "task process"
-
 
 class Supervisor(OpenSpan):
     joined: Joined
@@ -34,7 +32,7 @@ def supervise(_: Any, args: Arguments, kwargs: Keywords) -> Supervisor | None:
         return None
     process = runtime.base if "--json-string" in sys.orig_argv else None
     if process is not None:
-        process.rename("task container")
+        process.rename(f"{names.TASK_CONTAINER} {timeline.task_label(ti.task_id, ti.map_index)}")
     span.begin(process or span.joined.parent)
     for alias in (ti.run_id, places.full_run_id(ti.dag_id, ti.run_id)):
         span.journal.mark_alias(alias)
@@ -51,7 +49,7 @@ class _Forking(Current):
     """The child never leaves this block, and the parent leaves it long before the child has gone."""
 
     def __init__(self) -> None:
-        self._spawn = Spawn(TASK_PROCESS, "fork").begin()
+        self._spawn = Spawn(names.TASK_PROCESS, "fork").begin()
         super().__init__(self._spawn)
 
     def __exit__(self, *exception: object) -> None:

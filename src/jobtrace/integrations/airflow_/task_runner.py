@@ -4,10 +4,21 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from jobtrace.instrument import Arguments, Hook, Keywords, OpenSpan, Step, argument, current_span, guarded, inside, wrap
+from jobtrace.instrument import (
+    Arguments,
+    Hook,
+    Keywords,
+    OpenSpan,
+    Step,
+    argument,
+    clean_text,
+    current_span,
+    guarded,
+    inside,
+    wrap,
+)
 from jobtrace.instrument.internals import runtime
-from jobtrace.integrations.airflow_ import names, timeline
-from jobtrace.integrations.airflow_.supervisor import TASK_PROCESS
+from jobtrace.integrations.airflow_ import names, places, timeline
 
 STARTUP: dict[str, object] = {names.CATEGORY: names.STARTUP}
 ORCHESTRATOR: dict[str, object] = {names.CATEGORY: names.ORCHESTRATOR}
@@ -43,8 +54,15 @@ def phase(name: str, attributes: dict[str, object]) -> Hook:
 
 def main(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
     if runtime.base is not None:
-        runtime.base.rename(TASK_PROCESS)
+        runtime.base.rename(names.TASK_PROCESS)
     return OpenSpan("task runner", STARTUP)
+
+
+def name_process(_: Any, args: Arguments, kwargs: Keywords) -> None:
+    """Processes of one name are taken to do like work, and the longest of them for a straggler."""
+    process, ti = runtime.base, argument(args, kwargs, 0, "msg").ti
+    if process is not None and process.name == names.TASK_PROCESS:
+        process.rename(f"{names.TASK_PROCESS} {timeline.task_label(ti.task_id, ti.map_index)}")
 
 
 def make_native_span(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -79,6 +97,14 @@ def execute(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
         attributes[names.POKE_INTERVAL_S] = float(ti.task.poke_interval)
         wrap(type(ti.task), "poke", _poke)
     return _Execution(f"execute {timeline.task_label(ti.task_id, ti.map_index)}", attributes)
+
+
+def trigger_dag_run(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
+    request = argument(args, kwargs, 0, "drte")
+    polls = request.wait_for_completion and not request.deferrable
+    attributes = timeline.describe_wait(names.FOR_OTHER_DAG, names.BLOCKED) if polls else USERS_CODE
+    run = clean_text(places.full_run_id(request.trigger_dag_id, request.dag_run_id))
+    return OpenSpan("trigger DAG run", {**attributes, names.TRIGGERED_RUN: run})
 
 
 def _runs_the_sensor_loop(kind: type[Any]) -> bool:

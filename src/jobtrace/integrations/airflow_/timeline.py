@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -54,6 +54,26 @@ class DagRun:
     queued: int
     started: int
     ended: int
+
+    def __post_init__(self) -> None:
+        # To clear a task of a running run queues the run again, with a new trace id and its old start.
+        if 0 < self.started < self.queued <= self.ended:
+            self.started = self.queued
+
+
+@dataclass
+class Task:
+    """What the DAG says of a task."""
+
+    upstream: set[str] = field(default_factory=set)
+    mapped_group: str = ""
+    attributes: dict[str, object] = field(default_factory=dict)
+
+
+def mapped_group(operator: Any) -> str:
+    """Within one, a task instance needs only the upstream instances with its own map index."""
+    group = operator.get_closest_mapped_task_group()
+    return str(group.group_id) if group is not None else ""
 
 
 def nanoseconds(moment: datetime | None) -> int:
@@ -109,27 +129,51 @@ def root(place: RunPlace, run: DagRun, attributes: Mapping[str, object], parent_
     return [span, phase(place, place.span_id, "run queued", start, started, describe_wait(names.FOR_RUN, names.QUEUE))]
 
 
-def steps(place: RunPlace, run: DagRun, tries: Iterable[Try], upstream: Mapping[str, Iterable[str]]) -> Iterator[Span]:
-    """A span for each try, from when it could have been scheduled. What ended before a run was cleared is left out."""
+def _first_stamp(each: Try) -> int:
+    return min(stamp for stamp in (each.scheduled, each.queued, each.started, each.ended) if stamp)
+
+
+def _since_start(run: DagRun, tries: Iterable[Try]) -> dict[tuple[str, int, int], Try]:
+    """What came before a run was cleared is in its earlier trace, and so are the tries that the clearing stopped."""
     by_key = {(each.task_id, each.map_index, each.number): each for each in tries if each.started or each.scheduled}
-    for each in by_key.values():
+    kept = {}
+    for key, each in by_key.items():
         each.ended = each.ended if each.ended >= each.started and each.ended else run.ended
-    by_key = {key: each for key, each in by_key.items() if each.ended >= run.started}
-    last_tries: dict[str, list[Try]] = defaultdict(list)
+        was_stopped = _first_stamp(each) < run.started and (*key[:2], each.number + 1) in by_key
+        if each.ended >= run.started and not was_stopped:
+            stamps = each.scheduled, each.queued, each.started
+            each.scheduled, each.queued, each.started = (stamp and max(stamp, run.started) for stamp in stamps)
+            kept[key] = each
+    return kept
+
+
+def steps(place: RunPlace, run: DagRun, tries: Iterable[Try], tasks: Mapping[str, Task]) -> Iterator[Span]:
+    """A span for each try, from when it could have been scheduled."""
+    by_key, unknown = _since_start(run, tries), Task()
+    # In the order of their ends: by task and map index, and under None those of every index.
+    last_tries: dict[tuple[str, int | None], list[Try]] = defaultdict(list)
     for each in sorted(by_key.values(), key=lambda each: each.ended):
         if (each.task_id, each.map_index, each.number + 1) not in by_key:
-            last_tries[each.task_id].append(each)
+            last_tries[each.task_id, each.map_index].append(each)
+            last_tries[each.task_id, None].append(each)
     for each in by_key.values():
-        first_stamp = min(stamp for stamp in (each.scheduled, each.queued, each.started, each.ended) if stamp)
+        task, first_stamp = tasks.get(each.task_id, unknown), _first_stamp(each)
         earlier = by_key.get((each.task_id, each.map_index, each.number - 1))
         needed = [earlier] if earlier else []
-        for task_id in () if earlier else upstream.get(each.task_id, ()):
-            # A trigger rule or a mapped group lets a task start before all of its upstream has ended.
-            count = bisect_right(last_tries[task_id], first_stamp, key=lambda other: other.ended)
-            needed += last_tries[task_id][max(0, count - MAX_LINKS) : count]
+        for task_id in () if earlier else sorted(task.upstream):
+            is_paired = task.mapped_group and task.mapped_group == tasks.get(task_id, unknown).mapped_group
+            upstream = last_tries[task_id, each.map_index if is_paired else None]
+            # A trigger rule lets a task start before all of its upstream has ended.
+            count = bisect_right(upstream, first_stamp, key=lambda other: other.ended)
+            needed += upstream[max(0, count - MAX_LINKS) : count]
         needed = sorted(needed, key=lambda other: other.ended)[-MAX_LINKS:]
         ready = min(first_stamp, needed[-1].ended if needed else run.started or first_stamp)
-        yield _step(place, each, ready, needed)
+        if each.state == "skipped" and not (needed or each.scheduled):
+            # A branch skips its other tasks before it has ended itself.
+            ready = first_stamp
+        step = _step(place, each, ready, needed)
+        step.attributes |= task.attributes
+        yield step
 
 
 def _step(place: RunPlace, each: Try, ready: int, needed: list[Try]) -> Span:

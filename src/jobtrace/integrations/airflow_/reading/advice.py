@@ -1,9 +1,13 @@
 """Rewords advice in Airflow's terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from jobtrace.analysis.kit import AnalysedRun, Entry, Finding, Remedy, Rule, duration, ranked, total
-from jobtrace.analysis.ledger.analysed_run import costliest
+from jobtrace.analysis.ledger.analysed_run import costliest, spans_of
+from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE
+from jobtrace.analysis.rules.concurrency.time_spent import ranked_places
+from jobtrace.analysis.rules.io.blocked_call import part_of
+from jobtrace.core import formatting as fmt
 from jobtrace.core.model import Span
 from jobtrace.integrations.airflow_ import names
 
@@ -28,6 +32,11 @@ _WAITS = {
         "max_active_tasks",
         "other tasks of the run, which may have {active} active",
         "Raise the DAG's max_active_tasks",
+    ),
+    names.TASK_LIMIT: (
+        "{setting} of {task}",
+        "other instances of the task, of which {limit} may be active",
+        "Raise the task's {setting}, if what it guards can take it",
     ),
     names.FOR_SCHEDULER: (
         "task {task}, scheduled",
@@ -56,7 +65,24 @@ _WAITS = {
         "Speed up what the trigger waits for. If that had happened already, see that a triggerer has capacity.",
     ),
     names.FOR_INPUT: ("task {task}", "a person's input", "Give the task a default answer and a timeout."),
+    names.FOR_PAST: (
+        "depends_on_past of {task}",
+        "the same task in the DAG's previous run",
+        "Turn depends_on_past off if the runs are independent, or speed up the previous run",
+    ),
+    names.FOR_OTHER_DAG: (
+        "DAG {other_dag}",
+        "the run {other_run}, which it triggered",
+        "See where its time went, with `jobtrace explain {other_run}`. A shorter poke_interval saves one at most.",
+    ),
+    names.FOR_HEARTBEAT: (
+        "[workers] min_heartbeat_interval",
+        "its supervisor, which just missed the task's exit and slept until its next heartbeat",
+        "Lower [workers] min_heartbeat_interval, if the API server can take more calls",
+    ),
 }
+# The scheduler's loop comes round sooner than this.
+_ONE_PASS_S = 3
 
 
 def environment(run: AnalysedRun) -> dict[str, str]:
@@ -74,6 +100,35 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
             finding.details["task"] = task
 
 
+def notes(run: AnalysedRun) -> Iterator[str]:
+    if names.AIRFLOW not in run.systems:
+        return
+    if run.trace.root_is_implied and run.trace.status != "running":
+        yield (
+            "Airflow's end of this run wasn't seen, so its status is a guess. It is still going or was cleared,"
+            " or a scheduler or API server without JOBTRACE=1 ended it."
+        )
+    notable = max(REPORTED_SECONDS, REPORTED_SHARE * run.trace.wall_s)
+    for late in run.with_role(names.PHASE):
+        if late.name == names.AFTER_THE_RUN and late.seconds >= notable:
+            last = max((span for span in run.trace.spans if names.TRY_SPAN in span.attributes), key=lambda s: s.end)
+            yield (
+                f"Airflow ended the run after {duration(run.trace.wall_s - late.seconds)}. Task"
+                f" {last.text(names.TASK_ID)} went on for {duration(late.seconds)} more, which the run didn't wait for."
+            )
+    gaps = run.entries(names.ORCHESTRATOR, where=_is_between_passes)
+    if total(gaps) >= notable and len(tasks := spans_of(gaps)) > 1:
+        yield (
+            f"{len(tasks)} tasks waited {duration(total(gaps))} in all for the scheduler's next pass, after their"
+            " upstream had ended. Merge small tasks, or lower [scheduler] scheduler_idle_sleep_time."
+        )
+
+
+def _is_between_passes(entry: Entry) -> bool:
+    step = entry.span
+    return names.SCHEDULED_AFTER_S in step.attributes and step.number(names.SCHEDULED_AFTER_S) < _ONE_PASS_S
+
+
 def _setting(run: AnalysedRun, key: str) -> str:
     return min((span.text(key) for span in run.trace.spans if key in span.attributes), default="")
 
@@ -88,38 +143,52 @@ def _task_of(run: AnalysedRun, span: Span) -> str:
 
 
 def _wait(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
-    kind, seconds = ranked(entries, lambda entry: entry.span.text(names.AIRFLOW_WAIT))[0]
+    # Each of the job's own lines is a wait by itself, as in the finding's evidence.
+    kind, seconds = ranked(entries, lambda entry: entry.span.text(names.AIRFLOW_WAIT) or f"at {part_of(entry)}")[0]
     if kind not in _WAITS:
         return False
     alike = [entry for entry in entries if entry.span.text(names.AIRFLOW_WAIT) == kind]
     span = costliest(alike).span
     step = _try_of(run, span) or span
     limit = _setting(run, names.MAX_ACTIVE_TASKS)
-    if kind == names.FOR_SCHEDULER and limit.isdecimal() and _active_during(run, span) >= int(limit):
-        kind = names.MAX_ACTIVE_TASKS
+    if kind == names.FOR_SCHEDULER:
+        steps = run.with_role(names.STEP)
+        same_task = [other for other in steps if other.text(names.TASK_ID) == step.text(names.TASK_ID)]
+        if 0 < step.number(names.TASK_LIMIT) <= _active_during(same_task, span):
+            kind = names.TASK_LIMIT
+        elif limit.isdecimal() and _active_during(steps, span) >= int(limit):
+            kind = names.MAX_ACTIVE_TASKS
     facts = {
         "task": step.text(names.TASK_ID),
         "pool": step.text(names.AIRFLOW_POOL) or span.text(names.WAIT_REASON).removeprefix("pool "),
         "queue": step.text(names.AIRFLOW_QUEUE) or "default",
         "slots": span.text(names.AIRFLOW_SLOTS),
         "active": limit,
+        "limit": step.text(names.TASK_LIMIT),
+        "setting": step.text(names.TASK_LIMIT_SETTING),
+        "other_run": span.text(names.TRIGGERED_RUN),
+        "other_dag": span.text(names.TRIGGERED_RUN).partition("/")[0],
     }
     subject, awaited, text = (template.format(**facts) for template in _WAITS[kind])
     tasks = {_task_of(run, entry.span) for entry in alike}
     who = f"Task {facts['task']}{' and others' if len(tasks) > 1 else ''}" if facts["task"] else "The run"
     rest = total(entries) - seconds
     finding.subject, finding.evidence = subject, f"{who} waited {duration(seconds)} for {awaited}."
+    if kind == names.FOR_RETRY:
+        failed = [each for each in run.with_role(names.STEP) if each.error and each.name == step.name]
+        if lost := sum(each.seconds for each in run.trace.breadth_first(failed) if _is_execution(each)):
+            finding.evidence += f" Its failed tries ran for {duration(lost)}."
     if rest > total(entries) / 10:
         finding.evidence += f" Other waits took {duration(rest)}."
     finding.remedies = [Remedy(kind.rpartition(".")[2], text, seconds)]
     return True
 
 
-def _active_during(run: AnalysedRun, wait: Span) -> int:
-    """How many of the run's tasks were queued or running, at the most of a few moments in a wait."""
+def _active_during(steps: list[Span], wait: Span) -> int:
+    """How many of these tries were queued or running, at the most of a few moments in a wait."""
     stretches = [
         (step.start + step.number(names.QUEUED_AFTER_S) * 1e9, step.end)
-        for step in run.with_role(names.STEP)
+        for step in steps
         if names.QUEUED_AFTER_S in step.attributes
     ]
     moments = (wait.start + (wait.end - wait.start) * quarter / 4 for quarter in (1, 2, 3))
@@ -128,10 +197,39 @@ def _active_during(run: AnalysedRun, wait: Span) -> int:
 
 def _is_airflows_own(run: AnalysedRun, entry: Entry) -> bool:
     """Not a process that the task's own code started."""
-    is_users = run.enclosing(
-        entry.within, lambda span: span.name.startswith("execute ") and names.TASK_ID in span.attributes
+    return run.enclosing(entry.within, _is_execution) is None and _try_of(run, entry.within) is not None
+
+
+def _is_execution(span: Span) -> bool:
+    return span.name.startswith("execute ") and names.TASK_ID in span.attributes
+
+
+def _straggler(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
+    """Airflow's own phases cover all of a try, so the general rule can't see where in the task the time went."""
+    slowest = run.trace.by_id[finding.span_ids[0]]
+    step = _try_of(run, slowest)
+    if step is None or not any(map(_is_execution, run.trace.breadth_first([slowest]))):
+        # It is one of the threads or processes inside a task.
+        return False
+    finding.subject, finding.details["task"] = step.name.removeprefix("task "), step.text(names.TASK_ID)
+    finding.evidence = (
+        f"Task {finding.subject} took {duration(finding.details['straggler_s'])}, against a median of"
+        f" {duration(finding.details['median_s'])} for those like it, and left workers idle."
+        f" The run waited for it in: {fmt.ranking(ranked_places(entries))}."
     )
-    return is_users is None and _try_of(run, entry.within) is not None
+    if names.MAP_INDEX in step.attributes:
+        finding.reword("even_out", "Expand the task over inputs of about the same size")
+    return True
+
+
+def _one_at_a_time(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
+    step = _try_of(run, costliest(entries).within)
+    # The general rule names the steps themselves, rather than something inside one.
+    is_about_tries = any(each.name == f"task {finding.subject}" for each in run.with_role(names.STEP))
+    if step is not None and is_about_tries and not step.flag(names.YIELDS):
+        text = "`airflow dags test` runs one task at a time. Pass --use-executor, or time the DAG under the scheduler"
+        finding.reword("run_side_by_side", text)
+    return False
 
 
 def _startup(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
@@ -141,7 +239,7 @@ def _startup(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
     finding.subject = "a new process for each task"
     text = "Each task starts a process and loads Airflow's operators again. Merge small tasks, or map over batches."
     finding.remedies = [Remedy("merge_tasks", text)]
-    if any(span.name == "task container" for span in run.with_role(names.PROCESS)):
+    if any(span.name.startswith(names.TASK_CONTAINER) for span in run.with_role(names.PROCESS)):
         text = (
             "Short tasks start sooner on workers that stay up: give them executor='CeleryExecutor' or 'LocalExecutor'."
         )
@@ -181,10 +279,12 @@ def _cpu_limit(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool
 _REWORDINGS: dict[str, Callable[[AnalysedRun, Finding, list[Entry]], bool]] = {
     "cpu_throttled": _cpu_limit,
     "process_startup": _startup,
+    "serial_tasks": _one_at_a_time,
     "slow_imports": _imports,
+    "straggler": _straggler,
     "db_connection_churn": _database,
     "db_round_trips": _database,
     "db_slow_query": _database,
 }
 
-RULE = Rule("airflow", advise=advise, environment=environment)
+RULE = Rule("airflow", advise=advise, notes=notes, environment=environment)

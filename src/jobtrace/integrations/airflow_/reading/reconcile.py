@@ -9,6 +9,10 @@ from jobtrace.integrations.airflow_ import names, timeline
 from jobtrace.integrations.airflow_.places import RunPlace
 
 _ASLEEP_NS = 1_000_000_000
+# A scheduler that is merely between two passes finds a task ready sooner than this.
+_HELD_NS = 2_000_000_000
+_HOLDS = {**dict(timeline.PAUSES.values()), names.FOR_PAST: "until the previous run's task"}
+_STOPPED = "SERVER_TERMINATED"
 
 
 def reconcile(by_id: dict[str, Span], parts: list[Span]) -> None:
@@ -20,13 +24,15 @@ def reconcile(by_id: dict[str, Span], parts: list[Span]) -> None:
         children[span.parent_id].append(span)
     _start_pods_until_their_processes(by_id, children)
     inside: dict[str, list[Span]] = defaultdict(list)
+    added: list[Span] = []
     for span in ours:
         if span.role == names.RUN and span.parent_id not in by_id:
             # Airflow's own span for the run goes straight to its backend, so no journal has it.
             span.parent_id = ""
         elif names.TRY_SPAN in span.attributes:
             _end_with_task(span, children[span.span_id], by_id)
-        elif not span.role and span.category in (names.ORCHESTRATOR, names.STARTUP) and not span.flag(names.YIELDS):
+            added += _late_report(span, children[span.span_id])
+        elif span.category in (names.ORCHESTRATOR, names.STARTUP) and not span.flag(names.YIELDS):
             _settle_threads(span, children, ours)
         if span.role == names.PHASE or names.TRY_SPAN in span.attributes:
             inside[span.text(names.TRY_SPAN) or span.parent_id].append(span)
@@ -34,11 +40,43 @@ def reconcile(by_id: dict[str, Span], parts: list[Span]) -> None:
         if (step := _stand_in(try_id, inside[try_id])) is not None:
             by_id[try_id] = step
             ours.append(step)
-    for step in ours:
+    for span in ours:
         # The tries that `dags test` runs itself are on its thread, and are whole.
-        if step.role == names.STEP and step.flag(names.YIELDS):
-            for span in missing_phases(step, inside[step.span_id]):
-                by_id.setdefault(span.span_id, span)
+        if span.role == names.STEP and span.flag(names.YIELDS):
+            added += missing_phases(span, inside[span.span_id])
+            _add_cpu_share(span, inside[span.span_id], children)
+        elif span.role == names.RUN:
+            added += _after_the_run(span, ours)
+    for span in added:
+        by_id.setdefault(span.span_id, span)
+
+
+def _place_of(span: Span) -> RunPlace:
+    return RunPlace(span.trace_id, span.parent_id, span.text(names.SERVICE_NAME))
+
+
+def _wait(within: Span, kind: str, name: str, start: int, end: int) -> Span:
+    attributes = timeline.describe_wait(kind, names.BLOCKED)
+    return timeline.phase(_place_of(within), within.span_id, name, start, end, attributes)
+
+
+def _add_cpu_share(step: Span, inside: list[Span], children: dict[str, list[Span]]) -> None:
+    """Without it a try is taken to keep a CPU busy, and no better sharing of the work would seem to help."""
+    spawns = [child for span in inside for child in children.get(span.span_id, ()) if child.role == names.SPAWN]
+    processes = [child for spawn in spawns for child in children.get(spawn.span_id, ()) if child.role == names.PROCESS]
+    # A spawn's figure has the commands that the task ran too.
+    measured = [[span.number(names.CHILD_CPU_S) for span in spawns]]
+    measured.append([span.number(names.PROCESS_CPU_S) for span in processes])
+    if (cpu_s := max(map(sum, measured))) and step.seconds > 0:
+        step.attributes = {**step.attributes, names.CPU_SHARE: cpu_s / step.seconds}
+
+
+def _after_the_run(root: Span, ours: list[Span]) -> Iterator[Span]:
+    """Callbacks run once their task has its state, and a task hears only at a heartbeat that its run timed out."""
+    end = max((span.end for span in ours if names.TRY_SPAN in span.attributes), default=0)
+    if end > root.end:
+        attributes = {names.CATEGORY: names.ORCHESTRATOR}
+        yield timeline.phase(_place_of(root), root.span_id, names.AFTER_THE_RUN, root.end, end, attributes)
 
 
 def _start_pods_until_their_processes(by_id: dict[str, Span], children: dict[str, list[Span]]) -> None:
@@ -67,14 +105,24 @@ def _end_with_task(supervisor: Span, inside: list[Span], by_id: dict[str, Span])
             sample.end = min(sample.end, busy_until)
 
 
+def _late_report(supervisor: Span, inside: list[Span]) -> Iterator[Span]:
+    """The run does wait for that sleep if the task failed or was skipped, since the supervisor has yet to say so."""
+    gone = max((span.end for span in inside if span.role == names.SPAWN), default=0)
+    calls = (span.start for span in inside if span.text(names.AIRFLOW_WAIT) == names.FOR_API and span.end > gone)
+    if gone and (reported := min(calls, default=0)) - gone > _ASLEEP_NS:
+        yield _wait(supervisor, names.FOR_HEARTBEAT, "until the next heartbeat", gone, reported)
+
+
 def _settle_threads(call: Span, children: dict[str, list[Span]], ours: list[Span]) -> None:
     """Those of the API server inside `dags test`. They outlive the call, and no task's own waits are for them.
 
+    Those that a call too brief for a span started lie directly in the try. The task's own are in `execute`.
     Only while the server's first thread sets itself up is there anybody waiting for it.
     """
     for thread in (span for span in children.get(call.span_id, ()) if span.role == names.THREAD):
         thread.attributes = {**thread.attributes, names.CATEGORY: names.ORCHESTRATOR}
         if call.category == names.STARTUP:
+            thread.name = "in-process API server"
             thread.end = min((span.start for span in ours if call.end < span.start < thread.end), default=thread.end)
         else:
             thread.attributes[names.BACKGROUND] = True
@@ -91,23 +139,33 @@ def _stand_in(try_id: str, inside: list[Span]) -> Span | None:
     start, end = min(span.start for span in inside), max(span.end for span in inside)
     name, root_id = f"task {timeline.task_label(*task)}", ids.implied_root_id(known.trace_id)
     resource = {names.SERVICE_NAME: known.text(names.SERVICE_NAME)}
-    return Span(known.trace_id, try_id, root_id, name, start, end, attributes=attributes, resource=resource)
+    step = Span(known.trace_id, try_id, root_id, name, start, end, attributes=attributes, resource=resource)
+    state = max(inside, key=lambda span: span.end).text(names.TASK_STATE)
+    step.error = {"failed": "the task failed", _STOPPED: "Airflow stopped the task"}.get(state)
+    return step
 
 
 def missing_phases(step: Span, inside: list[Span]) -> Iterator[Span]:
-    place = RunPlace(step.trace_id, step.parent_id, step.text(names.SERVICE_NAME))
+    place = _place_of(step)
     supervisors = [span for span in inside if names.TRY_SPAN in span.attributes]
     if not supervisors:
         stamped = list(_from_stamps(place, step, inside))
         inside = [*inside, *stamped]
         yield from stamped
     is_retry = step.number(names.TRY_NUMBER) > 1 and len(step.links) == 1 and _follows_own_try(place, step)
-    pauses = [(step.start, "up_for_retry")] if is_retry else []
-    for since, state in pauses + [(span.end, span.text(names.TASK_STATE)) for span in supervisors]:
-        until = min((span.start for span in inside if span.end > since and span.start >= since), default=0)
-        if state in timeline.PAUSES and until > since:
-            kind, name = timeline.PAUSES[state]
-            yield timeline.phase(place, step.span_id, name, since, until, timeline.describe_wait(kind, names.BLOCKED))
+    held_for = names.FOR_RETRY if is_retry else step.text(names.HELD_FOR)
+    if not held_for and not supervisors and "Sensor" in step.text(names.AIRFLOW_OPERATOR):
+        # A sensor that reschedules keeps only the stamps of its last poke.
+        held_for = names.FOR_SENSOR
+    first = min((span.start for span in inside), default=step.end)
+    if held_for in _HOLDS and first - step.start > (0 if is_retry else _HELD_NS):
+        yield _wait(step, held_for, _HOLDS[held_for], step.start, first)
+    for supervisor in supervisors:
+        since, state = supervisor.end, supervisor.text(names.TASK_STATE)
+        # A trigger, a time-out or a person may end the task with no further turn on a worker.
+        until = min((span.start for span in inside if span.end > since and span.start >= since), default=step.end)
+        if state in timeline.PAUSES and state not in timeline.FAILED_STATES and until > since:
+            yield _wait(step, *timeline.PAUSES[state], since, until)
 
 
 def _follows_own_try(place: RunPlace, step: Span) -> bool:
@@ -123,6 +181,9 @@ def _from_stamps(place: RunPlace, step: Span, inside: list[Span]) -> Iterator[Sp
         for key in (names.SCHEDULED_AFTER_S, names.QUEUED_AFTER_S, names.RUNNING_AFTER_S)
     )
     known = {span.name for span in inside}
+    if not queued and step.text(names.HELD_FOR) == names.FOR_TRIGGER:
+        # It began and ended in the triggerer.
+        return
     # Stamps later than the start are those of a task that resumed.
     if scheduled and scheduled <= queued <= (running or step.end) and "scheduled" not in known:
         yield timeline.scheduled(place, step.span_id, scheduled, queued, {})

@@ -6,7 +6,7 @@ from typing import Any
 
 from jobtrace.core.fields import stamp
 from jobtrace.core.model import JobtraceError, Span
-from jobtrace.integrations.airflow_ import timeline
+from jobtrace.integrations.airflow_ import names, timeline
 from jobtrace.integrations.airflow_.places import place_of_run
 from jobtrace.integrations.airflow_.reading.reconcile import missing_phases
 from jobtrace.store.text import read_json_documents
@@ -18,7 +18,7 @@ class Replies:
     def __init__(self) -> None:
         self._runs: dict[tuple[str, str], timeline.DagRun] = {}
         self._tries: dict[tuple[str, str], dict[tuple[str, int, int], timeline.Try]] = defaultdict(dict)
-        self._upstream: dict[str, set[str]] = defaultdict(set)
+        self._tasks: dict[str, timeline.Task] = defaultdict(timeline.Task)
         # The most task instances that any reply said there are, and where it came from.
         self._promised = 0, ""
 
@@ -41,7 +41,9 @@ class Replies:
                 self._add(item)
         elif "downstream_task_ids" in reply:
             for task_id in reply["downstream_task_ids"] or ():
-                self._upstream[task_id].add(str(reply["task_id"]))
+                self._tasks[task_id].upstream.add(str(reply["task_id"]))
+            if reply.get("depends_on_past"):
+                self._tasks[str(reply["task_id"])].attributes[names.HELD_FOR] = names.FOR_PAST
         elif "task_id" in reply:
             each = timeline.Try(
                 str(reply["task_id"]),
@@ -82,7 +84,7 @@ class Replies:
         if run.state not in _FINISHED or not run.ended:
             raise JobtraceError(f"run {run_id} of {dag_id} hasn't finished; import it once it has")
         place = place_of_run(dag_id, run_id)
-        steps = list(timeline.steps(place, run, tries, self._upstream))
+        steps = list(timeline.steps(place, run, tries, self._tasks))
         return [*timeline.root(place, run, {}), *steps, *(span for step in steps for span in missing_phases(step, []))]
 
 

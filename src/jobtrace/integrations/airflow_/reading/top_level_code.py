@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 
 from jobtrace.analysis.kit import AnalysedRun, Entry, Finding, Remedy, Rule, duration, ranked, total
+from jobtrace.analysis.rules.places import chain_of_callers
 from jobtrace.core import formatting as fmt
 from jobtrace.core.model import Span
 from jobtrace.integrations.airflow_ import names
@@ -37,13 +38,21 @@ def _places(run: AnalysedRun, top_levels: dict[Entry, Span]) -> list[tuple[str, 
         if entry.span.role == names.SAMPLE and entry.span.text(names.CODE_LINE):
             place = fmt.place(entry.span)
         elif steps or entry.span is not top:
-            place = f"{(steps[0] if steps else entry.span).name} in {_file(top)}"
+            call = steps[0] if steps else entry.span
+            line = _line_of(call, top)
+            place = f"{call.name} at {line}" if line else f"{call.name} in {_file(top)}"
         elif busy and entry.category == names.COMPUTE:
             place = fmt.place(max(busy, key=lambda span: span.number(names.TOTAL_S, span.seconds)))
         else:
             place = _file(top)
         seconds[place] += entry.seconds
     return sorted(seconds.items(), key=lambda item: (-item[1], item[0]))
+
+
+def _line_of(call: Span, top: Span) -> str:
+    """Only a call that lasted or was repeated has its callers, each such as "main (job.py:20)"."""
+    lines = [caller.rpartition("(")[2].removesuffix(")") for caller in chain_of_callers(call)]
+    return next((line for line in reversed(lines) if line.rpartition(":")[0] == _file(top)), "")
 
 
 def _file(top: Span) -> str:
