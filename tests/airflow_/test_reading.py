@@ -175,6 +175,15 @@ def test_xcoms_are_blamed_only_when_their_calls_are_the_slow_ones(run, slow_call
     assert ("XCom" in found.advice) == is_xcom
 
 
+@pytest.mark.parametrize(("command", "subject"), [("pip install", "the virtualenv of fit"), ("script.py", "script.py")])
+def test_building_a_virtualenv_is_told_from_the_task_in_it(run, command, subject):
+    _, process = run.worker("fit", 0, 5)
+    attributes = {names.TASK_ID: "fit", names.AIRFLOW_OPERATOR: "PythonVirtualenvOperator"}
+    execution = run.add(process, "execute fit", 0, 5, attributes)
+    run.add(execution, command, 0, 5, {names.ROLE: names.SPAWN, names.EXIT_CODE: 0})
+    assert finding(run.trace(5), "slow_child").subject == subject
+
+
 def test_a_top_level_import_has_its_line(run):
     _, process = run.worker("first", 0, 3)
     top = run.add(process, "top level of etl.py", 0, 2, {names.DAG_FILE: "/dags/etl.py"})

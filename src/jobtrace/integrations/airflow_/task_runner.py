@@ -90,7 +90,7 @@ def top_level(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
 
 def execute(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
     ti = argument(args, kwargs, 1, "ti")
-    attributes = {**USERS_CODE, names.TASK_ID: ti.task_id}
+    attributes = {**USERS_CODE, names.TASK_ID: ti.task_id, names.AIRFLOW_OPERATOR: type(ti.task).__name__}
     if _runs_the_sensor_loop(type(ti.task)):
         # Then all but the pokes is the sleep between them.
         attributes |= timeline.describe_wait(names.FOR_SENSOR, names.BLOCKED)

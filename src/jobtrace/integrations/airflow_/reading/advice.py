@@ -247,6 +247,22 @@ def _startup(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
     return True
 
 
+def _builds_a_virtualenv(run: AnalysedRun, entry: Entry) -> bool:
+    """Such an operator runs the task's function as script.py, and every other command is for the environment."""
+    execution = run.enclosing(entry.within, _is_execution)
+    is_tasks_own = run.enclosing(entry.within, lambda span: "script.py" in span.name)
+    return execution is not None and "Virtualenv" in execution.text(names.AIRFLOW_OPERATOR) and not is_tasks_own
+
+
+def _commands(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
+    building = [entry for entry in entries if _builds_a_virtualenv(run, entry)]
+    if total(building) > total(entries) / 2:
+        finding.subject = f"the virtualenv of {_task_of(run, costliest(building).within)}"
+        text = "The task builds its virtualenv before it starts. Set venv_cache_path, or use ExternalPythonOperator"
+        finding.remedies = [Remedy("keep_virtualenv", text, total(building))]
+    return False
+
+
 def _imports(run: AnalysedRun, finding: Finding, entries: list[Entry]) -> bool:
     if finding.subject.partition(".")[0] != "airflow":
         return False
@@ -280,6 +296,7 @@ _REWORDINGS: dict[str, Callable[[AnalysedRun, Finding, list[Entry]], bool]] = {
     "cpu_throttled": _cpu_limit,
     "process_startup": _startup,
     "serial_tasks": _one_at_a_time,
+    "slow_child": _commands,
     "slow_imports": _imports,
     "straggler": _straggler,
     "db_connection_churn": _database,
