@@ -4,6 +4,7 @@ The recorder folds only calls that have nothing under them, since it can't know 
 All goes by the journal's own order and times, so the same bytes always give the same spans.
 """
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +14,14 @@ from jobtrace.core.model import JobtraceError, Span
 from jobtrace.record.spans import SLOW_NS, WHOLE_CALLS
 from jobtrace.store.adoption import Adoptions
 from jobtrace.store.journal import JournalReader, with_queue
-from jobtrace.store.subtrees import Subtree, Sum, likeness
+from jobtrace.store.subtrees import Kinds, Subtree, Sum
 
 # A journal's first spans all stay whole: a small trace has nothing to gain.
 _WHOLE_SPANS = 200
+# This many spans are about half of what Tempo takes. From there on, fewer kinds are told apart, with one example each.
+_CROWDED_SPANS = 10_000
+# More than the workers of any one pool, whose tasks must stay apart for the sampler's view of each to be found.
+_KINDS_IN_A_CROWD = 1000
 # After this many slow repeats, slow is what is usual there, and only those far slower still stay whole.
 _WHOLE_SLOW_REPEATS = 100
 _OUTLIER = 3
@@ -55,7 +60,7 @@ class _Unsettled:
 
 
 class FoldingReader(JournalReader):
-    """Without `adoptions` it reads for analysis: children, samples and all that is slow then stay whole."""
+    """Without `adoptions` it reads for analysis: names, children, samples and all that is slow then stay."""
 
     keeps_spans = False
 
@@ -65,7 +70,7 @@ class FoldingReader(JournalReader):
         self._roles = _ROLES_OF_ONE_PROCESS if adoptions is None else _ROLES_THAT_FOLD
         self._unsettled: dict[str, _Unsettled] = {}
         # By parent, then likeness.
-        self._repeats: dict[str, dict[object, _Repeats]] = {}
+        self._repeats: dict[str, Kinds[_Repeats]] = {}
         # For a folded span, the sum that stands for it. Work that it started may come long after it.
         self._moved: dict[str, str] = {}
         self._spawned: Counter[str] = Counter()
@@ -119,13 +124,17 @@ class FoldingReader(JournalReader):
             if self._let_go >= _WHOLE_SPANS and span.attributes.get(names.ROLE, "") in self._roles:
                 repeats = self._repeats_of(span)
                 repeats.seen += 1
-                is_repeat = repeats.seen > WHOLE_CALLS
+                is_repeat = repeats.seen > (1 if self._is_crowded() else WHOLE_CALLS)
             state = self._unsettled[span.span_id] = _Unsettled(Subtree(span), is_repeat)
         return state
 
+    def _is_crowded(self) -> bool:
+        return self._let_go >= _CROWDED_SPANS and self._adoptions is not None
+
     def _repeats_of(self, span: Span) -> _Repeats:
-        parent_id, key = self._moved.get(span.parent_id, span.parent_id), likeness(span)
-        alike = self._repeats.get(parent_id) or self._repeats.setdefault(parent_id, {})
+        parent_id = self._moved.get(span.parent_id, span.parent_id)
+        alike = self._repeats.get(parent_id) or self._repeats.setdefault(parent_id, Kinds())
+        key = alike.key_of(span, _KINDS_IN_A_CROWD if self._is_crowded() else math.inf)
         return alike.get(key) or alike.setdefault(key, _Repeats())
 
     def _end(self, span: Span) -> None:
@@ -200,7 +209,7 @@ class FoldingReader(JournalReader):
             self._ready += repeats.sum.spans()
             repeats.sum = None
         repeats.sum = repeats.sum or Sum(tree.span, parent_id)
-        repeats.sum.add(tree, self._moved)
+        repeats.sum.add(tree, self._moved, keeps_names=self._adoptions is None)
         for span in inside:
             self._unsettled.pop(span.span_id, None)
             self._repeats.pop(span.span_id, None)
@@ -219,7 +228,7 @@ class FoldingReader(JournalReader):
         return is_plain and attributes.get(names.ROLE, "") in self._roles and not may_be_named_elsewhere
 
     def _close_sums(self, parent_id: str, begun_before: int = 1 << 63) -> None:
-        for repeats in self._repeats.get(parent_id, {}).values():
+        for repeats in self._repeats[parent_id].values() if parent_id in self._repeats else ():
             if repeats.sum is not None and repeats.sum.span.start < begun_before:
                 self._ready += repeats.sum.spans()
                 repeats.sum = None

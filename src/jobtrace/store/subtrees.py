@@ -1,8 +1,10 @@
 """Adds whole repeated subtrees of spans up into one."""
 
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from jobtrace.core import ids, names
 from jobtrace.core.model import Span
@@ -12,6 +14,13 @@ _SUMMED = {
     *(names.CPU_PERIODS, names.CPU_THROTTLED_PERIODS, names.CPU_THROTTLED_S),
     *(names.OVERLAPPED_S, names.DB_ROUND_TRIPS, names.FS_WAIT_S, names.FS_OPERATIONS, names.FS_OTHER_WAITS),
 }
+# A UUID, or a word with a digit in it.
+_ID = re.compile(r"(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[^\W\d_]*\d[^\W_]*)", re.IGNORECASE)
+_KINDS_IN_A_SUM = 20
+_MOST_PATTERNS = 100
+_OTHER_CALLS = "other calls"
+
+Item = TypeVar("Item")
 
 
 @dataclass(slots=True)
@@ -38,8 +47,37 @@ def likeness(span: Span) -> tuple[str, int, str]:
     return span.name, span.kind, f"{worker}\0{role}\0{category}\0{target}"
 
 
+def _without_ids(text: str) -> str:
+    return _ID.sub("*", text)
+
+
+class Kinds(dict[object, Item]):
+    """What is kept for each kind of span under one parent.
+
+    Ids in names, and a new pool for every batch, make spans that never repeat. So the kinds get coarser as they grow in
+    number: first exact, then with no ids and no worker, and last by category alone.
+    """
+
+    _patterns = 0
+
+    def key_of(self, span: Span, room: float) -> object:
+        """`room` is for exact kinds. The caller stores an item under a key that has none."""
+        exact = likeness(span)
+        # A sample's name is a line of code, and a program has only so many.
+        if exact in self or len(self) < room or span.role == names.SAMPLE:
+            return exact
+        broad = span.kind, span.role, span.category
+        target = map(span.text, (names.DB_NAMESPACE, names.SERVER_ADDRESS))
+        pattern = *broad, _without_ids(span.name), _without_ids(span.text(names.DB_QUERY_TEXT)), *target
+        if pattern not in self:
+            if self._patterns >= _MOST_PATTERNS:
+                return broad
+            self._patterns += 1
+        return pattern
+
+
 class Sum:
-    """The repeats of one span, and the sums of what lay under them. It keeps the attributes that all agree on."""
+    """The repeats of one span, and the sums of what lay under them. It keeps what all of them agree on."""
 
     def __init__(self, first: Span, parent_id: str) -> None:
         span_id = ids.derived_span_id(first.trace_id, first.span_id, "repeats")
@@ -47,13 +85,15 @@ class Sum:
         self.span = replace(first, span_id=span_id, parent_id=parent_id, attributes=attributes)
         self.size = 1
         self._has_figures = True
-        self._below: dict[object, Sum] = {}
+        self._below: Kinds[Sum] = Kinds()
         self._count = self._total = self._longest = 0
 
-    def add(self, tree: Subtree, moved: dict[str, str]) -> int:
+    def add(self, tree: Subtree, moved: dict[str, str], keeps_names: bool) -> int:
         """Returns how many sums that took. `moved` learns the id that now stands for each span."""
         own, span, made = self.span, tree.span, 0
         moved[span.span_id] = own.span_id
+        if span.name != own.name and own.name != _OTHER_CALLS and (pattern := _without_ids(span.name)) != own.name:
+            own.name = pattern if pattern == _without_ids(own.name) else _OTHER_CALLS
         if span.start < own.start:
             own.start = span.start
         if span.end > own.end:
@@ -72,11 +112,11 @@ class Sum:
         if span.resource is not own.resource:
             own.resource = {key: value for key, value in own.resource.items() if span.resource.get(key) == value}
         for child in tree.children:
-            like = likeness(child.span)
+            like = self._below.key_of(child.span, math.inf if keeps_names else _KINDS_IN_A_SUM)
             if like not in self._below:
                 self._below[like] = Sum(child.span, own.span_id)
                 made += 1
-            made += self._below[like].add(child, moved)
+            made += self._below[like].add(child, moved, keeps_names)
         self.size += made
         return made
 
