@@ -8,6 +8,7 @@ import click
 
 from jobtrace import __version__
 from jobtrace.core import registry
+from jobtrace.core.model import JobtraceError
 
 _OWN = (
     "demo",
@@ -47,7 +48,28 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = self._own.get(cmd_name) or self._modules().get(cmd_name)
-        return importlib.import_module(module).command if module else None
+        if module is None:
+            return None
+        try:
+            command: click.Command = importlib.import_module(module).command
+        except (Exception, SystemExit) as error:
+            if cmd_name in self._own:
+                raise
+            return _unavailable(cmd_name, error)
+        return command
+
+
+def _unavailable(name: str, error: BaseException) -> click.Command:
+    """Stands in for an integration's command that can't be loaded, so that the others are still listed."""
+    problem = f"the command {name} can't be loaded ({type(error).__name__}: {error})"
+
+    @click.command(name, add_help_option=False, context_settings={"ignore_unknown_options": True})
+    @click.argument("ignored", nargs=-1)
+    def command(ignored: tuple[str, ...]) -> None:
+        """Can't be loaded; run it to see why."""
+        raise error if isinstance(error, ModuleNotFoundError) else JobtraceError(problem)
+
+    return command
 
 
 cli = LazyGroup(

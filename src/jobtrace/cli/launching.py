@@ -79,10 +79,17 @@ def run_traced(
 def _begin(top: OpenSpan, settings: Settings) -> None:
     """The clock starts after the journal is open and the shipper launched, so that neither counts in the run."""
     allocations = [manifest.module(manifest.allocation) for manifest in registry.manifests() if manifest.allocation]
-    recorders = [importlib.import_module(module).take_place(settings) for module in allocations]
+    recorders = [_take_place(module, settings) for module in allocations]
     runs.begin_in_context(top, settings.context, settings.run_id)
     for record_job in filter(None, recorders):
-        record_job(top)
+        guarded(record_job)(top)
+
+
+@guarded
+def _take_place(module: str, settings: Settings) -> Callable[[OpenSpan], object] | None:
+    """Guarded by itself, so that one integration's fault doesn't cost the whole run."""
+    record_job: Callable[[OpenSpan], object] | None = importlib.import_module(module).take_place(settings)
+    return record_job
 
 
 def _spawn_and_wait(argv: Sequence[str], environ: dict[str, str], forwarder: Forwarder) -> Outcome:

@@ -81,6 +81,27 @@ class Manifest:
     def module(self, name: str) -> str:
         return self.package + name if name.startswith(".") else name
 
+    def check(self) -> None:
+        """Raise TypeError for a field of the wrong shape. One name given for a list would be read as its letters."""
+        for field, default in vars(Manifest("")).items():
+            value = getattr(self, field)
+            if default is _NONE:
+                is_fit, wanted = hasattr(value, "items"), "a dict"
+            elif default == ():
+                is_fit, wanted = isinstance(value, list | tuple | set | frozenset), "a list"
+            else:
+                is_fit, wanted = isinstance(value, str), "text"
+            if not is_fit:
+                raise TypeError(f"the manifest's {field} must be {wanted}")
+        if not all(isinstance(name, str) for name in self._names()):
+            raise TypeError("the manifest's names of modules, commands and variables must be text")
+
+    def _names(self) -> list[object]:
+        lists = self.servers, self.plumbing, self.bystanders, self.inherited, self.step_variables, self.gpu_variables
+        pairs = self.imports, self.signs, self.launchers, self.commands, self.importers, self.stock
+        groups = [*lists, self.rules, *pairs, *[each.values() for each in pairs]]
+        return [name for group in groups for name in group]
+
     def add_to(self, table: "dict[str, Any]") -> None:
         """Enter what a job needs in the start-up table."""
         for column, hooks in (("IMPORTS", self.imports), ("SIGNS", self.signs), ("LAUNCHERS", self.launchers)):
@@ -96,11 +117,16 @@ class Manifest:
 
 
 def manifest_in(module_name: str) -> Manifest:
-    module = __import__(module_name, fromlist=["MANIFEST"])
+    try:
+        module = __import__(module_name, fromlist=["MANIFEST"])
+    except SystemExit as error:
+        # A plug-in that gives up, say for want of a setting, must not take the job or the command with it.
+        raise ImportError(f"{module_name} exits when it is imported") from error
     manifest = module.MANIFEST
     if not isinstance(manifest, Manifest):
         raise TypeError(f"{module_name}.MANIFEST isn't a jobtrace.instrument.Manifest")
     manifest.package = module.__package__ or ""
+    manifest.check()
     return manifest
 
 
