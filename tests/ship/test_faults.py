@@ -334,3 +334,30 @@ def test_the_sdks_credential_provider_is_used(jobs):
     with Receiver() as receiver:
         assert run(jobs, receiver, **provider) == []
     assert {request.headers["authorization"] for request in receiver.requests} == {"Basic YTpi"}
+
+
+def test_a_job_that_stops_waiting_says_that_the_collector_is_slow(jobs):
+    # The job gives up after the first time-out and before the last attempt.
+    with Receiver(reply=Reply(hang=True)) as receiver:
+        (line,) = run(jobs, receiver, OTEL_EXPORTER_OTLP_TIMEOUT=1.5, JOBTRACE_FLUSH_TIMEOUT=5.5)
+    assert "is slow" in line
+
+
+def test_a_refused_verdict_is_left_for_annotate(jobs):
+    with Receiver() as receiver:
+        receiver.verdict_reply = Reply(400)
+        assert run(jobs, receiver) == []
+        wait_until(lambda: receiver.verdicts, "the first verdict")
+        receiver.verdict_reply = Reply()
+        assert run(jobs, receiver) == []
+        wait_until(lambda: len(receiver.verdicts) == 2, "the second verdict")
+        jobs.cli("annotate", "last~1", **receiver.environ)
+    assert receiver.verdicts[2:] == receiver.verdicts[:1]
+
+
+def test_another_backend_gets_the_verdict_too(jobs):
+    jobs.run(JOB, 1, code=3)
+    with Receiver() as first, Receiver() as second:
+        jobs.cli("annotate", **first.environ)
+        jobs.cli("ship", "--again", **second.environ)
+    assert len(first.verdicts) == 1 and second.verdicts == first.verdicts

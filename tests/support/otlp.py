@@ -60,6 +60,7 @@ class Receiver:
         self.spans = []
         # These come after the job has gone, so they are kept apart from the requests and spans that tests count.
         self.verdicts = []
+        self.verdict_reply = Reply()
         self._tls = tls
         self._stopping = threading.Event()
 
@@ -117,8 +118,9 @@ class Receiver:
     def _take(self, headers, body):
         request = Request(headers, body, decode(body))
         if [span.name for span in request.spans] == [names.RUN_VERDICT]:
+            reply = self.verdict_reply
             self.verdicts += request.spans
-            return Reply(), service.ExportTraceServiceResponse()
+            return reply, service.ExportTraceServiceResponse()
         self.requests.append(request)
         reply = self.reply(request) if callable(self.reply) else self.reply
         response = service.ExportTraceServiceResponse()

@@ -15,6 +15,7 @@ from jobtrace.core import names
 from jobtrace.core.model import JobtraceError
 from jobtrace.record.finished_spans import write_spans
 from jobtrace.record.runtime import runtime
+from jobtrace.ship import verdicts
 from jobtrace.ship.backlog import Backlog
 from jobtrace.ship.outgoing import implied_root, outgoing
 from jobtrace.store.adoption import Adoptions
@@ -74,6 +75,11 @@ def send_run(sender: "Sender", folder: JournalFolder, trace_id: str, again: bool
     adoptions = Adoptions(folder.path / trace_id)
     backlogs = [Backlog(path, adoptions, retry_refused=True, again=again) for path in folder.journals(trace_id)]
     persist(sender, partial(sender.send_backlogs, backlogs))
+    if again:
+        spans_of_the_run = sender.sent
+        persist(sender, partial(sender.send_spans, verdicts.as_sent(folder, trace_id)))
+        # The count that is printed stays that of the run's own spans.
+        sender.sent = spans_of_the_run
     return [backlog.problem for backlog in backlogs if backlog.problem]
 
 

@@ -70,13 +70,18 @@ class Outbox:
         with contextlib.suppress(OSError):
             (self.path / name).unlink()
 
-    def refuse(self, request: str, reason: str) -> None:
-        """Answer a flush with why it failed. The job may have stopped waiting."""
+    def explain(self, request: str, reason: str) -> None:
+        """Leave a flush unanswered, with what the job is to say if its time runs out."""
         with contextlib.suppress(OSError):
-            fd = os.open(self.path / request, os.O_WRONLY | os.O_NOFOLLOW)
+            fd = os.open(self.path / request, os.O_WRONLY | os.O_NOFOLLOW | os.O_TRUNC)
             with contextlib.suppress(OSError):
                 os.write(fd, reason.encode(errors="replace"))
             os.close(fd)
+
+    def refuse(self, request: str, reason: str) -> None:
+        """Answer a flush with why it failed. The job may have stopped waiting."""
+        self.explain(request, reason)
+        with contextlib.suppress(OSError):
             (self.path / request).rename(self.path / request.replace("flush-", "failed-"))
 
     def remove_abandoned_neighbours(self) -> None:

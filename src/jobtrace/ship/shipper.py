@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from jobtrace.core.model import JobtraceError
+from jobtrace.core.model import JobtraceError, Span
 from jobtrace.ship import verdicts
 from jobtrace.ship.backlog import Backlog
 from jobtrace.ship.outbox import Outbox
@@ -82,12 +82,14 @@ class Shipper:
             if self._sender.failure is None:
                 self._answer(requests)
         failure = self._sender.failure
-        if failure is not None and (
+        if failure is None:
+            return
+        is_hopeless = (
             self._sender.failures >= _ATTEMPTS_PER_FLUSH
             or self._paused_until > time.monotonic() + _PAUSE_WORTH_WAITING_S
-        ):
-            for request in requests:
-                self._outbox.refuse(request, failure.reason)
+        )
+        for request in requests:
+            (self._outbox.refuse if is_hopeless else self._outbox.explain)(request, failure.reason)
 
     def _send_verdicts(self) -> None:
         """Only with nothing else to send, so that no job's exit waits for it."""
@@ -97,7 +99,14 @@ class Shipper:
             if any(name.startswith("flush-") for name in self._outbox.names()):
                 return
             self._ended_runs.remove(run)
-            verdicts.send_if_all_here(run, self._sender.send_spans)
+            verdicts.send_if_all_here(run, self._deliver_verdict)
+
+    def _deliver_verdict(self, spans: list[Span]) -> bool:
+        """One that is refused is left to `annotate`, and is no news for the next job that ends."""
+        lost = self._sender.lost
+        is_answered = self._sender.send_spans(spans)
+        self._losses_told += self._sender.lost - lost
+        return is_answered and self._sender.lost == lost
 
     def _make_pass(self, names: list[str]) -> None:
         for name in names:

@@ -20,6 +20,18 @@ def was_sent(folder: JournalFolder, trace_id: str) -> bool:
     return (folder.path / trace_id / _SENT).exists()
 
 
+def as_sent(folder: JournalFolder, trace_id: str) -> list[Span]:
+    """The verdict that has been sent, if any, for sending it again."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        if was_sent(folder, trace_id):
+            return [_read(folder.path / trace_id / _FIXED)]
+    return []
+
+
+def _read(path: Path) -> Span:
+    return Span(**{**json.loads(path.read_bytes()), "links": (), "events": ()})
+
+
 def send(folder: JournalFolder, trace: Trace, deliver: Callable[[list[Span]], bool]) -> bool:
     from jobtrace.analysis.verdict import verdict_of
 
@@ -39,7 +51,7 @@ def _fixed(path: Path, verdict: Span) -> Span:
             json.dump(asdict(verdict), file)
         with contextlib.suppress(FileExistsError):
             os.link(draft, path)
-        return Span(**{**json.loads(path.read_bytes()), "links": (), "events": ()})
+        return _read(path)
     except (OSError, ValueError, TypeError):
         return verdict
     finally:
