@@ -150,3 +150,9 @@ def test_a_slow_command_shows_progress_only_on_a_terminal(nights):
         assert json.loads(command.communicate(exported)[0])["status"] == "ok"
     os.close(terminal)
     os.close(its_end)
+
+
+@pytest.mark.parametrize("form", ["line", "markdown"])
+def test_a_name_that_the_locale_lacks_is_escaped(jobs, form):
+    jobs.cli("run", "--name", "日本", "--", "true")
+    assert "u65e5" in jobs.cli("explain", "--format", form, PYTHONIOENCODING="latin-1").stdout

@@ -1,6 +1,7 @@
 """The `jobtrace` command."""
 
 import gc
+import io
 import os
 import sys
 
@@ -11,6 +12,9 @@ from jobtrace.core.model import JobtraceError
 def main() -> None:
     # A trace is millions of objects with no cycles. At its usual rate the collector keeps rescanning them.
     gc.set_threshold(200_000, 50, 100)
+    # A job's names may hold characters that this locale lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         from jobtrace.cli.commands import cli
 

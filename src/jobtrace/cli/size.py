@@ -75,7 +75,10 @@ def command(run: str, as_json: bool, source: str | None) -> None:
     with progress("Replaying the run"):
         size = _find(run, source)
     if size.memory_mib is None:
-        size.notes.append("No process's memory was measured: the sampler was off, or each lasted under 0.1 s.")
+        size.notes.append(
+            "No process's memory was measured: the sampler was off, each lasted under 0.1 s, "
+            "or the run was only a part of a server's life."
+        )
     if as_json:
         click.echo(json.dumps(size.as_json(), indent=2))
     else:
