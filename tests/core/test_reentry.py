@@ -124,3 +124,22 @@ def test_real_signals_and_collections(every):
     """)
     assert result.stderr == ""
     assert calls_in(every.trace()) == {"handled": int(result.stdout), "SELECT": 3000}
+
+
+def test_a_heartbeat_as_a_journal_opens_leaves_its_header_first(jobs):
+    program = """
+    import os, threading
+    from jobtrace.record.journal.writer import Journal
+    from jobtrace.record.runtime import runtime
+    class Watched(list):
+        def append(self, journal):
+            super().append(journal)
+            self.beat = threading.Thread(target=journal.record, args=("alive", 1))
+            self.beat.start(), self.beat.join(0.05)
+    runtime.journals = Watched()
+    journal = Journal(os.getcwd(), "a" * 32, "job", {})
+    runtime.journals.beat.join(), journal.close()
+    print(open(journal.path).read())
+    """
+    header, beat, *_ = jobs.run(program, JOBTRACE=None).stdout.splitlines()
+    assert (header[:12], beat) == ('{"jobtrace":', '["alive",1]')

@@ -100,10 +100,11 @@ class Journal:
         self._writes = 0
         self._tail: MappedTail | None = None
         self.may_map = True
-        runtime.journals.append(self)
         self._alone(self._create, folder, name)
 
     def _create(self, folder: str, name: str) -> None:
+        # Only under the lock. A heartbeat that came before the file would take the header with it.
+        runtime.journals.append(self)
         try:
             self._create_in(f"{folder}/{self.trace_id}", name)
         except OSError as error:
