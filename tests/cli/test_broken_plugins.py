@@ -40,3 +40,46 @@ def test_a_broken_allocation_leaves_the_run_whole(jobs):
     env = plug_in(jobs, "MANIFEST = Manifest('plug', allocation='plug_absent')")
     jobs.cli("run", "--name", "nightly", "--", "true", **env, _JOBTRACE_STRICT=None)
     assert jobs.trace().name == "nightly"
+
+
+LIBRARY = "import asyncio\ndef post(): return 1\nasync def send(): await asyncio.sleep(0.1); return 2"
+USES_IT = "import asyncio, library; print(library.post(), asyncio.run(library.send()))"
+HOOKS = """import jobtrace
+from jobtrace.instrument import inside, wrap
+def attach(module): wrap(module, {!r}, inside({}))
+"""
+
+
+def with_hooks(jobs, hooks):
+    jobs.write("site/library.py", LIBRARY)
+    jobs.write("site/plug_hooks.py", hooks)
+    return plug_in(jobs, "MANIFEST = Manifest('plug', imports={'library': 'plug_hooks'})")
+
+
+@pytest.mark.parametrize("hooks", ["raise SystemExit(4)", HOOKS.format("post", "lambda *call: 'post'")])
+def test_bad_hooks_cost_one_line(jobs, hooks):
+    result = jobs.run(USES_IT, **with_hooks(jobs, hooks), _JOBTRACE_STRICT=None)
+    assert (result.stdout, len(result.stderr.splitlines())) == ("1 2\n", 1)
+
+
+def test_a_coroutine_is_timed_until_it_has_its_result(jobs):
+    jobs.run(USES_IT, **with_hooks(jobs, HOOKS.format("send", "lambda *call: jobtrace.span('send')")))
+    [span] = [span for span in jobs.trace().spans if span.name == "send"]
+    assert span.seconds >= 0.1
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "raise SystemExit(1)",
+        "RULE = 'mine'",
+        "RULE = Rule('mine', lambda run: 'slow')",
+        "RULE = Rule('mine', lambda run: None, after=('hot_code',), before=('retries',))",
+    ],
+)
+def test_a_bad_rule_is_a_note(jobs, rule):
+    jobs.write("site/plug_rule.py", f"from jobtrace.analysis.kit import Rule\n{rule}")
+    env = plug_in(jobs, "MANIFEST = Manifest('plug', rules=['plug_rule'])")
+    jobs.run(JOB)
+    [note] = jobs.json("explain", **env, _JOBTRACE_STRICT=None)["notes"]
+    assert "plug_rule can't be loaded" in note or "The rule mine failed" in note

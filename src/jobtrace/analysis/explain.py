@@ -53,6 +53,8 @@ def explain_run(run: AnalysedRun) -> Explanation:
     for rule in rules:
         with failure_noted(rule, notes):
             if rule.find is not None and (found := rule.find(run)) is not None:
+                if not isinstance(found, Finding):
+                    raise TypeError(f"the rule {rule.name} must return a Finding")
                 findings.append(found)
     for finding in findings:
         advise(run, finding, notes)

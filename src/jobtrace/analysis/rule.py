@@ -50,13 +50,23 @@ def every_rule() -> dict[str, Rule]:
     found = pkgutil.walk_packages([str(Path(__file__).with_name("rules"))], "jobtrace.analysis.rules.")
     modules = [each.name for each in found if not each.ispkg]
     modules += [manifest.module(module) for manifest in registry.manifests() for module in manifest.rules]
-    rules = []
+    rules: list[Rule] = []
     for module in modules:
         try:
-            rules.append(getattr(importlib.import_module(module), "RULE", None))
-        except Exception as error:
+            rules += _checked(module, rules)
+        except (Exception, SystemExit) as error:
             registry.problems.append(f"The rules in {module} can't be loaded ({type(error).__name__}).")
-    return in_order([rule for rule in rules if isinstance(rule, Rule)])
+    return in_order(rules)
+
+
+def _checked(module: str, earlier: list[Rule]) -> list[Rule]:
+    """The module's rule, if it has one. A plug-in's must also fit into the order."""
+    rule = getattr(importlib.import_module(module), "RULE", None)
+    if rule is not None and not isinstance(rule, Rule):
+        raise TypeError(f"{module}.RULE must be a Rule")
+    if rule is not None and not module.startswith("jobtrace."):
+        in_order([*earlier, rule])
+    return [] if rule is None else [rule]
 
 
 def in_order(rules: list[Rule]) -> dict[str, Rule]:

@@ -15,6 +15,7 @@ Keywords = dict[str, Any]
 Hook = Callable[[Callable[..., Any], Any, Arguments, Keywords], Any]
 # Gets a call's instance, arguments and keyword arguments. None leaves the call alone.
 Describer = Callable[[Any, Arguments, Keywords], "AbstractContextManager[object] | None"]
+_CO_COROUTINE = 0x80
 
 
 def wrap(top: Any, path: str, hook: Hook) -> bool:
@@ -61,11 +62,23 @@ def argument(args: Arguments, kwargs: Keywords, position: int, name: str, defaul
 
 def inside(describe: Describer) -> Hook:
     """A hook that runs each call inside what `describe` makes of it. A fault there costs only the span."""
-    describe = guarded(describe)
+
+    @guarded
+    def described(instance: Any, args: Arguments, kwargs: Keywords) -> "AbstractContextManager[object] | None":
+        found = describe(instance, args, kwargs)
+        if found and not hasattr(found, "__exit__"):
+            raise TypeError(f"a hook must describe a call with a span, not with a {type(found).__name__}")
+        return found
 
     def hook(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
-        with describe(instance, args, kwargs) or nullcontext():
+        if getattr(getattr(wrapped, "__code__", None), "co_flags", 0) & _CO_COROUTINE:
+            return awaiting(wrapped, instance, args, kwargs)
+        with described(instance, args, kwargs) or nullcontext():
             return wrapped(*args, **kwargs)
+
+    async def awaiting(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+        with described(instance, args, kwargs) or nullcontext():
+            return await wrapped(*args, **kwargs)
 
     return hook
 

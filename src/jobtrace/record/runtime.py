@@ -146,7 +146,7 @@ def guarded(function: "Callable[P, R]") -> "Callable[P, R | None]":
         try:
             return function(*args, **kwargs)
         except Exception as error:
-            if _raised_by_signal_handler(error):
+            if raised_by_signal_handler(error):
                 raise
             fault(error)
             return None
@@ -156,7 +156,7 @@ def guarded(function: "Callable[P, R]") -> "Callable[P, R | None]":
     return call
 
 
-def _raised_by_signal_handler(error: Exception) -> bool:
+def raised_by_signal_handler(error: BaseException) -> bool:
     """A job's handler, such as an alarm's, can raise in the middle of our code. That error belongs to the job."""
     import _signal  # type: ignore[import-not-found]
 

@@ -4,7 +4,7 @@ import sys
 
 from jobtrace.core import table
 from jobtrace.record import patching
-from jobtrace.record.runtime import debug, guarded, warn
+from jobtrace.record.runtime import debug, guarded, raised_by_signal_handler, warn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,9 +77,19 @@ def attach_on_import() -> None:
         when_imported(trigger, attach)
 
 
-def _call(name: str, hooks: str, function: str, argument: object, signal: str) -> None:
+def _import(hooks: str) -> None:
+    """A plug-in that gives up, say for want of a setting, must not take the job with it."""
     try:
         __import__(hooks)
+    except SystemExit as error:
+        if raised_by_signal_handler(error):
+            raise
+        raise ImportError(f"{hooks} exits when it is imported") from error
+
+
+def _call(name: str, hooks: str, function: str, argument: object, signal: str) -> None:
+    try:
+        _import(hooks)
         getattr(sys.modules[hooks], function)(argument)
     except Exception as error:
         debug(f"{name}: failed to attach to {signal}: {type(error).__name__}: {error}")
