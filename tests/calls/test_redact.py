@@ -133,6 +133,7 @@ def test_harmless_names(name):
         "DefaultEndpointsProtocol=https;AccountName=a;AccountKey=Zq8675==;EndpointSuffix=core.windows.net",
         "Endpoint=sb://a.servicebus.windows.net/;SharedAccessKeyName=root;SharedAccessKey=Zq8675",
         "Server=db;Uid=me;Pwd={Zq;8675}",
+        "odbc_connect=SERVER%3Ddb%3BUID%3Dme%3BPWD%3DZq8675",
         "jdbc:oracle:thin:scott/Zq8675@db:1521:orders",
         "jdbc:oracle:thin:scott/Zq8675@//db:1521/orders",
         "jdbc:db2://db:50000/orders:user=me;password=Zq8675;",

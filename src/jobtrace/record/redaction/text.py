@@ -84,7 +84,9 @@ def _without_secrets(text: str) -> str:
         text = _without_logins(text)
     if " " in text or "\n" in text:
         text = _without_literals(text)
-    text = _cut_at_secret(text, text.replace(":", "=").split("="), _ends_in_secret_name)
+    # An ODBC connection string is often quoted for a URL.
+    signs = text.replace(":", "=").replace("%3D", "  =").replace("%3d", "  =")
+    text = _cut_at_secret(text, signs.split("="), _ends_in_secret_name)
     if text[:1] == "-" or "--" in text or " -" in text or "'-" in text or '"-' in text:
         text = _cut_at_secret(text, text.replace("\t", " ").replace("\n", " ").split(" "), _is_secret_option)
     words = text.translate(_WORD_BREAKS).split(" ")
