@@ -91,3 +91,15 @@ def shard(seconds):
 with futures.ThreadPoolExecutor(4) as pool: list(pool.map(shard, [0.05] * 7 + [2]))
 """
     assert "sleep at job.py:2" in explained(jobs, program)[1]["straggler"].evidence
+
+
+def test_a_child_that_cannot_leave_before_its_queue_is_read_names_the_join(jobs):
+    program = """
+fork = multiprocessing.get_context("fork"); results = fork.Queue()
+child = fork.Process(target=results.put, args=(bytes(5_000_000),)); child.start()
+child.join(1.5)
+results.get(), child.join()
+"""
+    finding = explained(jobs, program)[1]["blocked_call"]
+    assert "job.py:11" in finding.evidence
+    assert "Empty the queue" in finding.advice

@@ -185,7 +185,9 @@ class Watched:
             if self._queues.found is not None and glimpse.is_loop_idle:
                 stalls.count_queuing(self._queues.found, since, tick.moment)
             if any(glimpse.held_up):
-                stalls.count_holding_loop(glimpse, self._waits.answer, self.kind, since, tick.moment)
+                # On a crowded CPU, a thread that computes may have stood still only while the sampler had the GIL.
+                kind = "" if self.kind == names.STALL_CALL and idle < elapsed // 2 else self.kind
+                stalls.count_holding_loop(glimpse, self._waits.answer, kind, since, tick.moment)
         doing = self.kind, glimpse.place.line if self.kind else glimpse.place.function
         self.doing = self.doing if doing == self.doing[0] else (doing, since)
         self._retire(tick)

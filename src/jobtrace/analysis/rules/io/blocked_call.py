@@ -4,8 +4,7 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
-from jobtrace.analysis.rules import places
-from jobtrace.analysis.rules.concurrency import lost_tasks
+from jobtrace.analysis.rules import other_sides, places
 from jobtrace.analysis.rules.io import attempts, remote_calls
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, network_names
@@ -75,18 +74,6 @@ def _of_the_calls(group: remote_calls.Group) -> str:
     return f" That is {fmt.count(group.count, 'call')}, of {fmt.duration(group.busy_s / group.count)} each{together}."
 
 
-def _meanwhile(run: AnalysedRun, wait: Span) -> str:
-    """The thread that was to give the signal may itself have been waiting, as for a batch to fill."""
-    beside = [
-        Entry(sample, names.BLOCKED, sample.number(names.TOTAL_S), sample)
-        for sample in run.with_role(names.SAMPLE)
-        if sample.resource is wait.resource and sample.start < wait.end and sample.end > wait.start
-        if sample.category == names.BLOCKED and sample.text(names.CODE_FILE) and fmt.place(sample) != fmt.place(wait)
-    ]
-    lines = [line for line, seconds in ranked(beside, places.line_of)[:3] if seconds > wait.number(names.TOTAL_S) / 2]
-    return f" Meanwhile other threads waited at {', '.join(lines)}." if lines else ""
-
-
 def find(run: AnalysedRun) -> Finding | None:
     entries = run.entries(names.BLOCKED, names.NETWORK)
     entries += run.entries(names.K8S_API, where=lambda entry: entry.span.flag(names.YIELDS))
@@ -108,11 +95,8 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" The other end is {fmt.shorten(target)}."
     if kind == names.STALL_SOCKET and waits >= _MANY_WAITS:
         evidence += f" It waited about {waits:,.0f} times."
-    if span.text(names.AWAITED) in ("future", "event"):
-        evidence += _meanwhile(run, span)
-    if lost := lost_tasks.outlasted_by(span, lost_tasks.of(run)):
-        evidence += f" The worker that ran {fmt.shorten(lost[0].name)} died, so its result never came."
-        advice = "Find out why the worker died, and use ProcessPoolExecutor, which raises an error in place of waiting"
+    other_side, better_advice = other_sides.of(run, span)
+    evidence, advice = evidence + other_side, better_advice or advice
     details = {}
     if kind == names.NETWORK:
         evidence += _of_the_calls(group := _calls_at(run, place))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
-from jobtrace.analysis.rules.concurrency import lost_tasks
+from jobtrace.analysis.rules import lost_tasks
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 

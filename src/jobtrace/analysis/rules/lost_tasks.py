@@ -1,4 +1,4 @@
-"""Tasks whose worker died under them. multiprocessing.Pool starts another worker, and waits for their results for ever."""
+"""Tasks whose worker died under them. multiprocessing.Pool starts another, and waits for their results for ever."""
 
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.ledger.entries import Entry
