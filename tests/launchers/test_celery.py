@@ -40,6 +40,10 @@ def flaky(self, delay):
     return "second time"
 
 @app.task
+def size(text):
+    return len(text)
+
+@app.task
 def broken(password):
     raise ValueError(password)
 
@@ -193,6 +197,24 @@ def test_diff_finds_planted_causes(shop):
     assert found.seconds == pytest.approx(3, rel=0.2)
     assert "--concurrency of the workers on queue celery" in found.advice
     assert max(steps.waits(narrow, step) for step in steps.steps(narrow)) > 2.5
+
+
+def test_a_retrys_delay_has_celerys_advice(canvas):
+    found = steps.finding(canvas[0], "blocked_call")
+    assert found.subject == "task shop.flaky: retry delay" and "retry_backoff" in found.advice
+
+
+def test_a_replay_shortens_the_wait_for_results_along_with_the_tasks(shop):
+    (trace,) = shop.new_runs("from shop import *\nfor _ in range(4): fetch.apply_async([0.6], queue='wide').get(60)")
+    found = steps.finding(trace, "serial_tasks")
+    assert "send them as a group" in found.advice and found.remedies[0].saves_s > 0.7 * found.seconds
+
+
+def test_large_messages_are_no_want_of_workers(shop):
+    (trace,) = shop.new_runs("from shop import *\nsize.apply_async(['x' * 20_000_000], queue='wide').get(60)")
+    found = steps.finding(trace, "serialization")
+    assert found.subject == "shop.size" and "out of the broker" in found.advice
+    assert found.details["bytes_per_task"] == pytest.approx(20e6, rel=0.01)
 
 
 def test_a_wait_for_work_that_is_not_traced_is_not_celerys_overhead(shop):

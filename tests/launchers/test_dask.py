@@ -2,6 +2,7 @@
 
 import pytest
 
+from jobtrace.analysis.explain import explain
 from jobtrace.core import names
 from tests.support import conformance, needs, steps
 from tests.support.clusters import Isolated
@@ -91,6 +92,10 @@ def cluster(tmp_path_factory, network):
                 with jobtrace.run("serial"):
                     for number in range(5):
                         client.submit(fetch, 0.5, number).result()
+                with jobtrace.run("large"):
+                    part = client.submit(len, list(range(300_000)))
+                    client.gather(client.map(lambda data: 0, [letter * 300_000 for letter in "abc"]))
+                    part.result()
                 with jobtrace.run("tiny"):
                     client.gather(client.map(square, range(2000)))
         """
@@ -134,7 +139,7 @@ def test_the_output_is_the_same_untraced(local):
 
 def test_idle_servers_record_nothing(cluster):
     jobs, runs = cluster
-    assert len(jobs.traces()) == len(runs) == 6
+    assert len(jobs.traces()) == len(runs) == 7
 
 
 def test_diff_names_a_slow_task(cluster):
@@ -159,6 +164,19 @@ def test_the_general_rules_speak_of_dasks_tasks(cluster):
     assert (found.subject, found.seconds) == ("fetch", pytest.approx(2, rel=0.2)) and "client.map()" in found.advice
     found = steps.finding(runs["tiny"], "task_overhead")
     assert (found.subject, found.details["tasks"]) == ("square", 2000) and "partitions" in found.advice
+
+
+def test_a_graphs_size_counts_once_and_large_arguments_are_named(cluster):
+    trace = cluster[1]["large"]
+    sizes = [span.number("jobtrace.task.argument_bytes") for span in steps.tasks(trace, "lambda")]
+    assert sum(sizes) == pytest.approx(900_000, rel=0.01)
+    explained = explain(trace)
+    (found,) = [each for each in explained.findings + explained.minor_findings if "their arguments" in each.evidence]
+    assert found.subject == "len" and "scatter()" in found.advice
+
+
+def test_a_local_clusters_start_is_not_called_a_pools(local):
+    assert "cluster that is already running" in steps.finding(local[2], "process_startup").advice
 
 
 def test_an_untraced_worker_and_a_bad_annotation_do_no_harm(cluster):

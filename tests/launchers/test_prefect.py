@@ -68,6 +68,19 @@ def nightly():
 def small():
     return load(extract.submit(""))
 
+@flow(retries=1, retry_delay_seconds=1)
+def again():
+    tries.append(1)
+    return 1 / (len(tries) - 1)
+
+@task
+def size(rows):
+    return len(rows)
+
+@flow
+def large():
+    return size([{"id": number} for number in range(20_000)])
+
 @flow
 def regions(seconds, tags=()):
     fetch.with_options(tags=tags).map([seconds] * 4).result()
@@ -128,7 +141,7 @@ def many(server, tmp_path_factory):
             from prefect.client.orchestration import get_client
             from prefect.settings import temporary_settings
 
-            small()
+            small(), again(), large()
             for name, seconds, workers in ("quick", 0, 4), ("slow", 5, 4), ("wide", 1.5, 4), ("narrow", 1.5, 1):
                 regions.with_options(name=name, task_runner=ThreadPoolTaskRunner(workers))(seconds)
             with get_client(sync_client=True) as client:
@@ -207,6 +220,16 @@ def test_diff_names_too_few_workers(many):
     # The wait also holds what Prefect did around the three tasks ahead, which depends on the machine.
     waited = max(steps.waits(many["narrow"], step) for step in steps.steps(many["narrow"]))
     assert waited > 4 and 0.8 * 4.5 < found.seconds < 1.2 * waited
+
+
+def test_a_flows_retry_delay_is_named(many):
+    found = steps.finding(many["again"], "blocked_call")
+    assert found.subject == "flow again: retry delay" and "retry_delay_seconds" in found.advice
+
+
+def test_going_through_large_arguments_is_named(many):
+    found = steps.finding(many["large"], "serialization")
+    assert found.subject == "size" and "quote()" in found.advice
 
 
 def test_a_full_concurrency_limit_is_named(many):

@@ -73,6 +73,9 @@ class Counter:
 class Waiter:
     async def echo(self, word):
         return word
+
+    async def refuse(self, word):
+        raise KeyError(word)
 """
 NIGHTLY = """
 from shop import *
@@ -88,6 +91,11 @@ print(sum(ray.get([square.remote(number) for number in range(300)])))
 print(ray.get(keywords.remote(b=1, a=2)), ray.get(delegate.remote()), ray.get(list(pages.remote(2))))
 counter, waiter = Counter.remote(1), Waiter.remote()
 print(ray.get(counter.add.remote()), ray.get(waiter.echo.remote("word")))
+try:
+    ray.get(waiter.refuse.remote("word"))
+except KeyError as error:
+    print(str(error).count("File"), str(error).splitlines()[-1])
+print(ray.get(load.remote(list(range(100_000)))))
 plain = {"env_vars": {"JOBTRACE": "0"}}
 print(ray.get([keywords.options(runtime_env=plain).remote(b=1, a=2), load.options(runtime_env=plain).remote("ab")]))
 """
@@ -143,7 +151,7 @@ def runs(project):
 
 def test_tasks_fold_by_function_and_link_to_their_inputs(nightly):
     _, _, trace = nightly
-    load = one(trace, "task load")
+    load, _ = named(trace, "task load")
     assert trace.parent(load) is trace.root and load.number(names.PID) != trace.root.number(names.PID)
     assert steps.needs(trace, load) == ["task extract"] * 2 and len(load.links) == 2
     assert names.DB in {span.category for span in trace.children(load)}
@@ -153,12 +161,22 @@ def test_tasks_fold_by_function_and_link_to_their_inputs(nightly):
     assert named(trace, "task Counter.__init__") and named(trace, "task Counter.add") and named(trace, "put object")
 
 
+def test_generators_and_async_methods_are_tasks(nightly):
+    _, _, trace = nightly
+    assert named(trace, "task pages") and names.QUEUED_S in one(trace, "task Waiter.echo").attributes
+
+
+def test_a_task_has_the_size_of_its_arguments(nightly):
+    _, _, trace = nightly
+    assert 300_000 < named(trace, "task load")[1].number("jobtrace.task.argument_bytes") < 600_000
+
+
 def test_retries_and_failures_keep_no_message(nightly):
     jobs, _, trace = nightly
     first, second = named(trace, "task flaky")
     assert first.text(names.ERROR_TYPE) == "KeyError" and second.error is None
     assert second.number(names.JOB_ATTEMPT) == 2 and steps.needs(trace, second) == ["task flaky"]
-    assert [span.name for span, _ in trace.walk() if span.error] == ["task flaky", "task broken"]
+    assert [span.name for span, _ in trace.walk() if span.error] == ["task flaky", "task broken", "task Waiter.refuse"]
     assert b"hunter2" not in jobs.written_bytes()
 
 

@@ -77,6 +77,12 @@ def loops(tmp_path_factory, network):
 
         with jobtrace.run("decoded"):
             train(new_model(), DataLoader(Decoded()))
+        class Stream(torch.utils.data.IterableDataset):
+            def __iter__(self):
+                return map(Photos(0.1).__getitem__, range(3))
+
+        with jobtrace.run("streamed"):
+            train(new_model(), DataLoader(Stream()))
         with jobtrace.run("fed"):
             train(new_model(), DataLoader(Photos(0.01), batch_size=2, num_workers=2), 0.1)
     """
@@ -110,6 +116,11 @@ def test_diff_names_a_slow_dataset(loops, name, workers):
 
 def test_a_dataset_that_computes_has_its_line_named(loops):
     assert "spent the time in: computing at job.py:7" in steps.finding(loops["decoded"], "input_starved").evidence
+
+
+def test_more_workers_would_repeat_an_iterable_datasets_items(loops):
+    assert "get_worker_info()" in steps.finding(loops["streamed"], "input_starved").advice
+    assert "get_worker_info()" not in steps.finding(loops["inline"], "input_starved").advice
 
 
 def test_a_loader_that_keeps_up_is_no_finding(loops):

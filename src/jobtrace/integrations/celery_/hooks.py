@@ -6,17 +6,19 @@ from typing import Any
 
 from jobtrace.core import names
 from jobtrace.instrument import Arguments, Hook, Keywords, argument, current_span, inside, wrap_when_imported
+from jobtrace.instrument.cluster_tasks import handling_arguments
 from jobtrace.instrument.queued_steps import OwnCall
 from jobtrace.integrations.celery_ import tasks
-from jobtrace.integrations.celery_.names import CELERY
+from jobtrace.integrations.celery_.names import CELERY, WAIT_FOR_RESULT
 
 # It yields, so that the critical path goes to the task. What is left is a wait for work that isn't traced.
 _WAITING: dict[str, object] = {names.CATEGORY: names.BLOCKED, names.YIELDS: True}
 
 
 def attach(module: ModuleType) -> None:
-    wait, store = _own_call("wait for result", _WAITING), _own_call("store result")
+    wait, store = _own_call(WAIT_FOR_RESULT, _WAITING), _own_call("store result")
     wrap_when_imported("celery.app.base", {"Celery.send_task": _send_task})
+    wrap_when_imported("kombu.messaging", {"Producer._publish": inside(tasks.note_size)})
     wrap_when_imported("celery.app.trace", {"build_tracer": tasks.build_tracer})
     wrap_when_imported(
         "celery.result",
@@ -49,5 +51,5 @@ def _send_task(wrapped: Callable[..., Any], app: Any, args: Arguments, kwargs: K
     headers = kwargs.get("headers") or {}
     if header is None or not isinstance(headers, dict):
         return wrapped(*args, **kwargs)
-    with OwnCall(f"publish {argument(args, kwargs, 0, 'name')}", CELERY):
+    with OwnCall(f"publish {argument(args, kwargs, 0, 'name')}", CELERY, handling_arguments(CELERY)):
         return wrapped(*args, **{**kwargs, "headers": {**headers, tasks.HEADER: header}})

@@ -7,4 +7,5 @@ MANIFEST = Manifest(
     servers=["celery"],
     tested=[Library("celery", "5.7", ["celery.app.trace", "celery.backends.redis", "celery.result"])],
     rules=[".reading.advice"],
+    reconcile=".reading.reconcile",
 )

@@ -19,8 +19,9 @@ from jobtrace.instrument import (
     guarded,
     now,
 )
+from jobtrace.instrument.cluster_tasks import note_argument_bytes
 from jobtrace.instrument.internals import hide_own_frames, parse_traceparent, runtime
-from jobtrace.instrument.joined_runs import header_of, joined, read_header, stamp_in
+from jobtrace.instrument.joined_runs import header_of, joined, number_in, read_header, stamp_in
 from jobtrace.instrument.queued_steps import FOR_DELAY, FOR_WORKER, OwnCall, QueuedStep
 from jobtrace.integrations.celery_.names import CELERY, COUNTDOWN, QUEUE_NAME, RETRY_DELAY, STATE, TASK_ID
 
@@ -44,6 +45,13 @@ def header_for(task_id: object) -> dict[str, str] | None:
         parent = parent.parent
     context = header_of(parent)
     return context and {**header, **context}
+
+
+def note_size(producer: Any, args: Arguments, kwargs: Keywords) -> None:
+    """The body has been encoded by now, and the headers have not."""
+    header = (argument(args, kwargs, 4, "headers") or {}).get(HEADER)
+    if isinstance(header, dict) and isinstance(current_span(), OwnCall):
+        header["bytes"] = str(len(argument(args, kwargs, 0, "body")))
 
 
 def _is_sent_by_celery() -> bool:
@@ -101,6 +109,7 @@ def _begin(stack: ExitStack, name: str, task_id: str, request: dict[str, Any]) -
     sent = stamp_in(header, "sent", moment)
     due = min(max(sent, _nanoseconds(request.get("eta"))), moment)
     stack.enter_context(attempt.begin(parent, sent))
+    note_argument_bytes(attempt, number_in(header, "bytes"))
     attempt.waited(RETRY_DELAY if number > 1 else COUNTDOWN, FOR_DELAY, sent, due)
     attempt.waited(f"queued {attempt.name}", {**FOR_WORKER, **where}, due, moment)
     if parse_traceparent(f"00-{attempt.journal.trace_id}-{header.get('after')}-01"):

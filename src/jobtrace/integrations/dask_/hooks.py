@@ -19,7 +19,7 @@ from jobtrace.instrument import (
     when_imported,
     wrap_when_imported,
 )
-from jobtrace.instrument.cluster_tasks import ClusterTask, own_work
+from jobtrace.instrument.cluster_tasks import ClusterTask, handling_arguments, note_argument_bytes, own_work
 from jobtrace.instrument.internals import os, time
 from jobtrace.instrument.joined_runs import header_of, joined, number_in, read_header, stamp_in
 from jobtrace.instrument.queued_steps import without_task_span
@@ -31,15 +31,21 @@ _MAX_NEEDS = 32
 
 
 class _Submission(OpenSpan):
-    def __init__(self, *call: object) -> None:
-        super().__init__("submit tasks", {names.SYSTEM: DASK, names.CATEGORY: names.ORCHESTRATOR}, key="submit tasks")
+    def __init__(self) -> None:
+        super().__init__("submit tasks", handling_arguments(DASK), key="submit tasks")
+
+
+def _submission(*call: object) -> OpenSpan | None:
+    return None if isinstance(current_span(), _Submission) else _Submission()
 
 
 def attach(module: ModuleType) -> None:
     wrap_when_imported(
         "distributed.client",
         {
-            "Client._graph_to_futures": inside(_Submission),
+            # submit() goes through every item of its arguments before it makes a graph of them.
+            "Client.submit": inside(_submission),
+            "Client._graph_to_futures": inside(_submission),
             "Client._send_to_scheduler": inside(_annotate),
             "Client._scatter": _moving("scatter"),
             "Client._gather_remote": _moving("fetch results"),
@@ -68,7 +74,9 @@ def _moving(name: str) -> Callable[..., Any]:
 def _annotate(client: Any, args: Arguments, kwargs: Keywords) -> None:
     message, span = argument(args, kwargs, 0, "msg"), current_span()
     if isinstance(span, _Submission) and message.get("op") == "update-graph":
-        message["annotations"].data[_ANNOTATION] = header_of(span.parent)
+        header = message["annotations"].data[_ANNOTATION] = header_of(span.parent)
+        if header:
+            header["graph_bytes"] = str(sum(memoryview(frame).nbytes for frame in message["expr_ser"].frames))
 
 
 def _header(task: Any) -> dict[str, str]:
@@ -86,8 +94,12 @@ def _note_ready(scheduler: Any, args: Arguments, kwargs: Keywords) -> None:
     inputs = [each for each in inputs if "id" in each and each["traceparent"][:35] == header["traceparent"][:35]]
     needs = [each["id"] for each in sorted(inputs, key=lambda each: each.get("ready", ""))[-_MAX_NEEDS:]]
     is_restricted = task.worker_restrictions or task.host_restrictions or task.resource_restrictions
+    # A graph's tasks all share one header until here, so its size counts once, with the first of them.
+    size = task.annotations[_ANNOTATION].pop("graph_bytes", "")
+    header.pop("graph_bytes", None)
     task.annotations[_ANNOTATION] = {
         **header,
+        "bytes": size,
         "ready": str(now()),
         "id": os.urandom(8).hex(),
         "needs": " ".join([*needs, header.get("id", "")]),
@@ -121,6 +133,7 @@ def _begin(stack: ExitStack, state: dict[str, Any], key: object) -> OpenSpan | N
         number_in(header, "attempt"),
     )
     span = ClusterTask(task.prefix, DASK, threads, ready, header.get("id", ""), needs, attempt)
+    note_argument_bytes(span, number_in(header, "bytes"))
     return stack.enter_context(span.begin(parent))
 
 

@@ -22,18 +22,30 @@ from jobtrace.instrument import (
     now,
     wrap_when_imported,
 )
+from jobtrace.instrument.cluster_tasks import handling_arguments
 from jobtrace.instrument.queued_steps import FOR_DELAY, OwnCall
 from jobtrace.integrations.prefect_ import runs
 from jobtrace.integrations.prefect_.names import PREFECT, RETRY_DELAY, TEMPORARY_SERVER
 
 _WORTH_A_SPAN_NS = 5_000_000
+_SLOW_ARGUMENTS_NS = 100_000_000
 
 
 def attach(module: ModuleType) -> None:
     flows: dict[str, Hook] = {"call_with_parameters": _call_function}
-    tasks = {**flows, "BaseTaskRunEngine._wait_for_dependencies": inside(runs.task_is_ready)}
+    tasks = {
+        **flows,
+        "_create_task_run_locally": inside(_read_arguments),
+        "BaseTaskRunEngine.compute_transaction_key": inside(_read_arguments),
+        "BaseTaskRunEngine._resolve_parameters": inside(_resolve_arguments),
+        "BaseTaskRunEngine._wait_for_dependencies": inside(runs.task_is_ready),
+    }
     for kind in ("FlowRunEngine", "AsyncFlowRunEngine"):
-        flows |= {f"{kind}.start": _around_block(runs.flow), f"{kind}.call_hooks": _around(_state_hooks)}
+        flows |= {
+            f"{kind}.start": _around_block(runs.flow),
+            f"{kind}.set_state": _around(_retry_delay),
+            f"{kind}.call_hooks": _around(_state_hooks),
+        }
     for kind in ("SyncTaskRunEngine", "AsyncTaskRunEngine"):
         tasks |= {
             f"{kind}.start": _around_block(runs.task),
@@ -119,6 +131,18 @@ def _state_hooks(engine: Any, *call: object) -> OpenSpan | None:
     span = OpenSpan("state hooks", {names.STAGE: "hook", names.CATEGORY: names.NO_CATEGORY})
     span.written_after_ns = _WORTH_A_SPAN_NS
     return span
+
+
+def _read_arguments(*call: object) -> OpenSpan:
+    """Prefect goes through every item of a task's arguments, to find futures and to make a cache key."""
+    span = OpenSpan("read arguments", handling_arguments(PREFECT))
+    span.written_after_ns = _SLOW_ARGUMENTS_NS
+    return span
+
+
+def _resolve_arguments(engine: Any, *call: object) -> OpenSpan | None:
+    """This is also where a task waits for the futures among them."""
+    return _read_arguments() if runs.has_its_inputs(engine) else None
 
 
 def _retry_delay(engine: Any, *call: object) -> OpenSpan | None:

@@ -158,15 +158,23 @@ def task_is_ready(engine: Any, *call: object) -> Iterator[None]:
         _note_waits(engine)
 
 
+def _upstream(engine: Any) -> set[object]:
+    inputs = [given for name, found in engine.task_run.task_inputs.items() if name != "__parents__" for given in found]
+    return {given.id for given in inputs if hasattr(given, "id")}
+
+
+def has_its_inputs(engine: Any) -> bool:
+    flow_run = enclosing(FlowRun)
+    return all(flow_run is not None and run_id in flow_run.ended for run_id in _upstream(engine))
+
+
 @guarded
 def _note_waits(engine: Any) -> None:
     step, flow_run = enclosing(TaskRun), enclosing(FlowRun)
     if step is None:
         return
     step.ready, ended = now(), flow_run.ended if flow_run else {}
-    inputs = [given for name, found in engine.task_run.task_inputs.items() if name != "__parents__" for given in found]
-    run_ids = {given.id for given in inputs if hasattr(given, "id")}
-    needed = sorted(ended.get(run_id) or (0, _span_id(step, run_id)) for run_id in run_ids)
+    needed = sorted(ended.get(run_id) or (0, _span_id(step, run_id)) for run_id in _upstream(engine))
     step.depends_on(span_id for _, span_id in needed)
     free = max(step.start, needed[-1][0] if needed else 0)
     step.waited("wait for upstream", FOR_UPSTREAM, step.start, free)

@@ -2,17 +2,17 @@
 
 import json
 import sys
-import threading
 from collections import UserString
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import ExitStack
+from contextvars import ContextVar
 from functools import update_wrapper
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
-from typing import Any
+from typing import Any, NamedTuple
 
 from jobtrace.core import ids, names
 from jobtrace.instrument import Arguments, Keywords, OpenSpan, argument, current_span, guarded, now
-from jobtrace.instrument.cluster_tasks import ClusterTask, own_work
+from jobtrace.instrument.cluster_tasks import ClusterTask, handling_arguments, note_argument_bytes, own_work
 from jobtrace.instrument.internals import hide_own_frames
 from jobtrace.instrument.joined_runs import header_of, joined, number_in, read_header, stamp_in
 
@@ -20,8 +20,19 @@ RAY = "ray"
 HEADER = "jobtrace"
 _MAX_NEEDS = 32
 _WORTH_A_SPAN_NS = 5_000_000
-# What Ray has learnt of the task that this thread is about to run: `header` and `loading`.
-_coming = threading.local()
+
+
+class _Coming(NamedTuple):
+    """What Ray has learnt of the task that it is about to run."""
+
+    header: object = None
+    loading_ns: int = 0
+    size: int = 0
+
+
+_UNKNOWN = _Coming()
+# Unlike a thread's own variable, it goes along when Ray hands the call to an actor's event loop.
+_coming = ContextVar("jobtrace.ray.coming", default=_UNKNOWN)
 
 
 class Start(OpenSpan):
@@ -33,7 +44,7 @@ class Submission(OpenSpan):
     cpus = 0
 
     def __init__(self, *call: object) -> None:
-        super().__init__("submit tasks", {names.SYSTEM: RAY, names.CATEGORY: names.ORCHESTRATOR}, key="submit tasks")
+        super().__init__("submit tasks", handling_arguments(RAY), key="submit tasks")
 
 
 def add_header(wrapped: Callable[..., Any], instance: None, args: Arguments, kwargs: Keywords) -> Any:
@@ -61,7 +72,8 @@ def _was_put(ref: Any) -> bool:
 
 def take_header(wrapped: Callable[..., Any], instance: None, args: Arguments, kwargs: Keywords) -> Any:
     first_names = argument(args, kwargs, 0, "flattened_args")[:3:2]
-    _coming.header = next((vars(name).get(HEADER) for name in first_names if type(name) is UserString), None)
+    header = next((vars(name).get(HEADER) for name in first_names if type(name) is UserString), None)
+    _coming.set(_coming.get()._replace(header=header))
     return wrapped(*args, **kwargs)
 
 
@@ -70,13 +82,19 @@ def deserialize_objects(wrapped: Callable[..., Any], worker: Any, args: Argument
     with own_work("load objects", RAY, names.ORCHESTRATOR):
         objects = wrapped(*args, **kwargs)
     # A task's arguments are loaded before its run is known.
-    _coming.loading = 0 if is_in_a_run else now() - start
+    if not is_in_a_run:
+        _coming.set(_Coming(None, now() - start, _size(argument(args, kwargs, 0, "serialized_objects")) or 0))
     return objects
+
+
+@guarded
+def _size(serialized: list[Any]) -> int:
+    return sum(len(data) for data, *_ in serialized if data is not None)
 
 
 def with_span(wrapped: Callable[..., Any], manager: Any, args: Arguments, kwargs: Keywords) -> Any:
     info = wrapped(*args, **kwargs)
-    vars(_coming).clear()
+    _coming.set(_UNKNOWN)
     return _traced(info, argument(args, kwargs, 1, "function_descriptor")) or info
 
 
@@ -84,9 +102,13 @@ def with_span(wrapped: Callable[..., Any], manager: Any, args: Arguments, kwargs
 def _traced(info: Any, descriptor: Any) -> Any:
     function, actor = info.function, descriptor.class_name
     own = getattr(function, "method", function)
-    # The work of these comes after their call.
-    is_lazy = isgeneratorfunction(own) or iscoroutinefunction(own) or isasyncgenfunction(own)
-    if is_lazy or descriptor.function_name.startswith("__ray_"):
+    # In an actor with an event loop, Ray resumes generators in turns, and each time in another context.
+    takes_turns = sys.modules["ray"].get_runtime_context().worker.core_worker.current_actor_is_asyncio()
+    if (
+        isasyncgenfunction(own)
+        or (takes_turns and isgeneratorfunction(own))
+        or descriptor.function_name.startswith("__ray_")
+    ):
         return None
     name = f"{actor}.{descriptor.function_name}" if actor else descriptor.function_name
     name = name.rpartition("<locals>.")[2]
@@ -100,12 +122,33 @@ def _traced(info: Any, descriptor: Any) -> Any:
             hide_own_frames(error)
             raise
 
-    return info._replace(function=update_wrapper(call, function))
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        try:
+            with ExitStack() as stack:
+                _begin(stack, name, bool(actor))
+                return await function(*args, **kwargs)
+        except BaseException as error:
+            hide_own_frames(error)
+            raise
+
+    def generated(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        try:
+            with ExitStack() as stack:
+                _begin(stack, name, bool(actor))
+                return (yield from function(*args, **kwargs))
+        except BaseException as error:
+            hide_own_frames(error)
+            raise
+
+    # The work of those two comes after their call.
+    stand_in = awaited if iscoroutinefunction(own) else generated if isgeneratorfunction(own) else call
+    return info._replace(function=update_wrapper(stand_in, function))
 
 
 @guarded
 def _begin(stack: ExitStack, name: str, is_method: bool) -> None:
-    given, loading = vars(_coming).pop("header", None), vars(_coming).pop("loading", 0)
+    given, loading, size = _coming.get()
+    _coming.set(_UNKNOWN)
     context = sys.modules["ray"].get_runtime_context()
     core = context.worker.core_worker
     header = read_header(given)
@@ -126,6 +169,9 @@ def _begin(stack: ExitStack, name: str, is_method: bool) -> None:
     workers = int(number_in(header, "cpus") / cpus) if cpus else 0
     pool = f"{RAY} actors" if is_method else RAY
     task = ClusterTask(name, pool, workers, ready, span_id(task_id, retries), needs, retries + 1)
-    stack.enter_context(task.begin(parent, moment - loading))
-    if loading >= _WORTH_A_SPAN_NS:
-        own_work("load arguments", RAY, names.ORCHESTRATOR).begin(task, task.start).end(moment)
+    note_argument_bytes(task, size)
+    # Without a span of its own, the loading would pass for the task's work.
+    is_worth_a_span = loading >= _WORTH_A_SPAN_NS
+    stack.enter_context(task.begin(parent, moment - loading * is_worth_a_span))
+    if is_worth_a_span:
+        OpenSpan("load arguments", handling_arguments(RAY)).begin(task, task.start).end(moment)

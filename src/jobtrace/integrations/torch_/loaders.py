@@ -1,10 +1,12 @@
 """A loop's waits for its DataLoader. Only the dataset's class is read."""
 
+import sys
 from types import ModuleType
 from typing import Any
 
 from jobtrace.core import names
 from jobtrace.instrument import OpenSpan, inside, wrap
+from jobtrace.integrations.torch_.names import IS_ITERABLE
 
 
 def attach(module: ModuleType) -> None:
@@ -19,6 +21,8 @@ class _Wait(OpenSpan):
         source = type(dataset).__name__
         attributes: dict[str, object] = {names.CATEGORY: names.BLOCKED, names.SYSTEM: "torch", names.STAGE: stage}
         attributes.update({names.INPUT_SOURCE: source, names.INPUT_WORKERS: int(workers)})
+        if isinstance(dataset, sys.modules["torch.utils.data.dataset"].IterableDataset):
+            attributes[IS_ITERABLE] = True
         super().__init__(f"{what} {source}", attributes, key=(stage, source, workers))
 
     def fail(self, error: BaseException) -> None:

@@ -1,9 +1,11 @@
 """A training loop waits for its data loader."""
 
 import re
+from itertools import pairwise
+from statistics import median
 
 from jobtrace.analysis.graph.pools import usable_cores
-from jobtrace.analysis.graph.relations import busy_seconds
+from jobtrace.analysis.graph.relations import busy_seconds, is_fold
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
@@ -19,6 +21,7 @@ from jobtrace.core.model import Span
 # Workers that keep this share of the CPUs busy leave none for more of them.
 _BUSY_SHARE = 0.7
 _WORTH_ADVICE_SHARE = 0.25
+_NEARLY_ALL = 0.75
 _DATASET_METHODS = re.compile("__getitems?__|__iter__|__next__|collate")
 
 
@@ -34,9 +37,9 @@ def find(run: AnalysedRun) -> Finding | None:
     own = [entry for entry in entries if _source(entry) == source]
     worst = costliest(own).span
     workers = worst.number(names.INPUT_WORKERS)
-    waits = [span for span in run.trace.spans if span.text(names.INPUT_SOURCE) == source]
-    waits = [span for span in waits if lane_of(span) == lane_of(worst)] or [worst]
-    starts = [span for span in waits if span.text(names.STAGE) == names.INPUT_START]
+    everyones = [span for span in run.trace.spans if span.text(names.INPUT_SOURCE) == source]
+    waits = [span for span in everyones if lane_of(span) == lane_of(worst)] or [worst]
+    starts = list(filter(_is_start, waits))
     # Each pass ends with a call that finds no batch left.
     steps = max(1.0, shapes.number_of(waits) - 2 * shapes.number_of(starts))
     waited, (start, end) = sum(map(busy_seconds, waits)), shapes.extent(waits)
@@ -45,6 +48,7 @@ def find(run: AnalysedRun) -> Finding | None:
         f"The loop waited {fmt.duration(waited / steps)} in each of {fmt.count(steps, 'step')} for {source},"
         f" {fmt.percent(waited, elapsed)} of a step."
     )
+    evidence += _against_other_ranks(run, worst, everyones)
     processes = [span for span in run.trace.breadth_first(starts) if span.role == names.PROCESS]
     seen = [entry for process in processes for entry in time_spent(run, process)] if workers else _seen_here(run, waits)
     if places := ranked_places(seen):
@@ -52,14 +56,50 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" {loader} spent the time in: {fmt.ranking(places)}."
     remedies = []
     computed = total(entry for entry in seen if entry.span.text(names.STALL) == names.STALL_COMPUTE)
-    if computed < _BUSY_SHARE * usable_cores(worst) * elapsed:
-        remedies.append(Remedy("more_workers", "Load with more workers, beside the loop", seconds))
-    starting = total(entry for entry in own if entry.span.text(names.STAGE) == names.INPUT_START)
-    if processes and len(processes) > workers and starting > _WORTH_ADVICE_SHARE * seconds:
-        remedies.insert(0, Remedy("keep_workers", "Keep the workers from one pass to the next", starting))
+    starting = _starting(own, waits, steps, workers) if len(processes) > workers else 0.0
+    if starting > _WORTH_ADVICE_SHARE * seconds:
+        # The first pass starts them either way.
+        saving = starting * (1 - workers / len(processes))
+        remedies.append(Remedy("keep_workers", "Keep the workers from one pass to the next", saving))
+    if computed < _BUSY_SHARE * usable_cores(worst) * elapsed and starting < _NEARLY_ALL * seconds:
+        remedies.append(Remedy("more_workers", "Load with more workers, beside the loop", seconds - starting))
     remedies.append(Remedy("load_less", "Make an item cheaper to load, as by preparing the data once beforehand."))
     details = {"workers": workers, "steps": steps, "share_of_step": waited / elapsed}
     return run.finding("input_starved", entries, source, evidence, remedies, **details)
+
+
+def _starting(own: list[Entry], waits: list[Span], steps: float, workers: float) -> float:
+    """The seconds that went on starting workers. The loop meets most of them in its wait for a pass's first batch."""
+    whole = sorted((span for span in waits if not is_fold(span)), key=lambda span: span.start)
+    firsts = {later.span_id: later for earlier, later in pairwise(whole) if _is_start(earlier) and not _is_start(later)}
+    start, end = shapes.extent(waits)
+    running = (end - start) / 1e9 - sum(span.seconds for span in [*filter(_is_start, whole), *firsts.values()])
+    # Once they run, the workers between them make a batch for each step. So no batch takes one of them longer.
+    batch_s = workers * max(0.0, running) / max(1.0, steps - len(firsts))
+    if steps < 2 * len(firsts):
+        firsts = {}
+    late = [max(0.0, entry.seconds - batch_s) for entry in own if entry.span.span_id in firsts]
+    return total(entry for entry in own if _is_start(entry.span)) + sum(late)
+
+
+def _is_start(wait: Span) -> bool:
+    return wait.text(names.STAGE) == names.INPUT_START
+
+
+def _against_other_ranks(run: AnalysedRun, worst: Span, waits: list[Span]) -> str:
+    """Ranks run the same code, so a loader that is slow in only one of them has that rank's data or host to blame."""
+    waited: dict[str, float] = {}
+    for wait in waits:
+        if (process := run.process_of(wait)) is not None and names.RANK in process.attributes:
+            waited[process.span_id] = waited.get(process.span_id, 0.0) + busy_seconds(wait)
+    rank = run.process_of(worst)
+    own = waited.pop(rank.span_id, 0.0) if rank else 0.0
+    if rank is None or not waited or (usual := median(waited.values())) >= own / 2:
+        return ""
+    return (
+        f" That is in rank {rank.number(names.RANK):.0f}, which waited {fmt.duration(own)} in all, against a median of"
+        f" {fmt.duration(usual)} for the {fmt.count(len(waited), 'other')}."
+    )
 
 
 def _seen_here(run: AnalysedRun, waits: list[Span]) -> list[Entry]:

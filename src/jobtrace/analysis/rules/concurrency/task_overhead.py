@@ -1,12 +1,13 @@
-"""Tasks so small that their launcher costs more than they do."""
+"""Tasks so small that their launcher costs more than they do, or with arguments so large that it does."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 from jobtrace.analysis.graph.intervals import Coverage
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
-from jobtrace.analysis.results import Finding, Remedy
+from jobtrace.analysis.results import REPORTED_SHARE, Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules.concurrency import tasks as shapes
 from jobtrace.analysis.rules.cpu import demand
@@ -23,6 +24,16 @@ _MOST_THROUGH_A_SCHEDULER_S = 0.01
 # Of that, the most that is computing in the thread which submits it.
 _MOST_TO_SUBMIT_S = 0.0002
 _CLAIMS = (*shapes.PLAIN, names.ORCHESTRATOR, names.QUEUE)
+# The most that a launcher takes to get from one step to the next. A longer queue has another cause.
+_MOST_PER_STEP_S = 0.05
+# As the launchers' hooks write them: the stage in which arguments are handled, and their size on the task.
+_ARGUMENTS = "arguments"
+_ARGUMENT_BYTES = "jobtrace.task.argument_bytes"
+_LARGE_BYTES = 64 << 10
+# Even a list of small objects moves quicker than this, so a longer wait isn't for the arguments.
+_SLOWEST_BYTES_PER_S = 4 << 20
+# Arguments that are handled in the job's own process have no size. They are large if that takes this much computing.
+_LARGE_CPU_S = 0.1
 
 
 class _Overhead(NamedTuple):
@@ -32,17 +43,26 @@ class _Overhead(NamedTuple):
 
 
 def find(run: AnalysedRun) -> Finding | None:
+    large = _large_arguments(run)
+    matters = large is not None and total(large.entries) >= REPORTED_SHARE * run.trace.wall_s
+    if not matters and (tiny := _tiny_tasks(run)):
+        return _of_tiny_tasks(run, tiny)
+    return large and _of_large_arguments(run, large)
+
+
+def _tiny_tasks(run: AnalysedRun) -> list[_Overhead]:
     pools = shapes.grouped(run.with_role(names.TASK), lambda task: (task.parent_id, task.text(names.POOL)))
-    pools = [tasks for tasks in map(_the_tiny, pools) if shapes.number_of(tasks) >= _LEAST_TASKS]
+    pools = [tiny for pool in pools if shapes.number_of(tiny := _the_tiny(run, pool)) >= _LEAST_TASKS]
     launched = shapes.grouped(run.with_role(names.STEP), lambda step: (step.parent_id, step.text(names.SYSTEM)))
     launched = [steps for steps in launched if shapes.number_of(steps) >= _LEAST_STEPS]
     if not pools and not launched:
-        return None
+        return []
     holdings = shapes.Holdings(run)
     found = [each for tasks in pools for each in _in_pool(run, holdings, tasks)]
-    found += [each for steps in launched for each in _in_launcher(run, holdings, steps)]
-    if not found:
-        return None
+    return found + [each for steps in launched for each in _in_launcher(run, holdings, steps)]
+
+
+def _of_tiny_tasks(run: AnalysedRun, found: list[_Overhead]) -> Finding:
     tasks, worked, own = max(found, key=lambda each: total(each.entries))
     entries = [entry for each in found for entry in each.entries]
     name = shapes.label(run, max(shapes.grouped(tasks, shapes.likeness), key=shapes.number_of)[0])
@@ -56,20 +76,23 @@ def find(run: AnalysedRun) -> Finding | None:
         advice += ", as a larger chunksize does in a pool of processes, or call the function in a plain loop"
     details = {"tasks": number, "work_per_task_s": worked / number, "overhead_per_task_s": total(own) / number}
     remedy = Remedy("batch_tasks", advice, total(entries))
-    return run.finding("task_overhead", entries, name, evidence, [remedy], pool=tasks[0].text(names.POOL), **details)
+    where = {"pool": tasks[0].text(names.POOL), "system": tasks[0].text(names.SYSTEM)}
+    return run.finding("task_overhead", entries, name, evidence, [remedy], **where, **details)
 
 
 def _most_per_task(task: Span) -> float:
     return _MOST_PER_TASK_S.get(task.text(names.POOL), _MOST_THROUGH_A_SCHEDULER_S)
 
 
-def _the_tiny(pool: list[Span]) -> list[Span]:
+def _the_tiny(run: AnalysedRun, pool: list[Span]) -> list[Span]:
     """One cluster serves a whole job, and its long tasks would hide the cost of the tiny ones."""
     kinds = shapes.grouped(pool, shapes.likeness)
-    kinds = [
-        tasks for tasks in kinds if sum(map(shapes.work, tasks)) < _most_per_task(pool[0]) * shapes.number_of(tasks)
-    ]
+    kinds = [tasks for tasks in kinds if _worked(run, tasks) < _most_per_task(pool[0]) * shapes.number_of(tasks)]
     return [task for tasks in kinds for task in tasks]
+
+
+def _worked(run: AnalysedRun, tasks: list[Span]) -> float:
+    return sum(shapes.own_work(run, task) for task in tasks)
 
 
 def _brief(seconds: float) -> str:
@@ -79,7 +102,7 @@ def _brief(seconds: float) -> str:
 def _in_pool(run: AnalysedRun, holdings: shapes.Holdings, tasks: list[Span]) -> Iterator[_Overhead]:
     """Nothing measures a pool's own work. It is the time that its tasks took together, less what they needed."""
     start, end = shapes.extent(tasks)
-    worked = sum(map(shapes.work, tasks))
+    worked = _worked(run, tasks)
     on_cpus = sum(shapes.cpu_seconds(run, task) for task in tasks) / shapes.cores_for(run, tasks)
     workers = tasks[0].number(names.POOL_WORKERS) or len(shapes.grouped(tasks, lambda task: task.text(names.THREAD_ID)))
     needed = max(worked / max(1.0, workers), min(on_cpus, worked))
@@ -138,13 +161,87 @@ def _may_be_the_pools(entry: Entry) -> bool:
 
 
 def _in_launcher(run: AnalysedRun, holdings: shapes.Holdings, steps: list[Span]) -> Iterator[_Overhead]:
-    """A launcher's work on a step has spans of its own."""
-    inside, parent = holdings.on_path(steps), run.trace.parent(steps[0])
-    around = holdings.own(parent) if parent else []
-    entries = holdings.free(inside + around, lambda entry: entry.category == names.ORCHESTRATOR)
+    """A launcher's work on a step has spans of its own. If steps queue while workers stand idle, they wait for it."""
+    parent, commonest = run.trace.parent(steps[0]), max(shapes.grouped(steps, shapes.likeness), key=len)
+    inside, around = holdings.on_path(commonest), holdings.own(parent) if parent else []
+    if queued := holdings.free(inside, _is_for_a_worker):
+        needed = _worked(run, steps) / _most_at_once(run, steps)
+        if needed < (idle := total(queued) - needed) <= _MOST_PER_STEP_S * len(commonest):
+            entries = holdings.free(inside + around, _is_launchers) + shapes.take(run, queued, idle)
+            yield _Overhead(commonest, _worked(run, commonest), entries)
+            return
+    inside = holdings.on_path(steps)
+    entries = holdings.free(inside + around, _is_launchers)
     worked = total(entry for entry in inside if entry.category in (*shapes.PLAIN, *names.CALLS) and _is_users(entry))
     if total(entries) > worked:
         yield _Overhead(steps, worked, shapes.take(run, entries, total(entries)))
+
+
+def _is_launchers(entry: Entry) -> bool:
+    return entry.category == names.ORCHESTRATOR
+
+
+def _is_for_a_worker(entry: Entry) -> bool:
+    """A batch scheduler's phases, and waits for other steps, aren't the launcher's doing."""
+    return entry.category == names.QUEUE and entry.span.role != names.PHASE and not entry.span.flag(names.YIELDS)
+
+
+def _most_at_once(run: AnalysedRun, tasks: list[Span]) -> int:
+    changes = []
+    for task in tasks:
+        waits = [child.end for child in run.trace.children(task) if child.category == names.QUEUE]
+        changes += [(max([task.start, *waits]), 1), (task.end, -1)]
+    return max(1, *accumulate(change for _, change in sorted(changes)))
+
+
+class _Arguments(NamedTuple):
+    tasks: list[Span]
+    entries: list[Entry]
+
+
+def _large_arguments(run: AnalysedRun) -> _Arguments | None:
+    """A launcher's handling of them, and the queue that forms while they are on their way."""
+    units = [*run.with_role(names.TASK), *run.with_role(names.STEP)]
+    handling = run.entries(names.ORCHESTRATOR, where=lambda entry: entry.span.text(names.STAGE) == _ARGUMENTS)
+    large = [task for task in units if task.number(_ARGUMENT_BYTES) >= _LARGE_BYTES * shapes.number_of([task])]
+    if not large:
+        return _unmeasured_arguments(run, handling)
+    system, queues = large[0].text(names.SYSTEM), {task.name.removeprefix("task ") for task in large}
+    peers = [task for task in units if task.text(names.SYSTEM) == system]
+    handling = [entry for entry in handling if entry.span.text(names.SYSTEM) == system]
+    queued = run.entries(names.QUEUE, where=lambda entry: _is_for_a_worker(entry) and _queued_task(entry) in queues)
+    idle = max(0.0, total(queued) - _worked(run, peers) / _most_at_once(run, peers))
+    entries = handling + shapes.take(run, queued, idle)
+    most = sum(task.number(_ARGUMENT_BYTES) for task in large) / _SLOWEST_BYTES_PER_S
+    return (
+        _Arguments(large, entries if total(entries) <= most else shapes.take(run, entries, most)) if entries else None
+    )
+
+
+def _queued_task(entry: Entry) -> str:
+    return entry.span.name.removeprefix("queued ").removeprefix("task ")
+
+
+def _unmeasured_arguments(run: AnalysedRun, handling: list[Entry]) -> _Arguments | None:
+    slow = [entry for entry in handling if entry.span.number(names.CPU_S) >= _LARGE_CPU_S]
+    around = {entry: run.trace.parent(entry.span) for entry in slow}
+    steps = {entry: step for entry, step in around.items() if step is not None and step.role == names.STEP}
+    steps = {entry: step for entry, step in steps.items() if _ARGUMENT_BYTES not in step.attributes}
+    return _Arguments(list({step.span_id: step for step in steps.values()}.values()), list(steps)) if steps else None
+
+
+def _of_large_arguments(run: AnalysedRun, large: _Arguments) -> Finding:
+    kinds = shapes.grouped(large.tasks, shapes.likeness)
+    tasks = max(kinds, key=lambda kind: sum(task.number(_ARGUMENT_BYTES) or task.seconds for task in kind))
+    name, number, seconds = shapes.label(run, tasks[0]), shapes.number_of(tasks), total(large.entries)
+    moved = sum(task.number(_ARGUMENT_BYTES) for task in tasks)
+    evidence = f"Handing tasks their arguments took {fmt.duration(seconds)}, for {fmt.count(number, 'task')} of {name}"
+    evidence += f" with about {fmt.size(moved / number)} each." if moved else "."
+    remedy = Remedy("send_less", "Give each task a path or a key, and have it load the data itself", seconds)
+    details = {"bytes": moved, "bytes_per_task": moved / number or None, "system": tasks[0].text(names.SYSTEM)}
+    # A run has one finding of a cause.
+    cause = "task_overhead" if run.taken["serialization"] else "serialization"
+    return run.finding(cause, large.entries, name, evidence, [remedy], **details)
 
 
 def _is_users(entry: Entry) -> bool:
@@ -156,6 +253,6 @@ RULE = Rule(
     find,
     claims=(*_CLAIMS, names.CPU_WAIT),
     after=("serialization", "cpu_throttled"),
-    before=("cpu_contention", "hot_code", "gil_contention", "lock_wait", "pool_queue"),
+    before=("cpu_contention", "hot_code", "gil_contention", "lock_wait", "pool_queue", "batch_queue"),
     costs_cpu=True,
 )

@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from jobtrace.analysis.graph.pools import usable_cores
-from jobtrace.analysis.graph.relations import busy_seconds
+from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.graph.samples import lane_of
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
+from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rules import places
+from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
@@ -21,6 +23,7 @@ _CLASS_NAME = re.compile(r"_?(?:[A-Z][a-z]+){2,}")
 _KINDS = re.compile(r"^(?:task|step|node|thread|process) ")
 # Threads that kept more CPUs than this busy don't take turns at the GIL.
 _PAST_THE_GIL = 1.05
+_WORTH_SAYING_SHARE = 0.25
 
 
 def label(run: AnalysedRun, task: Span) -> str:
@@ -57,6 +60,15 @@ def cpu_wait_seconds(task: Span) -> float:
 
 def work(task: Span) -> float:
     return busy_seconds(task) - cpu_wait_seconds(task)
+
+
+def own_work(run: AnalysedRun, task: Span) -> float:
+    """Less its waits to begin, and what its launcher did around the job's function."""
+    children = [child for child in run.trace.children(task) if child.role != names.SAMPLE]
+    if task.category == names.ORCHESTRATOR:
+        return sum(work(child) for child in children if not own_category(child))
+    launchers = [child for child in children if child.category in (names.QUEUE, names.ORCHESTRATOR)]
+    return max(0.0, work(task) - sum(map(work, launchers)))
 
 
 def cpu_seconds(run: AnalysedRun, task: Span) -> float:
@@ -114,3 +126,36 @@ def take(run: AnalysedRun, entries: list[Entry], seconds: float) -> list[Entry]:
     """The same share of each entry, to make up `seconds` if they have that many."""
     share = min(1.0, seconds / total(entries)) if total(entries) > 0 else 0.0
     return [run.split(entry, entry.seconds * share) for entry in entries] if share > 0 else []
+
+
+def note_failed_tries(run: AnalysedRun, finding: Finding, system: str) -> None:
+    """Whatever a try spent its time on, that was wasted if the launcher had to make it again."""
+    failed = set(_failed_tries(run, system)) if system in run.systems else set()
+    entries = run.taken[finding.cause] if failed else []
+    found = {entry: run.enclosing(entry.within, lambda span: span.span_id in failed) for entry in entries}
+    tries = {entry: span for entry, span in found.items() if span is not None}
+    if total(tries) <= _WORTH_SAYING_SHARE * finding.seconds:
+        return
+    name, seconds = ranked(tries, lambda entry: tries[entry].name)[0]
+    own = {span.span_id: span for span in tries.values() if span.name == name}
+    errors = ", ".join(sorted({span.text(names.ERROR_TYPE) for span in own.values()} - {""}))
+    name = label(run, next(iter(own.values()))).removeprefix("run ")
+    finding.evidence += (
+        f" {fmt.duration(seconds)} of it was in {fmt.count(len(own), 'attempt')} at {name} that"
+        f" failed{errors and f' with {errors}'} and had to be made again."
+    )
+    finding.remedies.insert(0, Remedy("mend_failure", f"Mend what makes {name} fail", seconds))
+
+
+def _failed_tries(run: AnalysedRun, system: str) -> Iterator[str]:
+    """A try is a task of its own, which the next links to, or else one of several stages of its task."""
+    for task in (*run.with_role(names.TASK), *run.with_role(names.STEP)):
+        earlier: list[Span] = []
+        if task.text(names.SYSTEM) != system:
+            continue
+        if task.number(names.JOB_ATTEMPT) > 1:
+            earlier = [run.trace.by_id[link.span_id] for link in task.links if link.span_id in run.trace.by_id]
+            earlier = [span for span in earlier if span.name == task.name]
+        elif task.number(names.ATTEMPTS) > 1:
+            earlier = [span for span in run.trace.children(task) if span.text(names.STAGE) == "run"][:-1]
+        yield from (span.span_id for span in earlier if span.error is not None or span.flag(names.UNFINISHED))

@@ -4,6 +4,7 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule, every_rule
+from jobtrace.analysis.rules.concurrency.tasks import note_failed_tries
 from jobtrace.core import formatting as fmt
 from jobtrace.core.model import Span
 from jobtrace.integrations.snakemake_ import names
@@ -46,9 +47,12 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     if finding.cause == "slow_imports" and total(e for e in entries if _is_users(run, e)) < total(entries) / 2:
         advice = "Snakemake imports these itself, and again for each `run:` or cluster job. Keep its environment small"
         finding.reword("import_later", f"{advice}, on a local disk, and with compiled .pyc files.")
+    if finding.details.get("system") == names.SNAKEMAKE:
+        finding.reword("batch_tasks", "Give each job many items, as one rule that loops over its inputs does")
     if not (rules := _by_rule(run, entries)):
         return
     finding.evidence += f" By rule: {fmt.ranking(rules)}."
+    note_failed_tries(run, finding, names.SNAKEMAKE)
     if rule is not None and (part_of := rule.part_of) is not None:
         largest = ranked(entries, part_of)[0][0]
         entries = [entry for entry in entries if part_of(entry) == largest]

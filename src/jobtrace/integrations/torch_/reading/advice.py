@@ -2,6 +2,7 @@
 
 from jobtrace.analysis.kit import AnalysedRun, Finding, Remedy, Rule, duration, names, ranked, total
 from jobtrace.core.formatting import ranking
+from jobtrace.integrations.torch_.names import IS_ITERABLE
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -22,7 +23,10 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     if finding.cause == "input_starved":
         workers = finding.details["workers"]
         finding.evidence += f" Its DataLoader has num_workers={workers:.0f}."
-        finding.reword("more_workers", f"Raise the DataLoader's num_workers from {workers:.0f}")
+        advice = f"Raise the DataLoader's num_workers from {workers:.0f}"
+        if run.trace.by_id[finding.span_ids[0]].flag(IS_ITERABLE):
+            advice += ", if __iter__ shares the items out by get_worker_info(), since each worker has its own copy"
+        finding.reword("more_workers", advice)
         finding.reword("keep_workers", "Give the DataLoader persistent_workers=True")
     elif finding.cause == "straggler" and names.RANK in run.trace.by_id[finding.span_ids[0]].attributes:
         advice = "Give each rank batches of the same cost"
