@@ -10,6 +10,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules.concurrency import large_arguments
 from jobtrace.analysis.rules.concurrency import tasks as shapes
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
@@ -94,9 +95,14 @@ def _bytes_moved(run: AnalysedRun, samples: list[Span]) -> float:
 
 
 def find(run: AnalysedRun) -> Finding | None:
+    if (large := large_arguments.find(run)) is not None:
+        return large
     samples = [sample for sample in run.with_role(names.SAMPLE) if sample.text(names.STALL) == names.STALL_POOL]
     tasks = [task for task in run.with_role(names.TASK) if task.text(names.POOL) != "threads"]
     moved, number = _bytes_moved(run, samples), shapes.number_of(tasks)
+    if tasks and all(names.SYSTEM in task.attributes for task in tasks):
+        # A cluster's data goes by sockets or shared memory, which aren't counted. Its threads' bytes are imports.
+        moved = 0.0
     if tasks and samples:
         # What moved after the sampler's last look isn't counted, so the tasks until then stand for all.
         until = max(sample.end for sample in samples)
@@ -142,8 +148,8 @@ def find(run: AnalysedRun) -> Finding | None:
 RULE = Rule(
     "serialization",
     find,
-    claims=_CLAIMS,
+    claims=(*_CLAIMS, names.ORCHESTRATOR),
     after=("memory_pressure",),
-    before=("gil_contention", "pool_queue"),
+    before=("gil_contention", "pool_queue", "batch_queue"),
     costs_cpu=True,
 )

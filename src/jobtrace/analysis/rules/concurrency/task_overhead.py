@@ -1,13 +1,12 @@
-"""Tasks so small that their launcher costs more than they do, or with arguments so large that it does."""
+"""Tasks so small that their launcher costs more than they do."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import NamedTuple
 
 from jobtrace.analysis.graph.intervals import Coverage
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
-from jobtrace.analysis.results import REPORTED_SHARE, Finding, Remedy
+from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules.concurrency import tasks as shapes
 from jobtrace.analysis.rules.cpu import demand
@@ -26,14 +25,6 @@ _MOST_TO_SUBMIT_S = 0.0002
 _CLAIMS = (*shapes.PLAIN, names.ORCHESTRATOR, names.QUEUE)
 # The most that a launcher takes to get from one step to the next. A longer queue has another cause.
 _MOST_PER_STEP_S = 0.05
-# As the launchers' hooks write them: the stage in which arguments are handled, and their size on the task.
-_ARGUMENTS = "arguments"
-_ARGUMENT_BYTES = "jobtrace.task.argument_bytes"
-_LARGE_BYTES = 64 << 10
-# Even a list of small objects moves quicker than this, so a longer wait isn't for the arguments.
-_SLOWEST_BYTES_PER_S = 4 << 20
-# Arguments that are handled in the job's own process have no size. They are large if that takes this much computing.
-_LARGE_CPU_S = 0.1
 
 
 class _Overhead(NamedTuple):
@@ -43,11 +34,7 @@ class _Overhead(NamedTuple):
 
 
 def find(run: AnalysedRun) -> Finding | None:
-    large = _large_arguments(run)
-    matters = large is not None and total(large.entries) >= REPORTED_SHARE * run.trace.wall_s
-    if not matters and (tiny := _tiny_tasks(run)):
-        return _of_tiny_tasks(run, tiny)
-    return large and _of_large_arguments(run, large)
+    return _of_tiny_tasks(run, tiny) if (tiny := _tiny_tasks(run)) else None
 
 
 def _tiny_tasks(run: AnalysedRun) -> list[_Overhead]:
@@ -87,12 +74,10 @@ def _most_per_task(task: Span) -> float:
 def _the_tiny(run: AnalysedRun, pool: list[Span]) -> list[Span]:
     """One cluster serves a whole job, and its long tasks would hide the cost of the tiny ones."""
     kinds = shapes.grouped(pool, shapes.likeness)
-    kinds = [tasks for tasks in kinds if _worked(run, tasks) < _most_per_task(pool[0]) * shapes.number_of(tasks)]
+    kinds = [
+        tasks for tasks in kinds if shapes.own_work_of(run, tasks) < _most_per_task(pool[0]) * shapes.number_of(tasks)
+    ]
     return [task for tasks in kinds for task in tasks]
-
-
-def _worked(run: AnalysedRun, tasks: list[Span]) -> float:
-    return sum(shapes.own_work(run, task) for task in tasks)
 
 
 def _brief(seconds: float) -> str:
@@ -102,7 +87,7 @@ def _brief(seconds: float) -> str:
 def _in_pool(run: AnalysedRun, holdings: shapes.Holdings, tasks: list[Span]) -> Iterator[_Overhead]:
     """Nothing measures a pool's own work. It is the time that its tasks took together, less what they needed."""
     start, end = shapes.extent(tasks)
-    worked = _worked(run, tasks)
+    worked = shapes.own_work_of(run, tasks)
     on_cpus = sum(shapes.cpu_seconds(run, task) for task in tasks) / shapes.cores_for(run, tasks)
     workers = tasks[0].number(names.POOL_WORKERS) or len(shapes.grouped(tasks, lambda task: task.text(names.THREAD_ID)))
     needed = max(worked / max(1.0, workers), min(on_cpus, worked))
@@ -164,11 +149,11 @@ def _in_launcher(run: AnalysedRun, holdings: shapes.Holdings, steps: list[Span])
     """A launcher's work on a step has spans of its own. If steps queue while workers stand idle, they wait for it."""
     parent, commonest = run.trace.parent(steps[0]), max(shapes.grouped(steps, shapes.likeness), key=len)
     inside, around = holdings.on_path(commonest), holdings.own(parent) if parent else []
-    if queued := holdings.free(inside, _is_for_a_worker):
-        needed = _worked(run, steps) / _most_at_once(run, steps)
+    if queued := holdings.free(inside, shapes.is_for_a_worker):
+        needed = shapes.own_work_of(run, steps) / shapes.most_at_once(run, steps)
         if needed < (idle := total(queued) - needed) <= _MOST_PER_STEP_S * len(commonest):
             entries = holdings.free(inside + around, _is_launchers) + shapes.take(run, queued, idle)
-            yield _Overhead(commonest, _worked(run, commonest), entries)
+            yield _Overhead(commonest, shapes.own_work_of(run, commonest), entries)
             return
     inside = holdings.on_path(steps)
     entries = holdings.free(inside + around, _is_launchers)
@@ -179,69 +164,6 @@ def _in_launcher(run: AnalysedRun, holdings: shapes.Holdings, steps: list[Span])
 
 def _is_launchers(entry: Entry) -> bool:
     return entry.category == names.ORCHESTRATOR
-
-
-def _is_for_a_worker(entry: Entry) -> bool:
-    """A batch scheduler's phases, and waits for other steps, aren't the launcher's doing."""
-    return entry.category == names.QUEUE and entry.span.role != names.PHASE and not entry.span.flag(names.YIELDS)
-
-
-def _most_at_once(run: AnalysedRun, tasks: list[Span]) -> int:
-    changes = []
-    for task in tasks:
-        waits = [child.end for child in run.trace.children(task) if child.category == names.QUEUE]
-        changes += [(max([task.start, *waits]), 1), (task.end, -1)]
-    return max(1, *accumulate(change for _, change in sorted(changes)))
-
-
-class _Arguments(NamedTuple):
-    tasks: list[Span]
-    entries: list[Entry]
-
-
-def _large_arguments(run: AnalysedRun) -> _Arguments | None:
-    """A launcher's handling of them, and the queue that forms while they are on their way."""
-    units = [*run.with_role(names.TASK), *run.with_role(names.STEP)]
-    handling = run.entries(names.ORCHESTRATOR, where=lambda entry: entry.span.text(names.STAGE) == _ARGUMENTS)
-    large = [task for task in units if task.number(_ARGUMENT_BYTES) >= _LARGE_BYTES * shapes.number_of([task])]
-    if not large:
-        return _unmeasured_arguments(run, handling)
-    system, queues = large[0].text(names.SYSTEM), {task.name.removeprefix("task ") for task in large}
-    peers = [task for task in units if task.text(names.SYSTEM) == system]
-    handling = [entry for entry in handling if entry.span.text(names.SYSTEM) == system]
-    queued = run.entries(names.QUEUE, where=lambda entry: _is_for_a_worker(entry) and _queued_task(entry) in queues)
-    idle = max(0.0, total(queued) - _worked(run, peers) / _most_at_once(run, peers))
-    entries = handling + shapes.take(run, queued, idle)
-    most = sum(task.number(_ARGUMENT_BYTES) for task in large) / _SLOWEST_BYTES_PER_S
-    return (
-        _Arguments(large, entries if total(entries) <= most else shapes.take(run, entries, most)) if entries else None
-    )
-
-
-def _queued_task(entry: Entry) -> str:
-    return entry.span.name.removeprefix("queued ").removeprefix("task ")
-
-
-def _unmeasured_arguments(run: AnalysedRun, handling: list[Entry]) -> _Arguments | None:
-    slow = [entry for entry in handling if entry.span.number(names.CPU_S) >= _LARGE_CPU_S]
-    around = {entry: run.trace.parent(entry.span) for entry in slow}
-    steps = {entry: step for entry, step in around.items() if step is not None and step.role == names.STEP}
-    steps = {entry: step for entry, step in steps.items() if _ARGUMENT_BYTES not in step.attributes}
-    return _Arguments(list({step.span_id: step for step in steps.values()}.values()), list(steps)) if steps else None
-
-
-def _of_large_arguments(run: AnalysedRun, large: _Arguments) -> Finding:
-    kinds = shapes.grouped(large.tasks, shapes.likeness)
-    tasks = max(kinds, key=lambda kind: sum(task.number(_ARGUMENT_BYTES) or task.seconds for task in kind))
-    name, number, seconds = shapes.label(run, tasks[0]), shapes.number_of(tasks), total(large.entries)
-    moved = sum(task.number(_ARGUMENT_BYTES) for task in tasks)
-    evidence = f"Handing tasks their arguments took {fmt.duration(seconds)}, for {fmt.count(number, 'task')} of {name}"
-    evidence += f" with about {fmt.size(moved / number)} each." if moved else "."
-    remedy = Remedy("send_less", "Give each task a path or a key, and have it load the data itself", seconds)
-    details = {"bytes": moved, "bytes_per_task": moved / number or None, "system": tasks[0].text(names.SYSTEM)}
-    # A run has one finding of a cause.
-    cause = "task_overhead" if run.taken["serialization"] else "serialization"
-    return run.finding(cause, large.entries, name, evidence, [remedy], **details)
 
 
 def _is_users(entry: Entry) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import accumulate
 
 from jobtrace.analysis.graph.pools import usable_cores
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
@@ -69,6 +70,23 @@ def own_work(run: AnalysedRun, task: Span) -> float:
         return sum(work(child) for child in children if not own_category(child))
     launchers = [child for child in children if child.category in (names.QUEUE, names.ORCHESTRATOR)]
     return max(0.0, work(task) - sum(map(work, launchers)))
+
+
+def is_for_a_worker(entry: Entry) -> bool:
+    """A batch scheduler's phases, and waits for other steps, aren't the launcher's doing."""
+    return entry.category == names.QUEUE and entry.span.role != names.PHASE and not entry.span.flag(names.YIELDS)
+
+
+def most_at_once(run: AnalysedRun, tasks: list[Span]) -> int:
+    changes = []
+    for task in tasks:
+        waits = [child.end for child in run.trace.children(task) if child.category == names.QUEUE]
+        changes += [(max([task.start, *waits]), 1), (task.end, -1)]
+    return max(1, *accumulate(change for _, change in sorted(changes)))
+
+
+def own_work_of(run: AnalysedRun, tasks: list[Span]) -> float:
+    return sum(own_work(run, task) for task in tasks)
 
 
 def cpu_seconds(run: AnalysedRun, task: Span) -> float:
