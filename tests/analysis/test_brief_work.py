@@ -103,3 +103,10 @@ results.get(), child.join()
     finding = explained(jobs, program)[1]["blocked_call"]
     assert "job.py:11" in finding.evidence
     assert "Empty the queue" in finding.advice
+
+
+@pytest.mark.parametrize("kind", ["threading.Thread", "multiprocessing.get_context('fork').Process"])
+def test_joining_each_before_starting_the_next_is_serial(jobs, kind):
+    finding = explained(jobs, f"def upload(): fetch(0.25)\none_by_one({kind}, upload)")[1]["serial_tasks"]
+    assert (finding.subject, finding.seconds > 1.5) == ("upload", True)
+    assert "job.py:7" in finding.evidence

@@ -180,3 +180,16 @@ def test_like_statements_cancel_whichever_of_them_each_runs_path_went_through():
 
     comparison = diff(one_after_a_sleep(0, "north"), one_after_a_sleep(6, "west"))
     assert [(found.cause, round(found.seconds)) for found in comparison.findings] == [("blocked_call", 6)]
+
+
+def test_a_straggler_that_the_other_run_lacks_has_all_of_the_difference():
+    def four_tasks(longest_s):
+        sketch = Sketch()
+        process = sketch.process("job", 0, longest_s, cpu_s=0)
+        for thread, seconds in enumerate([1, 1, 1, longest_s], 100):
+            options = {"role": "task", "thread_id": thread, "pool": "threads", "pool_workers": 4, "cpu_s": 0}
+            sketch.stall(sketch.add("task pull", 0, seconds, process, **options), "sleep", 0, seconds)
+        return sketch.trace()
+
+    [found] = diff(four_tasks(1), four_tasks(9)).findings
+    assert (found.cause, round(found.seconds)) == ("straggler", 8)

@@ -30,6 +30,14 @@ def _cancel(ours: list[Cell], theirs: list[Cell]) -> None:
             cell.left *= share
 
 
+def _offset(ours: list[Cell], theirs: list[Cell]) -> None:
+    """Cancel against work of another kind, which is no part of what our cause took in the other run."""
+    before = [cell.left for cell in ours]
+    _cancel(ours, theirs)
+    for cell, left in zip(ours, before, strict=True):
+        cell.offset += left - cell.left
+
+
 def match(slower: AnalysedRun, quicker: AnalysedRun) -> tuple[list[Cell], list[Cell]]:
     """The cells of each run, with what is left of them."""
     ours, theirs = cells_of(slower), cells_of(quicker)
@@ -50,11 +58,8 @@ def match(slower: AnalysedRun, quicker: AnalysedRun) -> tuple[list[Cell], list[C
         for pair in pairs(ours, theirs, key):
             _cancel(*pair)
     _cancel_like_replacements(ours, theirs)
-    before = [cell.left for cell in ours]
     _cancel_other_work(ours, theirs)
     _cancel_uncovered(slower, ours, theirs)
-    for cell, left in zip(ours, before, strict=True):
-        cell.offset = left - cell.left
     side_effects.blame(slower, quicker, ours)
     return ours, theirs
 
@@ -77,11 +82,11 @@ def _cancel_like_replacements(ours: list[Cell], theirs: list[Cell]) -> None:
 
 def _cancel_other_work(ours: list[Cell], theirs: list[Cell]) -> None:
     # Work that took turns at a CPU or the GIL is, in the quicker run, all on the path.
-    _cancel([cell for cell in ours if cell.family == names.CPU_WAIT], [c for c in theirs if c.family == names.COMPUTE])
+    _offset([cell for cell in ours if cell.family == names.CPU_WAIT], [c for c in theirs if c.family == names.COMPUTE])
     # What both runs do, such as an import that met a cold cache, replaced nothing.
     instead = [cell for cell in theirs if cell.family in _WORK and not cell.is_shared]
     if left_of(instead) < _REPLACEMENT_SHARE * left_of(ours):
-        _cancel(ours, instead)
+        _offset(ours, instead)
 
 
 def _cancel_uncovered(slower: AnalysedRun, ours: list[Cell], theirs: list[Cell]) -> None:
@@ -97,4 +102,4 @@ def _cancel_uncovered(slower: AnalysedRun, ours: list[Cell], theirs: list[Cell])
         for pair in pairs([cell for cell in ours if cell.entries[0].category in names.CALLS], hidden, _family):
             if _REPLACEMENT_SHARE * left_of(pair[0]) < left_of(pair[1]):
                 _cancel(*pair)
-        _cancel(ours, hidden)
+        _offset(ours, hidden)

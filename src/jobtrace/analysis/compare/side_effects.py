@@ -17,6 +17,7 @@ def blame(slower: AnalysedRun, quicker: AnalysedRun, ours: list[Cell]) -> None:
     """`ours` are the slower run's cells, once they have been matched."""
     _blame_more_computing(slower, quicker, ours)
     _blame_allocating(ours)
+    _blame_stragglers(ours)
     _blame_slower_lines(ours)
     _blame_own_queue(slower, ours)
     _blame_cold_sessions(slower, quicker, ours)
@@ -43,6 +44,15 @@ def _blame_allocating(ours: list[Cell]) -> None:
         if left_of(hot) > max(left_of(collecting) / _MOSTLY, _MOSTLY * seconds_of(hot)):
             for cell in collecting:
                 cell.cause, cell.is_side_effect = "hot_code", True
+
+
+def _blame_stragglers(ours: list[Cell]) -> None:
+    """A straggler's finding leaves its line what an even split would. If the other run lacks that too, it is all one."""
+    for own, _ in pairs(ours, [], lambda cell: (cell.family, cell.part)):
+        rest = [cell for cell in own if cell.cause in ("blocked_call", "hot_code") and cell.left > 0]
+        if left_of([cell for cell in own if cell.cause == "straggler"]) > left_of(rest):
+            for cell in rest:
+                cell.cause = "straggler"
 
 
 def _blame_slower_lines(ours: list[Cell]) -> None:

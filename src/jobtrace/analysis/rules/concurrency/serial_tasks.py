@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from jobtrace.analysis.graph.pools import are_wasteful
 from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold
+from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -33,7 +34,7 @@ def find(run: AnalysedRun) -> Finding | None:
         on_path = holdings.on_path(tasks)
         if total(on_path) < _AWAITED_SHARE * sum(map(busy_seconds, tasks)) or not counted.isdisjoint(on_path):
             continue
-        if tasks[0].role == names.TASK and _are_a_librarys(run, tasks):
+        if tasks[0].role != names.STEP and _are_a_librarys(run, tasks):
             continue
         worked, least = _side_by_side(run, tasks)
         plain = holdings.free(on_path)
@@ -60,6 +61,14 @@ def find(run: AnalysedRun) -> Finding | None:
         )
         evidence += f", with the wait at {fmt.place(wait)}." if (wait := _submitters_wait(run, tasks)) else "."
         advice = "Unless each needs the last one's result, submit them all before asking for any result, or use map()"
+    elif tasks[0].role != names.STEP:
+        kind = ("thread", "threads") if tasks[0].role == names.THREAD else ("process", "processes")
+        evidence = (
+            f"{fmt.count(number, *kind)} for {name}, of {fmt.duration(worked / number)} on average, ran one at a time."
+            " Each was started only once the last had ended"
+        )
+        evidence += f", with the wait at {fmt.place(wait)}." if (wait := _submitters_wait(run, tasks)) else "."
+        advice = "Unless each needs the last one's result, start them all before joining any, or use a pool"
     else:
         longest = [(shapes.label(run, step), busy_seconds(step)) for step in sorted(tasks, key=busy_seconds)[::-1]]
         evidence = (
@@ -74,10 +83,27 @@ def find(run: AnalysedRun) -> Finding | None:
 def _series(run: AnalysedRun) -> Iterator[list[Span]]:
     pooled = [task for task in run.with_role(names.TASK) if task.number(names.POOL_WORKERS) > 1]
     groups = shapes.grouped(pooled, lambda task: (task.parent_id, shapes.likeness(task)))
+    started = shapes.grouped(
+        _started_by_the_job(run), lambda each: (lane_of(run.trace.parent(each) or each), each.name)
+    )
+    groups += [group for group in started if _follow_at_once(group)]
     for steps in shapes.grouped(run.with_role(names.STEP), lambda step: (step.parent_id, step.text(names.SYSTEM))):
         # Where a launcher records no dependencies, only steps that are alike can be taken to be independent.
         groups += [steps] if any(step.links for step in steps) else shapes.grouped(steps, shapes.likeness)
     return (tasks for tasks in groups if shapes.number_of(tasks) >= _LEAST_TASKS and _one_at_a_time(tasks))
+
+
+def _started_by_the_job(run: AnalysedRun) -> list[Span]:
+    """Threads and processes that a function is given to, which are made to run side by side."""
+    spans = [span for span in run.with_role(names.PROCESS) if span.text(names.START_METHOD) == "multiprocessing"]
+    spans += [span for span in run.with_role(names.THREAD) if not span.flag(names.ERRAND)]
+    return [span for span in spans if not span.flag(names.BACKGROUND) and not is_fold(span)]
+
+
+def _follow_at_once(group: list[Span]) -> bool:
+    """With other work between them, they are stages of the job and not a loop's items."""
+    start, end = shapes.extent(group)
+    return sum(span.end - span.start for span in group) > _AWAITED_SHARE * (end - start)
 
 
 def _one_at_a_time(tasks: list[Span]) -> bool:
@@ -117,7 +143,7 @@ def _only_spares_a_loop(run: AnalysedRun, tasks: list[Span]) -> bool:
 def _are_a_librarys(run: AnalysedRun, tasks: list[Span]) -> bool:
     """Whether a library's call submitted them and waited for them, so that the job never had a future to hold on to."""
     wait = _submitters_wait(run, tasks)
-    if wait is None or wait.text(names.AWAITED) not in ("event", "future"):
+    if wait is None or wait.text(names.AWAITED) not in ("event", "future", "thread", "child"):
         return False
     package, *rest = wait.text(names.CODE_CALL).split(".")
     return bool(rest) and package not in sys.stdlib_module_names and rest[-1] not in _ASKS_FOR_A_RESULT
