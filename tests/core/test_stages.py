@@ -1,5 +1,7 @@
 """The stages of scripts, pipes and builds, seen from /proc."""
 
+import sys
+
 import pytest
 
 from jobtrace.analysis.explain import explain
@@ -8,10 +10,12 @@ from jobtrace.analysis.rules.io.slow_child import part_of
 from jobtrace.core import names, stage_names
 from jobtrace.core.model import Trace
 from jobtrace.core.stages import is_stage
+from jobtrace.record.probes.descendants.peers import address_in
 from jobtrace.record.probes.descendants.stages import Recording
 from jobtrace.record.spans import OpenSpan
 from tests.support import needs
 from tests.support.jobs import named, one, tree
+from tests.support.web import run_web
 
 SECRET = "hunter2-planted"
 # Each takes the seconds that it is given however busy the machine is, and starts no other program.
@@ -120,7 +124,59 @@ def test_brief_commands_are_summed(shell):
     trace, _ = run_script(shell, "for i in {1..60}; do sleep 0.02; done")
     finding = slow_child(trace)
     assert finding.subject == "brief commands in job.sh" and "Seen most: sleep" in finding.evidence
+    assert "sleeps" in finding.advice and "inputs" not in finding.advice
     assert on_path(trace, finding.subject) > 0.6 and sum(map(is_stage, trace.spans)) < 20
+
+
+def test_a_client_that_polls_its_socket_is_given_its_server(shell):
+    needs.program("curl")
+    with run_web() as url:
+        trace, _ = run_script(shell, f"curl -s --noproxy '*' '{url}/page?delay=1.2&key={SECRET}' | wc -c")
+    finding = slow_child(trace)
+    assert finding.subject == "curl" and url.removeprefix("http://") in finding.evidence and "socket" in finding.advice
+    assert SECRET.encode() not in shell.written_bytes()
+
+
+@pytest.mark.skipif(sys.byteorder != "little", reason="the kernel prints words in the machine's order")
+def test_the_kernels_addresses_are_read():
+    assert address_in("0100007F:1F90") == address_in("0000000000000000FFFF00000100007F:1F90") == "127.0.0.1:8080"
+    assert address_in("B80D0120000000000000000001000000:01BB") == "[2001:0db8:0000:0000:0000:0000:0000:0001]:443"
+
+
+def test_a_wait_for_a_files_lock_is_named(shell):
+    needs.program("flock")
+    trace, _ = run_script(shell, "exec 9>lock; flock 9; ( (sleep 1.2; flock -u 9) & ); flock lock true; true")
+    finding = slow_child(trace)
+    assert finding.subject == "flock" and "lock on a file" in finding.advice
+
+
+@pytest.mark.parametrize("ending", ["child.kill()", "child.communicate()"], ids=["never collected", "read at last"])
+def test_output_that_the_parent_does_not_read_is_blamed(shell, ending):
+    program = f"""
+        import subprocess
+        child = subprocess.Popen(["sh", "-c", "yes error | head -c 1000000 >&2"], stderr=subprocess.PIPE)
+        try:
+            child.wait(1.5)
+        except subprocess.TimeoutExpired:
+            {ending}
+        """
+    shell.run(program, JOBTRACE_SAMPLE="1")
+    finding = slow_child(shell.trace())
+    assert finding.subject == "unread output of yes" and "communicate()" in finding.advice
+
+
+def test_a_full_pipe_between_stages_is_not_the_parents_fault(shell):
+    program = "import subprocess; subprocess.run('yes | sip 1', shell=True, capture_output=True)"
+    shell.run(program, JOBTRACE_SAMPLE="1")
+    trace = shell.trace()
+    assert slow_child(trace).subject == "sip" and not any(span.number(stage_names.UNREAD_S) for span in trace.spans)
+
+
+def test_a_program_that_was_left_holding_the_output_is_named(shell):
+    program = "import subprocess; subprocess.run('echo started; server 1.5 &', shell=True, capture_output=True)"
+    shell.run(program, JOBTRACE_SAMPLE="1")
+    finding = slow_child(shell.trace())
+    assert finding.subject == "server, left running" and ">/dev/null" in finding.advice
 
 
 def test_python_stages_nest_in_their_place(shell):

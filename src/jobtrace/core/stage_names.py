@@ -15,6 +15,17 @@ TIMER = "timer"
 DISK = "disk"
 SOCKET = "socket"
 PIPE = "pipe"
+LOCK = "lock"
+# For a wait on a socket, the address and port at its other end.
+PEER = "jobtrace.child.peer"
+
+# On a command: how long it stood still because its parent didn't read its output. While that lasts, the seconds after
+# its start at which it began.
+UNREAD_S = "jobtrace.child.unread_s"
+UNREAD_SINCE_S = "jobtrace.child.unread_since_s"
+# On a command that left a program running with its output: that program, and the seconds by which it had itself ended.
+HELD_OPEN_BY = "jobtrace.child.held_open_by"
+ENDED_BY_S = "jobtrace.child.ended_by_s"
 
 # On a pipe's stages: the names of them all, and how long this one was the limit.
 PIPELINE = "jobtrace.child.pipeline"

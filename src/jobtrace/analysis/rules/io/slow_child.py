@@ -20,7 +20,16 @@ _ADVICE_BY_WAIT = {
     stage_names.DISK: "{} is mostly waiting for a disk or a mount. Have it move less data, or use quicker storage.",
     stage_names.SOCKET: "{} is mostly waiting on a socket. Look at its server, or do other work while it runs.",
     stage_names.PIPE: "{} is mostly waiting on a pipe. Look at what feeds it, or at what reads its output.",
+    stage_names.LOCK: "{} is mostly waiting for a lock on a file. Have its holder let go sooner, or lock less.",
 }
+_FEWER_CALLS = "Give {} all its inputs in one call, or run the calls side by side."
+_SLEEP_LESS = (
+    "The script mostly sleeps between its commands. If it polls, quicken what it waits for, or else sleep less."
+)
+_READ_OUTPUT = (
+    "Read the command's output while it runs, as communicate() does, or send what isn't read to a file or to DEVNULL."
+)
+_DETACH_OUTPUT = "If the job needn't wait for {}, send its output elsewhere, as with `>/dev/null 2>&1 &`."
 
 
 def part_of(entry: Entry) -> str:
@@ -39,7 +48,10 @@ def find(run: AnalysedRun) -> Finding | None:
     command, seconds = commands[0]
     own = [entry for entry in entries if part_of(entry) == command]
     worst = _whole_stage(run, costliest(own).span)
-    if stage_names.BRIEF in worst.attributes:
+    subject = command
+    if held_up := _held_up_by_output(run, worst, entries):
+        subject, evidence, advice = held_up
+    elif stage_names.BRIEF in worst.attributes:
         evidence, advice = _of_brief_commands(worst, seconds)
     else:
         evidence, advice = _of_command(run, command, worst, own)
@@ -48,7 +60,7 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence += places.made_from(started, "It is run")
     if len(commands) > 1:
         evidence += f" Other commands: {fmt.ranking(commands[1:])}."
-    return run.finding("slow_child", entries, command, evidence, [Remedy("quicken_command", advice)])
+    return run.finding("slow_child", entries, subject, evidence, [Remedy("quicken_command", advice)])
 
 
 def _whole_stage(run: AnalysedRun, span: Span) -> Span:
@@ -61,11 +73,36 @@ def _whole_stage(run: AnalysedRun, span: Span) -> Span:
     return min(alike, key=lambda each: (spare[each.span_id] < -_ROUNDING_S, abs(spare[each.span_id])), default=span)
 
 
+def _held_up_by_output(run: AnalysedRun, worst: Span, entries: list[Entry]) -> tuple[str, str, str] | None:
+    """The subject, evidence and advice, if the pipe from a command to its parent explains most of the wait for it."""
+
+    def command_of(span: Span) -> Span | None:
+        return run.enclosing(span, lambda each: each.role == names.SPAWN and not is_stage(each))
+
+    command = command_of(worst)
+    if command is None or not {stage_names.UNREAD_S, stage_names.HELD_OPEN_BY} & command.attributes.keys():
+        return None
+    waited = total(entry for entry in entries if command_of(entry.span) is command)
+    since = command.number(stage_names.UNREAD_SINCE_S)
+    unread = command.number(stage_names.UNREAD_S) + (max(0.0, command.seconds - since) if since else 0.0)
+    evidence = f"The run waited {fmt.duration(waited)} for {command.name}"
+    # The parent may have had other work while the pipe was full, so only what the rest can't account for counts.
+    if command.seconds - unread < waited / 2:
+        evidence += f", which stood still for {fmt.duration(unread)} because the job didn't read its output."
+        return f"unread output of {command.name}", f"{evidence} The pipe between them was full.", _READ_OUTPUT
+    holder, ended_by = command.text(stage_names.HELD_OPEN_BY), command.number(stage_names.ENDED_BY_S)
+    if holder and ended_by < waited / 2:
+        evidence += f". That command ended within {fmt.duration(ended_by)}, but left {holder} running with its output"
+        evidence += " open, and the job read until that closed."
+        return f"{holder}, left running", evidence, _DETACH_OUTPUT.format(holder)
+    return None
+
+
 def _of_brief_commands(worst: Span, seconds: float) -> tuple[str, str]:
     evidence = f"The run waited {fmt.duration(seconds)} for {worst.name}, each too short for a span of its own."
     if glimpsed := fmt.texts(worst, stage_names.BRIEF):
         evidence += f" Seen most: {', '.join(glimpsed)}."
-    return evidence, "Give each program all its inputs in one call, or run the calls side by side."
+    return evidence, _SLEEP_LESS if glimpsed[:1] == ["sleep"] else _FEWER_CALLS.format("each program")
 
 
 def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -> tuple[str, str]:
@@ -76,13 +113,15 @@ def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -
     is_measured = any(names.CHILD_CPU_S in entry.span.attributes for entry in own)
     evidence = f"The run waited {fmt.duration(seconds)} for {fmt.count(runs, 'run')} of {command}"
     if is_stage(worst) and (parent := run.trace.parent(worst)) is not None and not _is_named_after(parent, worst):
-        evidence += f" in {parent.name}"
+        others = {each.name for each in map(run.trace.parent, stages) if each is not None} - {parent.name, command}
+        evidence += f" in {parent.name}" + " and elsewhere" * bool(others)
     evidence += f", which was on the CPU for {fmt.percent(cpu, seconds)} of that." if is_measured else "."
     if (pipeline := fmt.texts(worst, stage_names.PIPELINE)) and worst.number(stage_names.LIMITING_S):
         evidence += f" It limited the pipe {fmt.shorten(' | '.join(pipeline))}."
     evidence += _sizes(worst)
-    if runs >= _MANY_RUNS:
-        advice = "Give {} all its inputs in one call, or run the calls side by side."
+    evidence += f" It had a connection to {peer}." if (peer := worst.text(stage_names.PEER)) else ""
+    if runs >= _MANY_RUNS and worst.text(stage_names.WAITS_ON) != stage_names.TIMER:
+        advice = _FEWER_CALLS
     elif not is_measured:
         advice = "Time {} by itself to see whether it computes or waits, or do other work while it runs."
     elif cpu > seconds / 2:

@@ -5,6 +5,7 @@ import _thread
 from jobtrace.core import names
 from jobtrace.record.compat.green import native
 from jobtrace.record.compat.real import os, time
+from jobtrace.record.probes.descendants.output import UnreadOutput, note_holder
 from jobtrace.record.probes.descendants.processes import Process, children_of_thread
 from jobtrace.record.probes.descendants.stages import Recording, Stage
 from jobtrace.record.runtime import now
@@ -25,7 +26,9 @@ class Descendants:
         self._command, self._pid = command, pid
         self._top: Stage | None = None
         self._lock = _new_lock()
-        self._ended = 0
+        self._unread = UnreadOutput(command)
+        # When its parent was done with it, and when it was first seen to have gone.
+        self._ended = self._gone = 0
         self.is_worth_a_look = True
 
     def look(self) -> None:
@@ -38,8 +41,24 @@ class Descendants:
         self._end_if_asked()
 
     def _look(self) -> None:
+        moment = now()
+        if self._gone:
+            self.is_worth_a_look = False
+            if self._is_uncollected():
+                note_holder(self._command, self._pid, self._gone)
+            return
         top = self._top = self._top or self._find_top()
-        self.is_worth_a_look = top is not None and top.look(now()) and not (top.is_python and not top.children)
+        if top is not None and top.look(moment):
+            self._unread.look(top, moment)
+            self.is_worth_a_look = not top.is_python or bool(top.children)
+        else:
+            # Most commands are collected before the next look.
+            self._gone, self.is_worth_a_look = moment, self._is_uncollected()
+            self._unread.end(moment)
+
+    def _is_uncollected(self) -> bool:
+        process = Process(self._pid)
+        return not process.refresh() and process.parent_pid == os.getpid()
 
     def _find_top(self) -> Stage | None:
         command = self._command
@@ -58,6 +77,7 @@ class Descendants:
         # The lock is never given back, so this happens once.
         if self._ended and self._lock.acquire(False) and self._top is not None:
             self._top.end_command(self._ended)
+            self._unread.end(self._ended)
 
 
 class Pace:

@@ -13,6 +13,7 @@ HOLDS_UP = {
     stage_names.DISK: 1.0,
     stage_names.TIMER: 0.9,
     stage_names.SOCKET: 0.9,
+    stage_names.LOCK: 0.9,
     VAGUE: 0.6,
     stage_names.PIPE: 0.0,
 }

@@ -14,13 +14,26 @@ _WAITS = (
     ("pipe", stage_names.PIPE),
     ("wait_for_partner", stage_names.PIPE),
     ("nanosleep", stage_names.TIMER),
+    ("lock_inode_wait", stage_names.LOCK),
+    ("lock_file_wait", stage_names.LOCK),
+    ("fcntl_setlk", stage_names.LOCK),
     ("wait_woken", VAGUE),
     ("sk_", stage_names.SOCKET),
     ("unix_stream", stage_names.SOCKET),
     ("inet_", stage_names.SOCKET),
 )
 # Of several threads' states, the first of these speaks for the process.
-_PRECEDENCE = (RUNNING, stage_names.DISK, stage_names.PIPE, stage_names.SOCKET, stage_names.TIMER, VAGUE)
+_PRECEDENCE = (
+    RUNNING,
+    stage_names.DISK,
+    stage_names.PIPE,
+    stage_names.SOCKET,
+    stage_names.LOCK,
+    stage_names.TIMER,
+    VAGUE,
+)
+# The vague waits that may be for a socket.
+_POLLING = ("poll", "select", "wait_woken")
 _MAX_THREADS = 64
 _TICK_NS = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
@@ -46,7 +59,9 @@ class Process:
         self.children_faults = 0
         self.children: list[int] = []
         self.state = VAGUE
-        self.ignores_interrupts = False
+        self.ignores_interrupts = self.is_polling = False
+        # A thread that waits to write to a pipe.
+        self._writer: int | str = 0
         self._born = self._scheduled = ""
         self._threads = 1
 
@@ -76,6 +91,7 @@ class Process:
         return True
 
     def _look_at_threads(self, letter: str) -> None:
+        self.is_polling, self._writer = False, 0
         if self._threads == 1:
             self.state, self.children = self._state_of(self.pid, letter), children_of_thread(self.pid, self.pid)
             return
@@ -92,6 +108,8 @@ class Process:
         if letter == "R":
             return RUNNING
         function = self._read(f"task/{thread}/wchan")
+        self.is_polling = self.is_polling or any(part in function for part in _POLLING)
+        self._writer = thread if "pipe_write" in function else self._writer
         for part, state in _WAITS:
             if part in function:
                 return state
@@ -109,6 +127,19 @@ class Process:
             return os.readlink(f"/proc/{self.pid}/{name}")
         except OSError:
             return ""
+
+    def descriptors(self, most: int) -> dict[str, str]:
+        try:
+            return {fd: self.link(f"fd/{fd}") for fd in os.listdir(f"/proc/{self.pid}/fd")[:most]}
+        except OSError:
+            return {}
+
+    def full_pipe(self) -> str:
+        """The pipe that it waits to write to, if any. Where the kernel hides the call, that is taken to be stdout."""
+        if not self._writer:
+            return ""
+        call = self._read(f"task/{self._writer}/syscall").split()
+        return self.link(f"fd/{int(call[1], 16) if len(call) > 1 else 1}")
 
     def argv(self) -> list[str]:
         """Not redacted. Empty in the middle of an exec or an exit."""

@@ -2,6 +2,7 @@
 
 from jobtrace.core import names, stage_names
 from jobtrace.record.compat.real import os
+from jobtrace.record.probes.descendants.peers import Peers
 from jobtrace.record.probes.descendants.pipes import HOLDS_UP, MAX_TURNS, Pipe, Turn
 from jobtrace.record.probes.descendants.processes import RUNNING, VAGUE, Process
 from jobtrace.record.spans import OpenSpan
@@ -68,6 +69,7 @@ class Stage:
         self._image = process.image
         self._input = self._output = ""
         self._states: dict[str, int] = {}
+        self._peers = Peers(process)
         self._is_background = self._had_company = self._has_spans_inside = False
         # The counters of the program that this one replaced.
         self._before: tuple[int, ...] = (0,) * 6
@@ -186,7 +188,10 @@ class Stage:
     def _take_stock(self, moment: int, ran_brief: bool, last_ended: int) -> None:
         children = self.children.values()
         state = VAGUE if children else self.process.state
-        self._states[state] = self._states.get(state, 0) + 1
+        # It may be polling its input too, so for the limit of a pipe the wait stays vague.
+        is_client = state == VAGUE and not children and self._may_be_a_client() and self._peers.is_connected()
+        seen_in = stage_names.SOCKET if is_client else state
+        self._states[seen_in] = self._states.get(seen_in, 0) + 1
         if not children:
             self.holds_up = max(HOLDS_UP[state], HOLDS_UP[stage_names.TIMER] * ran_brief)
         else:
@@ -202,6 +207,12 @@ class Stage:
             self._end_lull(min(starts))
         elif self._lull is None and self.process.pid not in self.children:
             self._lull = _Lull(last_ended, self._other_cpu)
+
+    def _may_be_a_client(self) -> bool:
+        return bool(self.id) and not self.is_python and self.process.is_polling
+
+    def leaves(self) -> "list[Stage]":
+        return [leaf for child in self.children.values() for leaf in child.leaves()] or [self]
 
     def _only_listens(self) -> bool:
         """As the `tee` of `exec > >(tee log)` does. Python may be reading from a child of its own."""
@@ -234,6 +245,8 @@ class Stage:
         figures[stage_names.PEAK_MEMORY] = self.process.peak_memory
         if (state := self._usual_state()) not in (RUNNING, VAGUE) and not self._has_spans_inside:
             figures[stage_names.WAITS_ON] = state
+            if state == stage_names.SOCKET and self._peers.last:
+                figures[stage_names.PEER] = self._peers.last
         return figures
 
     def _end_inside(self, end: int) -> None:
