@@ -445,3 +445,27 @@ def test_statements_that_overlap_count_once(jobs, postgresql):
     jobs.run(source, f"postgresql://postgres@127.0.0.1:{postgresql}")
     ledger = explain(jobs.trace()).ledger
     assert ledger["blocked"] > 1.5 and ledger["db"] < ledger["blocked"]
+
+
+def test_a_wrapped_drivers_objects_have_its_special_methods_and_no_others(jobs):
+    program = f"""
+import collections.abc, types
+from jobtrace.instrument import trace_dbapi
+
+class Cursor:
+    execute = lambda self, query: self
+    __len__, __getitem__, __str__ = lambda self: 0, lambda self, n: [7][n], lambda self: "a cursor"
+
+class Connection:
+    cursor = lambda self: Cursor()
+
+driver = types.ModuleType("driver")
+driver.connect = Connection
+trace_dbapi(driver, "snowflake")
+db = driver.connect()
+cursor = db.cursor().execute("SELECT a FROM t // {SECRET}")
+print(len(cursor), bool(cursor), cursor[0], list(cursor), cursor)
+print(isinstance(db, collections.abc.Iterable), hasattr(db, "__enter__"))
+"""
+    assert jobs.run(program).stdout == "0 False 7 [7] a cursor\nFalse False\n"
+    assert one(jobs.trace(), "SELECT t") and SECRET.encode() not in jobs.written_bytes()

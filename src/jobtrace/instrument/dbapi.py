@@ -1,6 +1,7 @@
 """Traces any DB-API driver. Its classes may be C types that take no patches, so its objects get proxies."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -10,6 +11,7 @@ from jobtrace.instrument.drivers import wrap_beneath
 from jobtrace.instrument.hooks import Arguments, Keywords
 from jobtrace.record.compat.private_modules import private_copy
 from jobtrace.record.patching import hide_own_frames
+from jobtrace.record.redaction.sql_dialect import Dialect
 from jobtrace.record.runtime import guarded
 
 __jobtrace_frames__ = "call"
@@ -18,6 +20,11 @@ _STATEMENTS = ("execute", "executemany", "executescript")
 _QUERY_KEYWORDS = ("operation", "query", "command", "sql", "statement")
 _FETCHES = ("fetchmany", "fetchall", "nextset", "fetch_pandas_all", "fetch_arrow_all")
 _FAILURE_CODES = ("sqlstate", "errno")
+_SPECIAL = [
+    f"__{name}__" for name in ["iter", "next", "enter", "exit", "len", "bool", "getitem", "contains", "call", "str"]
+]
+# Snowflake, Cassandra and H2 also begin a comment with two slashes.
+_ANY_DIALECT = Dialect(line_comment=r"(?:--|#|//)[^\n]*")
 # A single call can wait a few times, and now and then a reply is there before the thread has to wait for it.
 _FEWEST_TRIPS, _SWITCHES_PER_TRIP = 10, 0.8
 
@@ -34,12 +41,14 @@ def trace_dbapi(module: ModuleType, system: str | DatabaseSystem) -> None:
         return
     if isinstance(system, str):
         # It may speak HTTP, as Snowflake's does.
-        system = declared.get(system) or DatabaseSystem(system, speaks_http=True, error_codes=_FAILURE_CODES)
+        system = declared.get(system) or DatabaseSystem(
+            system, _ANY_DIALECT, speaks_http=True, error_codes=_FAILURE_CODES
+        )
 
     def connect(wrapped: Callable[..., Any], _: None, args: Arguments, kwargs: Keywords) -> Any:
         database = _named_by(system, kwargs) or system.at()
         with database.connect():
-            return _Traced(wrapped(*args, **kwargs), database)
+            return _traced(wrapped(*args, **kwargs), database)
 
     wrap_beneath(module, "connect", connect)
 
@@ -102,17 +111,29 @@ class _Traced:
     def __reduce_ex__(self, protocol: Any) -> Any:
         return self._jobtrace_real.__reduce_ex__(protocol)
 
-    def __iter__(self) -> Any:
-        return iter(self._jobtrace_real)
 
-    def __next__(self) -> Any:
-        return next(self._jobtrace_real)
+def _traced(real: Any, database: Database, connection: _Traced | None = None) -> _Traced:
+    return _class_for(type(real))(real, database, connection)  # type: ignore[arg-type]
 
-    def __enter__(self) -> Any:
-        return _proxy_for(self, self._jobtrace_real.__enter__())
 
-    def __exit__(self, *exception: object) -> Any:
-        return self._jobtrace_real.__exit__(*exception)
+@lru_cache(maxsize=64)
+def _class_for(real: type) -> type[_Traced]:
+    """Python looks special methods up on the class, so a proxy's class has just those that the driver's has."""
+    own = [name for name in _SPECIAL if any(vars(base).get(name) for base in real.__mro__)]
+    return type(real.__name__, (_Traced,), {"__slots__": (), **{name: _forwarding(name) for name in own}})
+
+
+def _forwarding(name: str) -> Callable[..., Any]:
+    def method(traced: _Traced, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            result = getattr(traced._jobtrace_real, name)(*args, **kwargs)
+        except BaseException as error:
+            hide_own_frames(error)
+            raise
+        # A loop over the rows runs at the driver's own speed.
+        return _proxy_for(traced, result) if name == "__enter__" else result
+
+    return method
 
 
 def _proxy_for(traced: _Traced, found: object) -> object:
@@ -122,7 +143,7 @@ def _proxy_for(traced: _Traced, found: object) -> object:
 
 
 def _cursor(traced: _Traced, method: Callable[..., Any], name: str, args: Arguments, kwargs: Keywords) -> Any:
-    return _Traced(method(*args, **kwargs), traced._jobtrace, traced)
+    return _traced(method(*args, **kwargs), traced._jobtrace, traced)
 
 
 def _statement(traced: _Traced, method: Callable[..., Any], name: str, args: Arguments, kwargs: Keywords) -> Any:
@@ -138,7 +159,7 @@ def _statement(traced: _Traced, method: Callable[..., Any], name: str, args: Arg
         return traced
     if traced._jobtrace_connection is None and hasattr(result, "fetchall"):
         # A connection's shortcut has made a cursor.
-        result = _Traced(result, traced._jobtrace, traced)
+        result = _traced(result, traced._jobtrace, traced)
         result._jobtrace_query = query
     return result
 
