@@ -39,6 +39,20 @@ async def case_aiohttp():
 def case_slow_resolver():
     delays.update({{"socket.getaddrinfo": 1.0, "socket.connect": 0}})
     requests.get(sys.argv[2])
+
+async def case_slow_resolver_async():
+    async with aiohttp.ClientSession() as session:
+        await session.get(sys.argv[2])
+
+async def case_races():
+    delays.clear()
+    async with aiohttp.ClientSession() as session:
+        for _ in range(12):
+            loser = asyncio.ensure_future(session.get(sys.argv[2] + "/list?delay=1"))
+            await asyncio.sleep(0.03)
+            await session.get(sys.argv[2] + "/item?delay=0.05")
+            await asyncio.sleep(0.01)
+            loser.cancel()
 """
 
 
@@ -61,6 +75,16 @@ def test_each_phase_has_its_own_delay(runs, client):
 def test_a_slow_resolver_is_named(runs):
     finding = findings_of(runs["slow_resolver"])["blocked_call"]
     assert "name look-up 1." in finding.evidence and "resolver" in finding.advice
+
+
+def test_an_event_loops_resolver_thread_does_not_cancel_the_saving(runs):
+    finding = findings_of(runs["slow_resolver_async"])["blocked_call"]
+    assert finding.remedies[0].saves_s > finding.seconds / 2, finding
+
+
+def test_calls_that_lose_a_race_have_not_failed(runs):
+    finding = findings_of(runs["races"])["remote_round_trips"]
+    assert "/list" in finding.subject and "failed" not in finding.evidence and "fail" not in finding.advice
 
 
 def test_aiohttp_conforms_and_keeps_no_secret(jobs, web):

@@ -160,3 +160,15 @@ async def case_cancelled():
     assert (traced.stdout, traced.stderr) == (untraced.stdout, untraced.stderr) == ("timed out\n", "")
     (call,) = calls_in(traces_by_name(store.jobs)["cancelled"])
     assert (call.name, call.text(names.ERROR_TYPE)) == ("S3 GetObject lake/slow", "CancelledError")
+
+
+@pytest.mark.parametrize("client", ["google", "gcsfs"])
+def test_a_file_that_is_written_in_parts_is_named_by_its_prefix(tmp_path, gcs, client):
+    needs.heavy("An object store's client")
+    opening = {
+        "google": 'bucket.blob("out/a.csv").open("wb", checksum=None)',
+        "gcsfs": 'fs.open("lake/out/a.csv", "wb")',
+    }
+    store = Store(client, gcs, clients_python(), tmp_path)
+    store.jobs.run(f"{store.start}with {opening[client]} as file:\n    file.write(b'x')")
+    assert {span.name.removesuffix(" body") for span in calls_in(store.jobs.trace())} == {"GCS PutObject lake/out"}

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import unquote
 
-from jobtrace.instrument import Arguments, Keywords, argument, exchange, wrap
+from jobtrace.instrument import Arguments, Hook, Keywords, argument, exchange, wrap
 from jobtrace.instrument.exchange import Operation
 
 _BUCKETS = "/storage/v1/b/"
@@ -23,16 +23,27 @@ def attach(module: ModuleType) -> None:
         exchange.recognisers.append(_recognise)
     if module.__name__ == "gcsfs":
         wrap(module, "core.simple_upload", _upload_async)
+        for name in ("_initiate_upload", "_upload_chunk"):
+            wrap(module, f"core.GCSFile.{name}", _upload(lambda file: getattr(file, "key", "")))
     else:
-        wrap(module, "Blob._do_upload", _upload)
+        wrap(module, "Blob._do_upload", _upload(_name_of))
+        writes = _upload(lambda writer: _name_of(getattr(writer, "_blob", None)))
+        wrap(module, "fileio.BlobWriter._upload_chunks_from_buffer", writes)
 
 
-def _upload(wrapped: Callable[..., Any], blob: Any, args: Arguments, kwargs: Keywords) -> Any:
-    token = _uploading.set(str(getattr(blob, "name", "")))
-    try:
-        return wrapped(*args, **kwargs)
-    finally:
-        _uploading.reset(token)
+def _name_of(blob: object) -> object:
+    return getattr(blob, "name", "")
+
+
+def _upload(key_of: Callable[[object], object]) -> Hook:
+    def hook(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
+        token = _uploading.set(str(key_of(instance)))
+        try:
+            return wrapped(*args, **kwargs)
+        finally:
+            _uploading.reset(token)
+
+    return hook
 
 
 async def _upload_async(wrapped: Callable[..., Any], _: None, args: Arguments, kwargs: Keywords) -> Any:

@@ -1,6 +1,7 @@
 """Many calls over the network, one after another or with too few in flight."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from jobtrace.analysis.graph.served_calls import server_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
@@ -19,6 +20,8 @@ _ONE_AT_A_TIME = 1.3
 _SMALL_BYTES = 1 << 20
 _WORTH_SAYING = 0.05
 _MOST_AROUND_A_CALL_S = 0.02
+# How many times the usual call's length it takes for a cancellation to be a time-out.
+_OVERDUE = 3
 _ASK_LESS = Remedy("stop_failing", "Find out why they fail or time out, and stop asking once a few in a row have.")
 _SLOW_PHASE = {
     network_names.LOOKUP_S: "Looking up the server's name is slow: check the resolver and its search list, or cache it",
@@ -83,7 +86,7 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
     evidence += places.made_from(entry for entry in entries if entry.span.span_id in ids)
     around = list(dict.fromkeys(places.computing_for(run, entries) + _computing_of_servers(run, many)))
     evidence += places.around_calls(around)
-    failed = calls.count(span for span in same if span.error is not None)
+    failed = _failed(same, to_servers)
     evidence += f" {failed:,.0f} of them failed or were cancelled." if failed > group.count / 2 else ""
     is_busy = group.in_flight >= _ONE_AT_A_TIME and calls.keeps_a_cpu_busy(run, same[0])
     evidence += " Their process kept a CPU busy, so more in flight wouldn't help." * is_busy
@@ -103,6 +106,18 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
         connections=opening.connections,
         bytes=_bytes(group),
     )
+
+
+def _failed(same: list[Span], to_servers: list[Span]) -> float:
+    """Not those that were cancelled before an answer was overdue: they lost a race, as between two ways to ask."""
+    answered = [span for span in to_servers if span.error is None]
+    overdue_s = _OVERDUE * sum(map(calls.seconds_in_flight, answered)) / (calls.count(answered) or 1)
+
+    def lost_a_race(span: Span) -> bool:
+        is_cancelled = span.text(names.ERROR_TYPE) == "CancelledError"
+        return is_cancelled and calls.seconds_in_flight(span) < overdue_s * calls.count([span])
+
+    return calls.count(span for span in same if span.error is not None and not lost_a_race(span))
 
 
 def _computing_of_servers(run: AnalysedRun, made: list[Span]) -> list[Entry]:
@@ -195,6 +210,9 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
         ]
         finding.evidence += f" Most of {span.name} went on opening its connection: {', '.join(phases)}."
         finding.reword(names.NETWORK, _SLOW_PHASE[figure])
+        if figure == network_names.LOOKUP_S:
+            # An event loop looks names up in a pool's task, which a replay would leave as long as it was.
+            finding.remedies = [replace(remedy, mends_other_work=True) for remedy in finding.remedies]
 
 
 RULE = Rule(
