@@ -227,3 +227,13 @@ def test_reading_arrow_batches_after_a_duckdb_query_names_the_query(system, call
     found = after_a_statement(system, "compute", call, cpu_s=2.99)
     assert found.cause == "hot_code"
     assert ("SELECT a FROM t" in found.evidence, "EXPLAIN ANALYZE" in found.advice) == (is_named, is_named)
+
+
+@pytest.mark.parametrize(("text", "remedy"), [(UPDATE, "shorten_transaction"), (BULK[2], "quicken_statement")])
+def test_the_jobs_own_threads_may_queue_for_a_row(text, remedy):
+    sketch = Sketch()
+    process = sketch.process("job", 0, 4, cpu_s=0)
+    for thread, seconds in enumerate([0.001, 1, 2, 3, 4], 100):
+        worker = sketch.add("thread work", 0, seconds, process, role="thread", thread_id=thread, cpu_s=0)
+        sketch.inside(worker, "statement", 0, seconds, "db", db_query_text=text, db_system="postgresql")
+    assert remedies(explain(sketch.trace()).findings[0])[0] == remedy

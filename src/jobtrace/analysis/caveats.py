@@ -9,6 +9,7 @@ from jobtrace.core import formatting as fmt
 from jobtrace.core import ids, names
 
 _SKEW_WORTH_A_NOTE_S = 0.05
+_AT_ONCE_NS = 1_000_000
 
 
 def of(run: AnalysedRun) -> Iterator[str]:
@@ -54,6 +55,8 @@ def _incomplete_spans(run: AnalysedRun) -> Iterator[str]:
         yield f"The trace lacks {fmt.count(found[names.PLACEHOLDER], 'span')} that others name as their parent."
     if root.flag(names.UNFINISHED) and names.DOING in root.attributes:
         yield "If it was killed in a native call that kept the GIL, the run lasted longer than its last heartbeat says."
+    if (program := root.text(names.REPLACED_BY)) and run.trace.end - root.end < _AT_ONCE_NS:
+        yield f"{root.name} replaced itself with {program}, whose time and exit code only `jobtrace run` would see."
     if found[names.UNFINISHED]:
         yield f"A process ended with {fmt.count(found[names.UNFINISHED], 'span')} open; those have no CPU figures."
 

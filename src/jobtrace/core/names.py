@@ -111,6 +111,8 @@ EXIT_CODE_UNKNOWN = "jobtrace.process.exit_code_unknown"
 START_METHOD = "jobtrace.spawn.method"
 # Its parent sent it a signal to stop.
 STOPPED = "jobtrace.spawn.stopped"
+# On a process that ended by exec: the name of the program that took its place.
+REPLACED_BY = "jobtrace.process.replaced_by"
 COLLECTED_LATE = "jobtrace.spawn.collected_late"
 ENDS_WHEN_LAST_SEEN = "jobtrace.spawn.ends_when_last_seen"
 THREAD_ID = "thread.id"

@@ -47,7 +47,7 @@ def _blame_allocating(ours: list[Cell]) -> None:
 
 
 def _blame_stragglers(ours: list[Cell]) -> None:
-    """A straggler's finding leaves its line what an even split would. If the other run lacks that too, it is all one."""
+    """A straggler's finding leaves its line what an even split would. The other run may lack that too."""
     for own, _ in pairs(ours, [], lambda cell: (cell.family, cell.part)):
         rest = [cell for cell in own if cell.cause in ("blocked_call", "hot_code") and cell.left > 0]
         if left_of([cell for cell in own if cell.cause == "straggler"]) > left_of(rest):

@@ -163,7 +163,7 @@ class Works:
         is_spare = False
         if span.flag(names.YIELDS) and role != names.STEP:
             is_spare = True
-        elif role == names.THREAD and not outlives and self._says_nothing(span):
+        elif role == names.THREAD and ((not outlives and self._says_nothing(span)) or self._was_given_up_on(span)):
             return
         elif role == names.THREAD and span.text(names.THREAD_ID) not in self._awaited:
             cut_short = span.flag(names.DAEMON) and names.CPU_S not in span.attributes
@@ -200,6 +200,15 @@ class Works:
         if work.end > work.start:
             (self._spare if is_spare else self.main).append(work)
 
+    def _was_given_up_on(self, thread: Span) -> bool:
+        """Whether a join timed out on a thread that only waited for more work."""
+        never_ended = thread.flag(names.DAEMON) and names.CPU_S not in thread.attributes
+        never_ended &= thread.text(names.THREAD_ID) in self._awaited
+        shares = self._relations.signal_shares(thread, thread.start, thread.end) if never_ended else []
+        return (
+            sum([(end - start) * share for start, end, share in shares]) / 1e9 > (1 - _WORKING_SHARE) * thread.seconds
+        )
+
     def _came_during_calls(self, task: Span) -> bool:
         """Whether these tasks left their worker mostly idle, while their submitter made call after call."""
         is_sparse = is_fold(task) and busy_seconds(task) < task.seconds / 2
@@ -234,7 +243,7 @@ class Works:
             return False
         if children := relations.trace.children(thread):
             waits = [child for child in children if child.text(names.STALL) != names.STALL_COMPUTE]
-            return thread.flag(names.DAEMON) and bool(waits) and all(map(_is_a_librarys_rest, waits))
+            return bool(waits) and all(_is_a_librarys_rest(wait, thread) for wait in waits)
         return relations.samples.of(thread) is None
 
     def _is_working(self, thread: Span, stalls_count: bool) -> bool:
@@ -248,7 +257,7 @@ class Works:
             is_own = not child.flag(names.YIELDS) or (is_retrying and kind == names.STALL_SLEEP)
             if child.role != names.SAMPLE:
                 seconds += 0 if child.flag(names.YIELDS) else busy_seconds(child)
-            elif kind == names.STALL_COMPUTE or (stalls_count and is_own):
+            elif kind in (names.STALL_COMPUTE, names.STALL_LOOP) or (stalls_count and is_own):
                 seconds += child.number(names.TOTAL_S, child.seconds)
         return seconds >= _WORKING_SHARE * thread.seconds
 
@@ -318,10 +327,11 @@ def _is_the_samplers(span: Span) -> bool:
     return names.MODULE in span.attributes and span.text(names.MODULE).startswith("jobtrace.")
 
 
-def _is_a_librarys_rest(span: Span) -> bool:
+def _is_a_librarys_rest(span: Span, thread: Span) -> bool:
     """A sleep's place is in a library only if none of the job's own code is on the stack."""
     is_resting = span.text(names.STALL) == names.STALL_SLEEP or span.text(names.AWAITED) == "event"
-    return is_resting and "-packages/" in span.text(names.CODE_FILE)
+    is_a_timer = span.text(names.AWAITED) == "event" and names.CODE_FILE not in span.attributes
+    return is_a_timer or (is_resting and thread.flag(names.DAEMON) and "-packages/" in span.text(names.CODE_FILE))
 
 
 def _is_daemon(span: Span) -> bool:

@@ -32,7 +32,7 @@ ON_WAKING = """
 """
 FOR_SAMPLING = """
     record.compat.bytecode record.compat.event_loops record.compat.handled_errors
-    record.probes.tails record.probes.system_calls record.probes.sites
+    record.probes.tails record.probes.system_calls record.probes.own_packages record.probes.sites
     record.probes.stacks record.probes.stalls record.probes.call_paths record.probes.wait_kinds record.probes.computing
     record.probes.collector record.probes.native_threads record.probes.debug_aids record.probes.gauges
     record.probes.early_looks record.probes.task_queues record.probes.waking record.probes.second_look

@@ -5,7 +5,7 @@ import sys
 from jobtrace.core import table
 from jobtrace.record.compat import bytecode
 from jobtrace.record.compat.real import os
-from jobtrace.record.probes import tails
+from jobtrace.record.probes import own_packages, tails
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -137,5 +137,5 @@ def _origin(file: str, module: str, marker: object) -> int:
     if ("-packages/" in file and "/jobtrace/" not in file.rpartition("-packages")[2]) or file.startswith(
         _SCRIPTS_FOLDER
     ):
-        return LIBRARY
+        return USER if own_packages.is_own(file) else LIBRARY
     return STANDARD if file.startswith(_STANDARD_FOLDER) and "-packages/" not in file else USER

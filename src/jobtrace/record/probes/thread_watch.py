@@ -295,7 +295,9 @@ class Watched:
         if during_calls:
             stall.attributes[names.DURING_CALLS] = True
         # The collector's stamps are by the wall clock, and any of the threads that ran may have set it off.
-        collecting = min(self.ran, tick.collecting * self.ran // max(1, tick.python_active))
+        # Before a new thread there may have been others, which have ended unseen.
+        unseen = min(tick.process_ran, tick.moment - tick.previous) * (since > tick.previous)
+        collecting = min(self.ran, tick.collecting * self.ran // max(1, tick.python_active, unseen))
         was_kept = min(tick.late, self.ran) - tick.collecting > LONG_KEPT_NS
         if place is None and was_kept:
             stall.count_unplaced(self.ran)

@@ -139,7 +139,7 @@ def _can_exec(path: object, argv: "Any") -> bool:
 
 def _exec(path: "Any", argv: "Any", asked: "Any") -> "Any":
     was_sampling = lifecycle.stop_sampler()
-    environ = _hand_over(asked)
+    environ = _hand_over(path, asked)
     try:
         return os.execve(path, argv, environ or (os.environ if asked is None else asked))
     except OSError as error:
@@ -150,12 +150,14 @@ def _exec(path: "Any", argv: "Any", asked: "Any") -> "Any":
     finally:
         for journal in runtime.journals:
             journal.record("resume", now())
+        if runtime.base is not None:
+            runtime.base.note({names.REPLACED_BY: ""})
         if was_sampling:
             lifecycle.start_sampler()
 
 
 @guarded
-def _hand_over(asked: "Any") -> dict[str, str]:
+def _hand_over(path: "Any", asked: "Any") -> dict[str, str]:
     environ = spawns.environment(asked)
     spawns.add_context(environ, runtime.base or current_span())
     cpu, wait = per_thread.state.refresh()
@@ -165,7 +167,8 @@ def _hand_over(asked: "Any") -> dict[str, str]:
         # The next program takes over the duty to wait for the last flush.
         environ["_JOBTRACE_SHIPPER_OWNER"] = str(os.getpid())
     if runtime.base is not None:
-        runtime.base.note({**runtime.base.thread.used_since(runtime.base.counters, moment), **lifecycle.totals()})
+        used = runtime.base.thread.used_since(runtime.base.counters, moment)
+        runtime.base.note({**used, **lifecycle.totals(), names.REPLACED_BY: os.path.basename(os.fsdecode(path))})
     for journal in runtime.journals:
         journal.record("exec", moment, runtime.base.id if runtime.base else "")
         journal.write_waiting_now()

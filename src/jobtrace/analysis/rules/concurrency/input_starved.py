@@ -13,7 +13,7 @@ from jobtrace.analysis.ledger.hot_lines import lines_of
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules.concurrency import tasks as shapes
-from jobtrace.analysis.rules.concurrency.time_spent import ranked_places, time_spent
+from jobtrace.analysis.rules.time_spent import ranked_places, time_spent
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span

@@ -10,9 +10,9 @@ from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.concurrency import lent_items
-from jobtrace.analysis.rules.concurrency.time_spent import ranked_places, time_spent
 from jobtrace.analysis.rules.db import connection_pools
 from jobtrace.analysis.rules.io import client_limits
+from jobtrace.analysis.rules.time_spent import ranked_places, time_spent
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span

@@ -95,7 +95,7 @@ def _series(run: AnalysedRun) -> Iterator[list[Span]]:
 
 def _started_by_the_job(run: AnalysedRun) -> list[Span]:
     """Threads and processes that a function is given to, which are made to run side by side."""
-    spans = [span for span in run.with_role(names.PROCESS) if span.text(names.START_METHOD) == "multiprocessing"]
+    spans = [span for span in run.with_role(names.PROCESS) if span.name.startswith("process ")]
     spans += [span for span in run.with_role(names.THREAD) if not span.flag(names.ERRAND)]
     return [span for span in spans if not span.flag(names.BACKGROUND) and not is_fold(span)]
 

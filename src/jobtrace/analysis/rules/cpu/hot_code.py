@@ -84,6 +84,8 @@ def _particular_advice(span: Span, call: str, is_native: bool, rest: list[Entry]
 def find(run: AnalysedRun) -> Finding | None:
     entries = places.computing(run, names.STALL_COMPUTE, names.STALL_NATIVE)
     brief, long = unplaced.in_brief_work(run), unplaced.in_long_operations(run)
+    if total(waits := unplaced.waits_for_unrecorded_threads(run)) > total(entries + brief + long):
+        return unplaced.of_unrecorded_threads(run, waits, list(dict.fromkeys(entries + brief + long)))
     if total(brief + long) > _MOSTLY_UNPLACED * total(entries):
         return unplaced.finding(run, brief, long, entries)
     if not entries:
@@ -95,7 +97,7 @@ def find(run: AnalysedRun) -> Finding | None:
         span, own = places.worst_line([entry for entry in entries if _function(entry) == function])
     seconds, call = total(own), span.text(names.CODE_CALL)
     is_native = sum(entry.seconds * _native_share(entry.span) for entry in own) > seconds / 2
-    evidence = f"The job computed for {fmt.duration(total(entries + brief))}, {fmt.duration(seconds)} of it at"
+    evidence = f"The job computed for {fmt.duration(total(entries + brief + waits))}, {fmt.duration(seconds)} of it at"
     if places.is_at_release(own):
         evidence += f" or near {places.describe(span)}. Its threads could be seen only where they let go of the GIL,"
         evidence += " so the time may be in any of the code that they repeat."
@@ -134,14 +136,15 @@ def find(run: AnalysedRun) -> Finding | None:
     elif 0 < used <= allowed - 0.9 and len(run.with_role(names.PROCESS)) == 1 and call != names.SPINNING:
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}
-    return run.finding("hot_code", entries + brief, places.with_function(span), evidence, remedies, **details)
+    return run.finding("hot_code", entries + brief + waits, places.with_function(span), evidence, remedies, **details)
 
 
 RULE = Rule(
     "hot_code",
     find,
-    claims=(names.COMPUTE,),
+    claims=(names.COMPUTE, names.BLOCKED),
     after=(ALL_OTHERS,),
+    before=("blocked_call",),
     part_of=places.line_of,
     environment=debug_aids.environment,
 )

@@ -6,11 +6,16 @@ from jobtrace.analysis.graph.relations import is_fold
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
+from jobtrace.analysis.rules import places
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 
 _LONG_S = 0.5
-_MANY = 5
+_MANY, _NOTABLE_SHARE = 5, 0.25
+_STARTING_OR_JOINING = ("threading.Thread.start", "threading.Thread.join")
+# With briefer waits, it is the starting itself that costs.
+_MOST_TO_START_S = 0.0005
+_LESS_OR_A_POOL = "Make that work do less. To see its lines, give it to one pool that keeps its workers."
 
 
 def _entries(run: AnalysedRun, *roles: str) -> list[Entry]:
@@ -37,6 +42,32 @@ def in_brief_work(run: AnalysedRun) -> list[Entry]:
     )
 
 
+def waits_for_unrecorded_threads(run: AnalysedRun) -> list[Entry]:
+    """A thread of a few milliseconds has no span. Its computing shows only in its process's CPU time."""
+    waits = run.entries(names.BLOCKED, where=lambda entry: entry.span.text(names.CODE_CALL) in _STARTING_OR_JOINING)
+    process = run.process_of(costliest(waits).within) if waits else None
+    if process is None or total(waits) < max(_LONG_S, _MOST_TO_START_S * places.summed(waits, names.STALL_WAITS)):
+        return []
+    recorded = [span for role in (names.THREAD, names.TASK) for span in run.with_role(role)]
+    recorded = [span for span in recorded if span.resource is process.resource]
+    if any(names.CPU_S not in span.attributes for span in recorded) or process.number(names.NATIVE_THREADS):
+        return []
+    unseen_s = process.number(names.PROCESS_CPU_S) - sum(span.number(names.CPU_S) for span in (process, *recorded))
+    share = min(1.0, unseen_s / total(waits))
+    return [run.split(entry, entry.seconds * share) for entry in waits] if share > _NOTABLE_SHARE else []
+
+
+def of_unrecorded_threads(run: AnalysedRun, waits: list[Entry], others: list[Entry]) -> Finding:
+    span = costliest(waits).span
+    evidence = (
+        f"The job computed for {fmt.duration(total(waits + others))}, mostly in threads too brief for their lines"
+    )
+    evidence += f" to be seen. It starts them and waits at {places.with_function(span)}.{places.callers(span)}"
+    remedies = [Remedy("compute_less", _LESS_OR_A_POOL)]
+    details = {"line_s": 0.0, "call": "", "is_native": False}
+    return run.finding("hot_code", waits + others, places.with_function(span), evidence, remedies, **details)
+
+
 def _number(entries: list[Entry]) -> float:
     return sum({entry.within.span_id: entry.within.number(names.COUNT, 1) for entry in entries}.values())
 
@@ -52,7 +83,7 @@ def finding(run: AnalysedRun, brief: list[Entry], long: list[Entry], placed: lis
     where = costliest(brief if is_brief else long).within.name
     if is_brief:
         evidence += f". {of_brief_work(brief)}"
-        advice = "Make that work do less. To see its lines, give it to one pool that keeps its workers."
+        advice = _LESS_OR_A_POOL
     else:
         evidence += f", mostly in {where}. Its line couldn't be seen, as happens when one long operation keeps the GIL"
         evidence += " until its function or the program ends."

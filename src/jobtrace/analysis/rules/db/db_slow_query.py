@@ -1,9 +1,11 @@
 """A few statements that each take long."""
 
+import re
 from collections import defaultdict
 
 from jobtrace.analysis.graph.calls import outlasts_connecting
-from jobtrace.analysis.graph.relations import busy_seconds
+from jobtrace.analysis.graph.relations import busy_seconds, is_fold
+from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, spans_of, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -19,6 +21,8 @@ part_of = queries.statement
 # A search that takes this long, and this many trips, goes through far more rows than an index would lead it to.
 _SCAN_S, _SCAN_IN_PROCESS_S, _SCAN_TRIPS = 0.005, 0.0015, 20
 _REPEATED = 8
+_LOCKS_ROWS = re.compile(r"^\s*(?:UPDATE|DELETE)\b|\b(?:FOR|DO|KEY) UPDATE\b", re.IGNORECASE)
+_RIVALS, _JUST_BEFORE_NS = 3, 100_000_000
 # A job that works in its database has several statements that take a while. One that is slow passes either of these.
 _STANDS_OUT_S, _STANDS_OUT_SHARE = 2.0, 0.45
 
@@ -66,6 +70,13 @@ def find(run: AnalysedRun) -> Finding | None:
     elif queries.is_commit(longest):
         advice = "A commit waits for the disk, for replicas, for deferred checks or for a lock: look at those"
         remedy = Remedy("quicken_commit", advice, seconds)
+    elif rivals := _queued_beside(longest, everything):
+        evidence += f" {len(rivals)} of the job's own threads or processes ran it at once, and got through in turn."
+        advice = (
+            "They probably queue for the same rows' lock. Commit straight after this statement, with the slow work"
+            " before it, or give each its own rows"
+        )
+        remedy = Remedy("shorten_transaction", advice, seconds, mends_other_work=True)
     elif quick := _usual_calls(longest, everything):
         usual_s = sum(map(busy_seconds, quick)) / queries.calls(quick)
         evidence += f" The same statement took {fmt.duration(usual_s)} in {queries.calls(quick):,.0f} other calls."
@@ -127,6 +138,18 @@ def _own_seconds(run: AnalysedRun, call: Span) -> float:
         if child.category == names.DB_CONNECT or child.text(names.POOL) == names.CONNECTION_POOL
     ]
     return queries.mean_seconds(call) - sum(map(busy_seconds, before)) / queries.calls([call])
+
+
+def _queued_beside(slow: Span, everything: list[Span]) -> list[Span]:
+    """The calls of a statement that locks rows, if they overlapped this one and the first got through at once."""
+    text = queries.text_of(slow)
+    same = [span for span in everything if queries.text_of(span) == text] if _LOCKS_ROWS.search(text) else []
+    during = [span for span in same if span.start < slow.end and slow.start - _JUST_BEFORE_NS < span.end]
+    during = [span for span in during if not is_fold(span)]
+    lanes = {lane_of(span): span for span in during}
+    one_was_free = min(map(queries.mean_seconds, same), default=0.0) < slow.seconds / 10
+    are_slow = sum(span.seconds > slow.seconds / 10 for span in during) >= _RIVALS
+    return list(lanes.values()) if len(lanes) >= _RIVALS and one_was_free and are_slow else []
 
 
 def _usual_calls(slow: Span, everything: list[Span]) -> list[Span]:

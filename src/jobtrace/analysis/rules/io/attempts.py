@@ -166,6 +166,16 @@ def repeated_failures(spans: list[Span]) -> tuple[list[Span], dict[str, Span]]:
     return [span for span in failed if span.span_id in in_series], again
 
 
+def commands_run_in_vain(spans: list[Span], failed: list[Span]) -> list[Span]:
+    """Those that were run until they worked. Others, such as grep, give their answer by failing now and then."""
+    ids = {span.span_id for span in failed if span.role == names.SPAWN}
+    alike = defaultdict(list)
+    for span in sorted((span for span in spans if span.role == names.SPAWN), key=attrgetter("start")) if ids else ():
+        alike[_asked_by(span)].append(span)
+    series = [runs[:-1] for runs in alike.values() if runs[-1].error is None]
+    return [span for runs in series if all(span.span_id in ids for span in runs) for span in runs]
+
+
 def how_it_ended(call: Span) -> str:
     """A sentence on a single slow call that failed, or nothing."""
     return f" It failed with {reason(call)}." if call.error is not None and may_pass(call) else ""

@@ -19,6 +19,7 @@ from jobtrace.core.model import Span
 
 _IDLE = (names.STALL_SLEEP, names.STALL_WAIT)
 _CALLS = (names.NETWORK, names.DB, names.DB_CONNECT)
+_OF_A_COMMAND = (*_CALLS, names.BLOCKED, names.UNEXPLAINED, names.COMPUTE, names.STARTUP, names.IMPORTS, names.EXIT)
 # A sample's start and end are known only to a tick.
 _SAMPLE_EDGE_NS = 60_000_000
 # These say "not yet" to a loop that polls, or choose between two ways to do a thing. Nothing has failed.
@@ -93,6 +94,10 @@ def find(run: AnalysedRun) -> Finding | None:
         cost[calls.operation(span)] += (until - span.start) / 1e9
     ids = {span.span_id for span in failed if attempts.never_got_through(span)}
     in_calls = run.entries(*_CALLS, where=lambda entry: entry.span.span_id in ids) if ids else []
+    if in_vain := {span.span_id for span in run.trace.breadth_first(attempts.commands_run_in_vain(spans, failed))}:
+        in_calls = list(
+            dict.fromkeys(in_calls + run.entries(*_OF_A_COMMAND, where=lambda e: e.within.span_id in in_vain))
+        )
     between = {lane: Coverage(merged(found)) for lane, found in gaps.items()}
     waits = list(_back_off(run, between, {span.parent_id for span in failed} - ids)) if failed else []
     counted, lines = set(waits), set(map(places.line_of, waits))
@@ -118,7 +123,11 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence = f"{_counted(worst)} failed with {why}"
     if len(worst) < len(failed):
         evidence += f", and {calls.count(failed) - calls.count(worst):,.0f} others failed too"
-    evidence += f". The failed calls took {fmt.duration(total(in_calls))}" if in_calls else ""
+    evidence += (
+        f". The failed {'runs' if worst[0].role == names.SPAWN else 'calls'} took {fmt.duration(total(in_calls))}"
+        if in_calls
+        else ""
+    )
     if waits:
         longest = max(waits, key=attrgetter("seconds")).span
         place = f", at {fmt.place(longest)}" if names.CODE_LINE in longest.attributes else ""
@@ -126,12 +135,14 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f"{opening} {fmt.duration(total(waits))}{place}"
     if total(delayed) > total(in_calls + waits) / 20:
         evidence += f". With workers backing off, the other calls took {fmt.duration(total(delayed))} longer"
+    # Otherwise the call has the line, or the statement within which a driver tried again.
     is_placed = any(names.CODE_LINE in entry.span.attributes for entry in waits)
+    made = [Entry(span, "", span.seconds, span) for span in worst] + waits
     return run.finding(
         "retries",
         in_calls + waits + delayed,
         subject,
-        f"{evidence}.{'' if is_placed else places.made_from(in_calls + waits)}",
+        f"{evidence}.{'' if is_placed else places.made_from(made)}",
         _remedies(worst, total(in_calls), total(waits + delayed)),
         failures=calls.count(failed),
         reasons=dict(reasons),
@@ -183,6 +194,6 @@ def _remedies(failed: list[Span], calls_s: float, back_off_s: float) -> list[Rem
 RULE = Rule(
     "retries",
     find,
-    claims=(*_CALLS, names.BLOCKED, names.UNEXPLAINED),
-    before=("db_connection_churn", "db_slow_query"),
+    claims=_OF_A_COMMAND,
+    before=("db_connection_churn", "db_slow_query", "process_startup", "slow_child", "slow_imports"),
 )

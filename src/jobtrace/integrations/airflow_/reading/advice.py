@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from jobtrace.analysis.kit import AnalysedRun, Entry, Finding, Remedy, Rule, duration, ranked, total
 from jobtrace.analysis.ledger.analysed_run import costliest, spans_of
 from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE
-from jobtrace.analysis.rules.concurrency.time_spent import ranked_places
 from jobtrace.analysis.rules.io.blocked_call import part_of
+from jobtrace.analysis.rules.time_spent import ranked_places
 from jobtrace.core import formatting as fmt
 from jobtrace.core.model import Span
 from jobtrace.integrations.airflow_ import names

@@ -1,0 +1,49 @@
+"""A job that is installed in site-packages, beside its libraries, still has lines of its own."""
+
+import pytest
+
+from jobtrace.analysis.explain import explain
+
+SCRIPT = "import re, sys\nfrom {}.cli import main\nif __name__ == '__main__': sys.exit(main())"
+
+
+@pytest.fixture
+def installed(jobs):
+    jobs.write("site-packages/client.py", "import time\ndef get(): time.sleep(1.2)")
+    for package in ("nightly", "uvicorn"):
+        jobs.write(f"site-packages/{package}/__init__.py", "")
+        jobs.write(f"site-packages/{package}/__main__.py", "from .cli import main; main()")
+        jobs.write(f"site-packages/{package}/cli.py", "import client\ndef main():\n    client.get()")
+        jobs.write(f"bin/run-{package}", SCRIPT.format(package))
+    jobs.write("launch.py", SCRIPT.format("nightly"))
+    return jobs
+
+
+def place_of_the_wait(jobs, *argv):
+    jobs.command(jobs.python, *argv, PYTHONPATH=jobs.folder / "site-packages")
+    return next(each.subject for each in explain(jobs.trace()).findings if each.cause == "blocked_call")
+
+
+@pytest.mark.parametrize("argv", [["bin/run-nightly"], ["-m", "nightly"]], ids=["console script", "python -m"])
+def test_the_package_that_was_started_is_the_jobs(installed, argv):
+    assert place_of_the_wait(installed, *argv) == "nightly/cli.py:3"
+
+
+def test_a_known_system_is_not(installed):
+    assert place_of_the_wait(installed, "bin/run-uvicorn") == "run-uvicorn:3"
+
+
+@pytest.mark.parametrize(
+    ("origin", "installer", "place"),
+    [
+        ("dir_info", "pip", "nightly/cli.py:3"),
+        ("dir_info", "conda", "launch.py:3"),
+        ("archive_info", "uv", "launch.py:3"),
+    ],
+)
+def test_so_is_one_that_was_installed_from_a_folder(installed, origin, installer, place):
+    installed.write(
+        "site-packages/nightly-1.0.dist-info/direct_url.json", f'{{"{origin}": {{}}, "url": "file:///app"}}'
+    )
+    installed.write("site-packages/nightly-1.0.dist-info/INSTALLER", installer)
+    assert place_of_the_wait(installed, "launch.py") == place

@@ -1,0 +1,71 @@
+"""Waits between a job's own threads and processes, where either side might be named."""
+
+import pytest
+
+from jobtrace.analysis.explain import explain
+from jobtrace.core import names
+
+OPENING = "import asyncio, os, queue, subprocess, sys, threading, time\n"
+
+
+def explained(jobs, program, **env):
+    jobs.run(OPENING + program, **env)
+    run = explain(jobs.trace())
+    return run, {finding.cause: finding for finding in run.findings}
+
+
+def test_a_loop_in_a_daemon_thread_can_be_held_too(jobs):
+    program = """loop = asyncio.new_event_loop(); threading.Thread(target=loop.run_forever, daemon=True).start()
+async def handle(): await asyncio.sleep(0.01); time.sleep(0.1)
+for future in [asyncio.run_coroutine_threadsafe(handle(), loop) for _ in range(15)]: future.result()
+"""
+    assert explained(jobs, program)[1]["event_loop_blocked"].subject == "job.py:3"
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "idle = threading.Thread(target=lambda: queue.Queue().get(), daemon=True); idle.start()\n\nidle.join(1.5)",
+        "done = threading.Event()\n"
+        "def step(left): threading.Timer(0.1, step, [left - 1]).start() if left else done.set()\n"
+        "step(15); done.wait()",
+    ],
+    ids=["a join that times out", "a chain of timers"],
+)
+def test_a_wait_for_threads_that_do_nothing_stays_at_its_own_line(jobs, program):
+    finding = explained(jobs, program)[1]["blocked_call"]
+    assert (finding.subject, finding.seconds > 1.2) == ("job.py:4", True)
+
+
+def test_a_full_pipe_says_what_its_reader_did(jobs):
+    jobs.write("load.py", "import sys, time\nfor line in sys.stdin: time.sleep(0.005)")
+    program = """child = subprocess.Popen([sys.executable, "load.py"], stdin=subprocess.PIPE)
+for _ in range(300): child.stdin.write(bytes(2000) + b"\\n")
+child.stdin.close(), child.wait()
+"""
+    assert (
+        "load.py spent most of its time in sleep at load.py:2" in explained(jobs, program)[1]["blocked_output"].evidence
+    )
+
+
+def test_a_child_that_is_run_until_it_works_wasted_its_failed_runs(jobs):
+    jobs.write("step.py", "import os, time\ntime.sleep(0.4); os.mkdir(str(time.time())); exit(len(os.listdir()) < 4)")
+    program = """os.mkdir("tries")
+while subprocess.run([sys.executable, "../step.py"], cwd="tries").returncode: pass
+"""
+    finding = explained(jobs, program)[1]["retries"]
+    assert (finding.subject, finding.details["failures"], finding.seconds > 1.1) == ("step.py", 3, True)
+
+
+def test_threads_too_brief_for_a_span_are_not_slow_to_start(jobs):
+    program = """known, end = list(range(150_000)), time.monotonic() + 2.5
+while time.monotonic() < end:
+    each = threading.Thread(target=lambda: -1 in known); each.start(); each.join()
+"""
+    _, found = explained(jobs, program)
+    assert found["hot_code"].seconds > 0.6 * jobs.trace().root.number(names.PROCESS_CPU_S)
+
+
+def test_a_run_that_ends_by_exec_says_what_it_lacks(jobs):
+    run, _ = explained(jobs, "os.execvp('true', ['true'])")
+    assert any("replaced itself with true" in note for note in run.notes)
