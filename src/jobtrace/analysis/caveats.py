@@ -35,6 +35,9 @@ def _large_categories(run: AnalysedRun) -> Iterator[str]:
         elif not run.relations.samples and not any(names.SAMPLER_OFF in span.attributes for span in run.trace.spans):
             note += " The sampler, which sees the lines where a job waits, left nothing. Is JOBTRACE_SAMPLE=0 set?"
         yield note
+    for name, seconds in run.ledger.inferred_s.items():
+        if seconds >= notable:
+            yield f"The lines for {fmt.duration(seconds)} in {name} come from looks at a few of its many brief runs."
     for category in (names.STARTUP, names.ORCHESTRATOR, names.EXIT):
         # No cause covers these when they are paid once.
         left = run.entries(category)

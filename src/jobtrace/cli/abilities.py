@@ -15,7 +15,7 @@ _TIMEOUT_S = 120
 _PROGRAM = """
 import jobtrace
 jobtrace.install()
-import concurrent.futures, multiprocessing, subprocess, sys, threading, own_module
+import concurrent.futures, multiprocessing, subprocess, sys, threading, time, own_module
 
 def work():
     with jobtrace.span("work"):
@@ -27,6 +27,10 @@ if __name__ == "__main__":
     threading.Timer(0.6, lock.release).start()
     with lock:
         pass
+    try:
+        raise ConnectionError
+    except OSError:
+        time.sleep(0.4)
     with concurrent.futures.ThreadPoolExecutor() as pool:
         pool.submit(work)
     subprocess.run([sys.executable, "-c", "import jobtrace"])
@@ -41,9 +45,8 @@ def _count(trace: Trace, name: str) -> int:
     return sum(span.name == name for span in trace.spans)
 
 
-def _shows_lock_waits(trace: Trace) -> bool:
-    is_sampled = names.SAMPLER_OFF not in trace.root.attributes
-    return not is_sampled or any(span.text(names.STALL) == names.STALL_LOCK for span in trace.spans)
+def _has_a_sample(trace: Trace, key: str, value: str) -> bool:
+    return names.SAMPLER_OFF in trace.root.attributes or any(span.text(key) == value for span in trace.spans)
 
 
 _ABILITIES: dict[str, Callable[[Trace], bool]] = {
@@ -52,7 +55,8 @@ _ABILITIES: dict[str, Callable[[Trace], bool]] = {
     "pools' tasks": lambda trace: _count(trace, "task work") == 1,
     "children of subprocess": lambda trace: _count(trace, "python -c") == 2,
     "a fork server's workers": lambda trace: _count(trace, "process work") == 2 and _count(trace, "python -c") <= 2,
-    "which waits are for a lock": _shows_lock_waits,
+    "which waits are for a lock": lambda trace: _has_a_sample(trace, names.STALL, names.STALL_LOCK),
+    "which sleeps are a back-off": lambda trace: _has_a_sample(trace, names.AFTER_ERROR, "ConnectionError"),
     "the exit code of `raise SystemExit`": lambda trace: trace.root.attributes.get(names.EXIT_CODE) == 3,
 }
 

@@ -111,6 +111,9 @@ EXIT_CODE_UNKNOWN = "jobtrace.process.exit_code_unknown"
 START_METHOD = "jobtrace.spawn.method"
 # Its parent sent it a signal to stop.
 STOPPED = "jobtrace.spawn.stopped"
+# The stage of a span in which a launcher packs or unpacks a task's arguments, and their size on the task.
+ARGUMENTS = "arguments"
+ARGUMENT_BYTES = "jobtrace.task.argument_bytes"
 # On a process that ended by exec: the name of the program that took its place.
 REPLACED_BY = "jobtrace.process.replaced_by"
 COLLECTED_LATE = "jobtrace.spawn.collected_late"

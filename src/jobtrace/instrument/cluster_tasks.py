@@ -9,10 +9,7 @@ from jobtrace.record.spans import OpenSpan
 from jobtrace.record.stdlib.pools import note_figures
 from jobtrace.record.thread_state import per_thread
 
-# The stage of a span in which a launcher packs or unpacks a task's arguments, and their size on the task.
-ARGUMENTS = "arguments"
-ARGUMENT_BYTES = "jobtrace.task.argument_bytes"
-# Smaller ones cost nothing worth saying.
+# Smaller arguments cost nothing worth saying.
 _LEAST_ARGUMENT_BYTES = 1 << 14
 _MAX_LINKS = 32
 # The shipper folds no span that has links, so past this many tasks in one journal they are left out.
@@ -80,9 +77,9 @@ def own_work(name: str, system: str, category: str) -> OpenSpan:
 
 
 def handling_arguments(system: str) -> dict[str, object]:
-    return {names.SYSTEM: system, names.CATEGORY: names.ORCHESTRATOR, names.STAGE: ARGUMENTS}
+    return {names.SYSTEM: system, names.CATEGORY: names.ORCHESTRATOR, names.STAGE: names.ARGUMENTS}
 
 
 def note_argument_bytes(task: OpenSpan, size: int) -> None:
     if size >= _LEAST_ARGUMENT_BYTES:
-        task.add(ARGUMENT_BYTES, size)
+        task.add(names.ARGUMENT_BYTES, size)

@@ -6,13 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from jobtrace.analysis.graph import polled_ends
+from jobtrace.analysis.graph.glimpses import Glimpses
 from jobtrace.analysis.graph.intervals import Stretch
 from jobtrace.analysis.graph.samples import (
-    OVERLAYS,
     Lane,
     Samples,
     first_in_each_lane,
-    is_pools_code,
     is_signal,
     lane_of,
 )
@@ -26,7 +25,6 @@ _ALWAYS_CONCURRENT = (names.PROCESS, names.SPAWN, names.THREAD, names.TASK, name
 _CATEGORY_BARRIERS = (names.RUN, names.PROCESS, names.THREAD, names.TASK, names.STEP, names.JOB)
 # How far a linked span can lie inside the task or process that ran it.
 _MAX_LINK_DEPTH = 8
-_BRIEF_S, _ENOUGH_GLIMPSES = 0.3, 3
 _CATEGORIES = frozenset(names.CATEGORIES)
 
 
@@ -78,11 +76,6 @@ def _lies_within(child: Span, parent: Span) -> bool:
     return fits and same_thread(parent, child) and not child.flag(names.BACKGROUND)
 
 
-def _is_brief_work(span: Span) -> bool:
-    is_work = span.role in (names.THREAD, names.TASK, names.PROCESS) and not span.flag(names.BACKGROUND)
-    return is_work and busy_seconds(span) < _BRIEF_S * span.number(names.COUNT, 1)
-
-
 class Children(NamedTuple):
     # What the span's thread did, one thing after another.
     inline: list[Span]
@@ -123,22 +116,7 @@ class Relations:
         for stage, end in polled_ends.find(trace):
             self._reach[stage.span_id] = self.reach(stage)[0], end
         self.samples = Samples(samples)
-        self._in_brief_work: dict[tuple[str, bool], list[Span]] = {}
-        for sample in samples:
-            self._note_if_in_brief_work(sample)
-
-    def _note_if_in_brief_work(self, sample: Span) -> None:
-        work = next((above for above in islice(self.trace.ancestors(sample), _MAX_LINK_DEPTH) if above.role), None)
-        is_computing = sample.text(names.STALL) == names.STALL_COMPUTE
-        has_a_line = (names.HOT_FUNCTIONS if is_computing else names.CODE_FILE) in sample.attributes
-        is_own = has_a_line and sample.text(names.STALL) not in OVERLAYS and not is_pools_code(sample)
-        if work is not None and _is_brief_work(work) and is_own:
-            self._in_brief_work.setdefault((work.name, is_computing), []).append(sample)
-
-    def seen_in_the_like(self, work: Span, is_computing: bool) -> list[Span]:
-        """For a thread, task or process too brief to have been looked at: what was seen in others of its name."""
-        found = self._in_brief_work.get((work.name, is_computing), [])
-        return found if len(found) >= _ENOUGH_GLIMPSES and _is_brief_work(work) else []
+        self.glimpses = Glimpses(trace, samples)
 
     @cached_property
     def daemon_threads(self) -> dict[Lane | None, Span]:

@@ -239,7 +239,7 @@ class Works:
         relations = self._relations
         if relations.samples.of(self._top) is None or self._is_working(thread, stalls_count=False):
             return False
-        if relations.seen_in_the_like(thread, is_computing=False):
+        if relations.glimpses.of_the_like(thread, is_computing=False):
             return False
         if children := relations.trace.children(thread):
             waits = [child for child in children if child.text(names.STALL) != names.STALL_COMPUTE]

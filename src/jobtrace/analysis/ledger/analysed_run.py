@@ -64,6 +64,7 @@ class AnalysedRun:
         self, cause: str, entries: list[Entry], subject: str, evidence: str, remedies: list[Remedy], **details: Any
     ) -> Finding:
         """Make a finding of `entries`, and take them, so that a second belongs to one finding only."""
+        entries = list(dict.fromkeys(entries))
         taken = set(entries)
         for category in {entry.category for entry in entries}:
             self._open[category] = list(filterfalse(taken.__contains__, self._open[category]))

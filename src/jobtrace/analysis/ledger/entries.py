@@ -1,6 +1,6 @@
 """Gives each second of the critical path to one span and one category."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -41,6 +41,8 @@ class Ledger:
         self._relations = graph.relations
         self._hot_lines, self._during_calls = HotLines(), DuringCalls()
         self._turns = Counter[tuple[str, bool]]()
+        # By the name of brief work: the seconds whose line was seen only in others like it.
+        self.inferred_s: dict[str, float] = defaultdict(float)
         self.entries: list[Entry] = []
         self.path: dict[str, list[Stretch]] = {}
         for course in critical_path(graph):
@@ -153,17 +155,18 @@ class Ledger:
                     sample, placed * weight / seen, _is_one_task(layout.top)
                 ):
                     self._add(line or span, names.COMPUTE, nanoseconds, span)
-        if placed < computing and (like := self._of_the_like(layout.top, is_computing=True)):
+        if placed < computing and (like := self._of_the_like(layout.top, computing - placed, is_computing=True)):
             for line, nanoseconds in self._hot_lines.divide(like, computing - placed, False):
                 self._add(line or span, names.COMPUTE, nanoseconds, span)
             return
         self._add(span, names.COMPUTE, computing - placed, span)
 
-    def _of_the_like(self, work: Span, is_computing: bool) -> Span | None:
+    def _of_the_like(self, work: Span, nanoseconds: float, is_computing: bool) -> Span | None:
         """Each in turn, since each was one look."""
-        if not (seen := self._relations.seen_in_the_like(work, is_computing)):
+        if not (seen := self._relations.glimpses.of_the_like(work, is_computing)):
             return None
         self._turns[work.name, is_computing] += 1
+        self.inferred_s[work.name] += nanoseconds / 1e9
         return seen[self._turns[work.name, is_computing] % len(seen)]
 
     def _enter_sample(self, sample: Span, nanoseconds: float, within: Span) -> None:
@@ -196,7 +199,7 @@ class Ledger:
                 start, end = max(sample.start, on_path[0][0]), min(sample.end, on_path[-1][1])
                 if start < end and nanoseconds > (end - start) / 4:
                     self.path.setdefault(sample.span_id, []).append((start, end))
-        if placed < idle and (like := self._of_the_like(layout.top, is_computing=False)):
+        if placed < idle and (like := self._of_the_like(layout.top, idle - placed, is_computing=False)):
             self._enter_stall(like, idle - placed, part.span)
             placed = idle
         spawn = self._relations.trace.parent(part.span) if part.span.role == names.PROCESS else None

@@ -5,7 +5,7 @@ from jobtrace.record.compat.libc import thread_file
 from jobtrace.record.probes.stacks import Glimpse
 from jobtrace.record.probes.stalls import Errand, Resolution, Stall
 from jobtrace.record.probes.system_calls import Answer
-from jobtrace.record.runtime import runtime
+from jobtrace.record.runtime import now, runtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ class OpenStalls:
         return self.last is not last
 
     def close(self, is_brief: bool) -> None:
-        is_wanted = is_brief and bool(self.by_key) and self._resolution.wants_glimpse_of(self.span)
+        is_wanted = is_brief and bool(self.by_key) and self._resolution.wants_glimpse_of(self.span, now())
         for key, stall in list(self.by_key.items()):
             self._close(key, is_wanted and stall.kind not in (*_LIE_OVER, names.STALL_POOL))
 

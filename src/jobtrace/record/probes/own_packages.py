@@ -8,17 +8,30 @@ from jobtrace.record.compat.real import os, read_part
 _SCRIPT_BYTES = 2000
 _started_by: dict[str, str] = {}
 _from_source: dict[str, bool] = {}
+_runners: set[str] = set()
 
 
 def is_own(file: str) -> bool:
     """For a file in site-packages."""
-    before, found, inside = file.rpartition("-packages/")
-    package = inside.partition("/")[0].removesuffix(".py")
+    before, found, _ = file.rpartition("-packages/")
+    package = _package_of(file)
     if not found or _is_a_known_system(package):
         return False
     if package not in _from_source:
         _from_source[package] = _is_built_from_a_folder(f"{before}-packages", package)
-    return _from_source[package] or package == _entry_package()
+    return _from_source[package] or (package not in _runners and package == _entry_package())
+
+
+def note_runner(file: str) -> bool:
+    """For a package that other code of the job's calls, as a migration does its tool. Return whether that is news."""
+    package = _package_of(file)
+    is_news = package not in _runners and not _from_source.get(package)
+    _runners.add(package)
+    return is_news
+
+
+def _package_of(file: str) -> str:
+    return file.rpartition("-packages/")[2].partition("/")[0].removesuffix(".py")
 
 
 def _is_a_known_system(package: str) -> bool:

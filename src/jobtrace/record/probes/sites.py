@@ -59,6 +59,10 @@ class Site:
         self.module = str(frame.f_globals.get("__name__", ""))
         self.marker = frame.f_globals.get(MARKER)
         self.origin = GENERATED if DISGUISE in code.co_names else _origin(self.file, self.module, self.marker)
+        is_installed = self.origin == USER and "-packages/" in self.file
+        if is_installed and _is_called_from_outside(frame) and own_packages.note_runner(self.file):
+            self.origin = LIBRARY
+            _sites.clear()
         self.is_async = bool(code.co_flags & _CO_ASYNC)
         self.function = function_of(code)
         is_plumbing = self.module.startswith(table.PLUMBING)
@@ -118,6 +122,16 @@ def function_of(code: "CodeType") -> str:
     path: list[str] = getattr(code, "co_qualname", code.co_name).split(".<locals>.")
     named = [part.partition(".<")[0] for part in path if not part.startswith("<")]
     return named[-1] if named else "<module>"
+
+
+def _is_called_from_outside(frame: "FrameType | None") -> bool:
+    """Whether code of the job's that isn't installed is above it, other than the script that was started."""
+    while frame is not None:
+        file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__", ""))
+        if "-packages/" not in file and not module.endswith("main__") and _is_the_jobs(file, module):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _is_the_jobs(file: str, module: str) -> bool:

@@ -22,7 +22,9 @@ _SHOWN_LIVE_NS = 100_000_000
 _WORTH_A_SPAN_NS = 30_000_000
 _FINE_SAMPLES = 1000
 _LONGEST_FINE_NS = 60_000_000_000
-_MAX_TALLIED, _GLIMPSES = 50, 16
+_MAX_TALLIED = 50
+# The looks kept of like threads are one part in this many of the process's age apart.
+_GLIMPSES_APART = 16
 _UNITS_OF_WORK = (names.TASK, names.THREAD)
 _VERBS = {
     names.STALL_LOCK: "lock wait",
@@ -56,16 +58,18 @@ class Resolution:
         self.written = 0
         self.is_coarse = False
         self.gpu_share: float | None = None
-        self._glimpsed: dict[str, int] = {}
+        self._next_glimpse: dict[str, int] = {}
 
-    def wants_glimpse_of(self, span: "OpenSpan | None") -> bool:
+    def wants_glimpse_of(self, span: "OpenSpan | None", moment: int) -> bool:
         """A thread for each item is looked at once, if at all. A few such looks stand for all that share its name."""
         while span is not None and span.attributes.get(names.ROLE) not in _UNITS_OF_WORK:
             span = span.parent
-        if span is None or (span.name not in self._glimpsed and len(self._glimpsed) >= _MAX_TALLIED):
+        if span is None or self.is_coarse or moment < self._next_glimpse.get(span.name, 0):
             return False
-        self._glimpsed[span.name] = self._glimpsed.get(span.name, 0) + 1
-        return self._glimpsed[span.name] <= _GLIMPSES
+        if len(self._next_glimpse) >= _MAX_TALLIED:
+            self._next_glimpse.clear()
+        self._next_glimpse[span.name] = moment + (moment - self.began) // _GLIMPSES_APART
+        return True
 
     def longest(self, moment: int) -> int:
         """A sample ends at this length, since only one that has ended is shipped."""

@@ -257,13 +257,11 @@ class Watched:
             self._stalls.add_io(stall, is_continued=stall is self._stalls.last and self._stalls.last_age <= 3)
 
     def _note_error(self, sleep: Stall) -> None:
-        """Far below the function that caught it, a sleep is only part of some other way to do the work."""
+        """Below the function that caught it, a sleep may be part of some other way to do the work."""
         glimpse = self.glimpse
         assert glimpse is not None
         error, *catcher = glimpse.tasks_error if glimpse.is_loop_idle else being_handled(self.thread.ident)
-        if error and any(
-            [site.file, site.name] == catcher for site in (*glimpse.beneath, glimpse.place, *glimpse.callers[:1])
-        ):
+        if error and any([site.file, site.name] == catcher for site in (*glimpse.beneath, glimpse.place)):
             sleep.after_error = error
 
     def _is_busy(self) -> bool:

@@ -10,9 +10,6 @@ from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
-# As the launchers' hooks write them: the stage in which arguments are handled, and their size on the task.
-_ARGUMENTS = "arguments"
-_ARGUMENT_BYTES = "jobtrace.task.argument_bytes"
 _LARGE_BYTES = 64 << 10
 # Even a list of small objects moves quicker than this, so a longer wait isn't for the arguments.
 _SLOWEST_BYTES_PER_S = 4 << 20
@@ -33,8 +30,8 @@ class _Arguments(NamedTuple):
 def _large_arguments(run: AnalysedRun) -> _Arguments | None:
     """A launcher's handling of them, and the queue that forms while they are on their way."""
     units = [*run.with_role(names.TASK), *run.with_role(names.STEP)]
-    handling = run.entries(names.ORCHESTRATOR, where=lambda entry: entry.span.text(names.STAGE) == _ARGUMENTS)
-    large = [task for task in units if task.number(_ARGUMENT_BYTES) >= _LARGE_BYTES * shapes.number_of([task])]
+    handling = run.entries(names.ORCHESTRATOR, where=lambda entry: entry.span.text(names.STAGE) == names.ARGUMENTS)
+    large = [task for task in units if task.number(names.ARGUMENT_BYTES) >= _LARGE_BYTES * shapes.number_of([task])]
     if not large:
         return _unmeasured_arguments(run, handling)
     system, queues = large[0].text(names.SYSTEM), {task.name.removeprefix("task ") for task in large}
@@ -45,7 +42,7 @@ def _large_arguments(run: AnalysedRun) -> _Arguments | None:
     )
     idle = max(0.0, total(queued) - shapes.own_work_of(run, peers) / shapes.most_at_once(run, peers))
     entries = handling + shapes.take(run, queued, idle)
-    most = sum(task.number(_ARGUMENT_BYTES) for task in large) / _SLOWEST_BYTES_PER_S
+    most = sum(task.number(names.ARGUMENT_BYTES) for task in large) / _SLOWEST_BYTES_PER_S
     return (
         _Arguments(large, entries if total(entries) <= most else shapes.take(run, entries, most)) if entries else None
     )
@@ -59,15 +56,15 @@ def _unmeasured_arguments(run: AnalysedRun, handling: list[Entry]) -> _Arguments
     slow = [entry for entry in handling if entry.span.number(names.CPU_S) >= _LARGE_CPU_S]
     around = {entry: run.trace.parent(entry.span) for entry in slow}
     steps = {entry: step for entry, step in around.items() if step is not None and step.role == names.STEP}
-    steps = {entry: step for entry, step in steps.items() if _ARGUMENT_BYTES not in step.attributes}
+    steps = {entry: step for entry, step in steps.items() if names.ARGUMENT_BYTES not in step.attributes}
     return _Arguments(list({step.span_id: step for step in steps.values()}.values()), list(steps)) if steps else None
 
 
 def _of_large_arguments(run: AnalysedRun, large: _Arguments) -> Finding:
     kinds = shapes.grouped(large.tasks, shapes.likeness)
-    tasks = max(kinds, key=lambda kind: sum(task.number(_ARGUMENT_BYTES) or task.seconds for task in kind))
+    tasks = max(kinds, key=lambda kind: sum(task.number(names.ARGUMENT_BYTES) or task.seconds for task in kind))
     name, number, seconds = shapes.label(run, tasks[0]), shapes.number_of(tasks), total(large.entries)
-    moved = sum(task.number(_ARGUMENT_BYTES) for task in tasks)
+    moved = sum(task.number(names.ARGUMENT_BYTES) for task in tasks)
     evidence = f"Handing tasks their arguments took {fmt.duration(seconds)}, for {fmt.count(number, 'task')} of {name}"
     evidence += f" with about {fmt.size(moved / number)} each." if moved else "."
     remedy = Remedy("send_less", "Give each task a path or a key, and have it load the data itself", seconds)

@@ -11,12 +11,13 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
+from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.concurrency import tasks as shapes
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
-_LEAST_TASKS = 3
+_LEAST_TASKS, _MOST_COMPARED = 3, 12
 # With less of their time on the critical path, whatever hands them out is busy meanwhile, and sets the pace.
 _AWAITED_SHARE = 0.7
 _WORTHWHILE_SHARE = 0.25
@@ -86,7 +87,7 @@ def _series(run: AnalysedRun) -> Iterator[list[Span]]:
     started = shapes.grouped(
         _started_by_the_job(run), lambda each: (lane_of(run.trace.parent(each) or each), each.name)
     )
-    groups += [group for group in started if _follow_at_once(group)]
+    groups += [group for group in started if _follow_at_once(group) and _do_the_same(run, group)]
     for steps in shapes.grouped(run.with_role(names.STEP), lambda step: (step.parent_id, step.text(names.SYSTEM))):
         # Where a launcher records no dependencies, only steps that are alike can be taken to be independent.
         groups += [steps] if any(step.links for step in steps) else shapes.grouped(steps, shapes.likeness)
@@ -104,6 +105,12 @@ def _follow_at_once(group: list[Span]) -> bool:
     """With other work between them, they are stages of the job and not a loop's items."""
     start, end = shapes.extent(group)
     return sum(span.end - span.start for span in group) > _AWAITED_SHARE * (end - start)
+
+
+def _do_the_same(run: AnalysedRun, group: list[Span]) -> bool:
+    """One wrapper, such as for a time-out, may run each of a job's stages in a thread."""
+    seen = [found[0][0] for span in group[:_MOST_COMPARED] if (found := places.seen_in(run, span))]
+    return len({fmt.place(line) for line in seen}) <= max(1, len(seen) // 3)
 
 
 def _one_at_a_time(tasks: list[Span]) -> bool:

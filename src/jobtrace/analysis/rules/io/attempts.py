@@ -172,7 +172,8 @@ def commands_run_in_vain(spans: list[Span], failed: list[Span]) -> list[Span]:
     alike = defaultdict(list)
     for span in sorted((span for span in spans if span.role == names.SPAWN), key=attrgetter("start")) if ids else ():
         alike[_asked_by(span)].append(span)
-    series = [runs[:-1] for runs in alike.values() if runs[-1].error is None]
+    # Where arguments were masked, each run may have had others, as in a search.
+    series = [runs[:-1] for key, runs in alike.items() if runs[-1].error is None and "?" not in key]
     return [span for runs in series if all(span.span_id in ids for span in runs) for span in runs]
 
 

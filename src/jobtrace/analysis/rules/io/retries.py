@@ -32,7 +32,9 @@ _RETRYING = ("tenacity.", "backoff.", "retrying.", "stamina.")
 _SHORTER_BACK_OFF = Remedy("shorter_back_off", "If it recovers quickly, start with a shorter back-off.")
 
 
-def _back_off(run: AnalysedRun, gaps: dict[Lane | None, Coverage], around: set[str]) -> Iterator[Entry]:
+def _back_off(
+    run: AnalysedRun, gaps: dict[Lane | None, Coverage], around: set[str], counted: set[Entry]
+) -> Iterator[Entry]:
     """The idle time on the path between attempts. A sleep too short for the sampler to see is `unexplained`."""
     idle = run.entries(names.BLOCKED, where=lambda entry: entry.span.text(names.STALL) in _IDLE)
     # A driver may try to connect again and again within one statement.
@@ -40,13 +42,14 @@ def _back_off(run: AnalysedRun, gaps: dict[Lane | None, Coverage], around: set[s
     left: dict[str, float] = {}
     for entry in idle + run.entries(names.UNEXPLAINED):
         within, between = entry.within, gaps.get(lane_of(entry.within))
-        if between is None:
+        if between is None or entry in counted:
             continue
         if within.span_id not in left:
             on_path = run.ledger.path.get(within.span_id, [])
             left[within.span_id] = sum(between.between(*stretch) for stretch in on_path) / 1e9
         seconds = min(entry.seconds, left[within.span_id])
-        if entry.category == names.BLOCKED:
+        # A brief thread may have the sample of another like it, whose times say nothing of its own.
+        if entry.category == names.BLOCKED and lane_of(entry.span) == lane_of(within):
             sample = entry.span
             if between.between(sample.start, sample.end) < sample.number(names.TOTAL_S, sample.seconds) * 1e9 / 10:
                 continue
@@ -99,8 +102,8 @@ def find(run: AnalysedRun) -> Finding | None:
             dict.fromkeys(in_calls + run.entries(*_OF_A_COMMAND, where=lambda e: e.within.span_id in in_vain))
         )
     between = {lane: Coverage(merged(found)) for lane, found in gaps.items()}
-    waits = list(_back_off(run, between, {span.parent_id for span in failed} - ids)) if failed else []
-    counted, lines = set(waits), set(map(places.line_of, waits))
+    waits = list(_back_off(run, between, {span.parent_id for span in failed} - ids, set(in_calls))) if failed else []
+    counted, lines = {*waits, *in_calls}, set(map(places.line_of, waits))
     sleeps = [entry for entry in _sleeps_after_errors(run) if entry not in counted]
     elsewhere = [entry for entry in sleeps if places.line_of(entry) not in lines]
     if total(elsewhere) > total(in_calls + waits):
@@ -108,8 +111,12 @@ def find(run: AnalysedRun) -> Finding | None:
     if not in_calls and not waits:
         return None
     delayed: list[Entry] = []
-    for lane in {lane_of(entry.within) for entry in waits if entry.span.text(names.STALL) == names.STALL_SLEEP}:
-        in_lane = [span for span in calls.network_spans(run.trace) if lane_of(span) == lane]
+    asleep = {lane_of(entry.within) for entry in waits if entry.span.text(names.STALL) == names.STALL_SLEEP}
+    by_lane: dict[Lane | None, list[Span]] = defaultdict(list)
+    for span in calls.network_spans(run.trace) if asleep else ():
+        by_lane[lane_of(span)].append(span)
+    for lane in asleep:
+        in_lane = by_lane[lane]
         if any(map(run.graph.is_interleaved, in_lane)):
             delayed += _crowded_out(run, in_lane, ids, gaps[lane])
     waits += sleeps
@@ -163,10 +170,8 @@ def _of_sleeps(run: AnalysedRun, sleeps: list[Entry], entries: list[Entry]) -> F
     evidence = f"The job backed off for {fmt.duration(seconds)} at {places.describe(span)}"
     evidence += f", after it had caught {error}." if error else "."
     evidence += places.callers(span) + places.others(sleeps, "Other back-offs")
-    remedies = [
-        Remedy("mend_failure", "Log the error and mend its cause, or don't retry it", seconds),
-        _SHORTER_BACK_OFF,
-    ]
+    text = "Log the error and mend its cause, or don't retry it" if error else "Find out why it takes several attempts"
+    remedies = [Remedy("mend_failure", text, seconds), _SHORTER_BACK_OFF]
     # What failed has no span, so it can't be counted.
     details = {"failures": 0, "reasons": {}, "back_off_s": total(sleeps), "error": error}
     return run.finding("retries", entries, places.with_function(span), evidence, remedies, **details)
