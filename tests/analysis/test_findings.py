@@ -283,3 +283,10 @@ def test_a_pool_goes_on_waiting_for_a_task_whose_worker_died(sketch, is_killed, 
 def test_a_first_process_that_vanished_close_to_its_limit_gets_a_note(sketch, peak):
     sketch.process("job", 0, 2, unfinished=True, peak_memory=peak << 20, memory_limit=100 << 20)
     assert any("probably killed" in note for note in explain(sketch.trace()).notes) == (peak == 90)
+
+
+@pytest.mark.parametrize("mebibytes", [20, 2000])
+def test_the_exit_of_a_large_first_process_is_not_ruled_out(sketch, mebibytes):
+    process = sketch.process("job", 0, 10, cpu_s=10, peak_memory=mebibytes << 20)
+    sketch.inside(process, "import json", 0, 0.1, "imports")
+    assert any("exit" in line for line in explain(sketch.trace()).ruled_out) == (mebibytes == 20)

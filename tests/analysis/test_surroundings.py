@@ -1,12 +1,16 @@
 """Real programs under limits, on slow mounts and before slow readers."""
 
+import contextlib
+import fcntl
 import os
+import sqlite3
 import subprocess
 import time
 
 import pytest
 
 from benchmarks.diagnosis.unseen import surroundings
+from jobtrace.analysis.explain import explain
 from tests.support import cgroups, needs
 from tests.support.findings import causes
 
@@ -137,3 +141,46 @@ def test_a_copy_from_a_slow_mount_is_not_put_on_the_disk_that_it_goes_to(jobs):
         jobs.run("import shutil\nshutil.copyfile('shared/data', 'copy')")
     found = causes(jobs)
     assert "slow_filesystem" in found and "slow_disk" not in found
+
+
+def test_sqlite_on_a_slow_mount_is_not_told_to_add_an_index(jobs):
+    needs.root("to mount")
+    needs.program("fusermount")
+    (jobs.folder / "shared").mkdir()
+    with contextlib.closing(sqlite3.connect(jobs.folder / "shared/prices.db", isolation_level=None)) as database:
+        database.execute("CREATE TABLE prices (id INTEGER PRIMARY KEY)")
+    program = """import sqlite3, time
+database, end = sqlite3.connect("shared/prices.db"), time.monotonic() + 2
+while time.monotonic() < end: database.execute("SELECT * FROM prices WHERE id = 1").fetchall()
+"""
+    with surroundings.mounted(jobs.folder / "shared", jobs.folder / "backing", delay_ms=5):
+        jobs.run(program)
+    first = explain(jobs.trace()).findings[0]
+    assert (first.cause, first.subject.endswith("job.py:3"), first.seconds > 1.2) == ("slow_filesystem", True, True)
+
+
+@pytest.mark.parametrize(
+    ("program", "cause", "words"),
+    [
+        ("fcntl.flock(open('job.lock'), fcntl.LOCK_EX)", "lock_wait", "job.lock"),
+        ("sqlite3.connect('job.db').execute('INSERT INTO t VALUES (1)')", "db_slow_query", "connection's lock"),
+        (
+            "while True:\n    try: os.mkdir('busy'); break\n    except FileExistsError: time.sleep(0.1)",
+            "blocked_call",
+            "If that is a lock",
+        ),
+    ],
+    ids=["flock", "SQLite", "a lock folder"],
+)
+def test_another_programs_lock_is_said_to_be_one(jobs, program, cause, words):
+    (jobs.folder / "busy").mkdir()
+    with open(jobs.folder / "job.lock", "w") as lock, contextlib.closing(sqlite3.connect(jobs.folder / "job.db")) as db:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        db.executescript("CREATE TABLE t (x); BEGIN EXCLUSIVE")
+        child = jobs.start(f"import fcntl, os, sqlite3, time\nprint(flush=True)\n{program}")
+        child.stdout.readline()
+        time.sleep(1.2)
+    (jobs.folder / "busy").rmdir()
+    child.communicate()
+    finding = causes(jobs)[cause]
+    assert words in finding.evidence + finding.advice

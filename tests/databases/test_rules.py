@@ -237,3 +237,13 @@ def test_the_jobs_own_threads_may_queue_for_a_row(text, remedy):
         worker = sketch.add("thread work", 0, seconds, process, role="thread", thread_id=thread, cpu_s=0)
         sketch.inside(worker, "statement", 0, seconds, "db", db_query_text=text, db_system="postgresql")
     assert remedies(explain(sketch.trace()).findings[0])[0] == remedy
+
+
+def test_calls_to_two_databases_are_counted_apart():
+    sketch = Sketch()
+    process = sketch.process("job", 0, 3, cpu_s=0)
+    for text, address, start, end, count in [(UPDATE, "far", 0, 2.5, 300), (INSERT, "near", 2.5, 3, 3000)]:
+        place = {"db_system": "postgresql", "server_address": address, "db_query_text": text}
+        sketch.inside(process, text.split()[0], start, end, "db", count=count, total_s=end - start, **place)
+    evidence = explain(sketch.trace()).findings[0].evidence
+    assert "300 calls to far took 8.3 ms each" in evidence and "3,000 calls to other databases" in evidence

@@ -15,6 +15,7 @@ from jobtrace.core.model import Trace
 
 _COMPUTING_WEIGHT = 0.6
 _FUTILE_SHARE, _FUTILE_WEIGHT = 0.2, 0.4
+_SLOW_TO_FREE_BYTES = 128 << 20
 _USUAL_SUSPECTS = {
     "waiting for a CPU": (names.CPU_WAIT,),
     "database": (names.DB, names.DB_CONNECT),
@@ -108,6 +109,12 @@ def _is_futile(finding: Finding) -> bool:
     )
 
 
+def _may_tear_down_unseen(run: AnalysedRun) -> bool:
+    """A first process frees its memory after its last record, and only a parent would see how long that takes."""
+    root = run.trace.root
+    return root.role == names.PROCESS and root.number(names.PEAK_MEMORY) > _SLOW_TO_FREE_BYTES
+
+
 def _ruled_out(run: AnalysedRun, costs: list[Finding]) -> list[str]:
     wall_s = run.trace.wall_s
     blamed = {entry.category for finding in costs for entry in run.taken[finding.cause]}
@@ -116,5 +123,7 @@ def _ruled_out(run: AnalysedRun, costs: list[Finding]) -> list[str]:
         seconds = sum(run.ledger.totals[category] for category in categories)
         # A suspect that was never seen may simply not have been measured.
         if 0 < seconds < REPORTED_SHARE * wall_s and blamed.isdisjoint(categories):
+            if names.EXIT in categories and _may_tear_down_unseen(run):
+                suspect = "start-up and imports"
             lines.append(f"{suspect}: {fmt.percent(seconds, wall_s)} of the run")
     return lines

@@ -243,7 +243,8 @@ class Works:
             return False
         if children := relations.trace.children(thread):
             waits = [child for child in children if child.text(names.STALL) != names.STALL_COMPUTE]
-            return bool(waits) and all(_is_a_librarys_rest(wait, thread) for wait in waits)
+            may_hold_exit = not thread.flag(names.DAEMON) and names.MAIN_RETURNED_S in self._top.attributes
+            return bool(waits) and not may_hold_exit and all(_is_a_librarys_rest(wait, thread) for wait in waits)
         return relations.samples.of(thread) is None
 
     def _is_working(self, thread: Span, stalls_count: bool) -> bool:

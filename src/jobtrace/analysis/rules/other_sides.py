@@ -7,6 +7,8 @@ from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
+_HELD_ELSEWHERE = "If that is a lock, find who holds it or left it behind, and run the two apart or give each its own"
+
 
 def of(run: AnalysedRun, wait: Span) -> tuple[str, str]:
     """A sentence and advice, either of which may be empty."""
@@ -18,6 +20,10 @@ def of(run: AnalysedRun, wait: Span) -> tuple[str, str]:
         # A queue joins its own thread only to finish writing.
         sentence = " A process can't end until all that it has put on a queue has been read."
         return sentence + _waiting_for_it(run, wait), "Empty the queue before joining the process"
+    if error := fmt.shorten(wait.text(names.AFTER_ERROR), 40):
+        return f" It tries again after each {error}.", _HELD_ELSEWHERE * (
+            error in ("FileExistsError", "BlockingIOError")
+        )
     return _meanwhile(run, wait) if awaited in ("future", "event") else "", ""
 
 

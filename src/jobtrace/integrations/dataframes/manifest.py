@@ -11,6 +11,7 @@ MANIFEST = Manifest(
         ),
         ("pandas.*to_datetime",): "Convert the whole column in one call, and give its format.",
         ("pandas.*to_sql",): 'Insert many rows at a time (method="multi"), or use the database\'s bulk load.',
+        ("pandas.read_sql*",): "Filter and aggregate in the query, and ask only for the columns that are needed.",
         ("pandas.read_*", "pandas.*.to_csv", "pandas.*.to_excel", "numpy.genfromtxt", "numpy.loadtxt"): (
             "Read or write each file once, with only the columns needed, by the C engine or in a binary format."
         ),

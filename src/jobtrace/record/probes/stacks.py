@@ -67,6 +67,8 @@ class Glimpse:
     is_awaiting = False
     # Whether a traced call runs the job's line, as it may a generator of rows.
     is_called_back = False
+    # Whether a traced call is itself waiting for a file on a server.
+    waits_for_a_mount = False
     awaited = ""
     awaited_thread = 0
     # The library's function that the job's line called.

@@ -138,7 +138,7 @@ class Stall:
         }
         # An event loop's other waits are found by what they hold up.
         is_in_calls = glimpse.is_called_back or (glimpse.is_during_calls and self.kind == names.STALL_OUTPUT)
-        if is_in_calls and not glimpse.in_traced_call and self.kind != names.STALL_GIL:
+        if glimpse.waits_for_a_mount or (is_in_calls and not glimpse.in_traced_call and self.kind != names.STALL_GIL):
             attributes[names.DURING_CALLS] = True
         if glimpse.awaits_a_call:
             attributes[names.AWAITS_A_CALL] = True

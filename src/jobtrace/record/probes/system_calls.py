@@ -58,13 +58,16 @@ class Answer:
     def __init__(self, kind: str, operation: str = "", target: str = "", mount: tuple[str, str] = ("", "")) -> None:
         self.kind, self.operation, self.target, self.mount = kind, operation, target, mount
 
+    @property
+    def is_on_a_server(self) -> bool:
+        return self.kind == names.STALL_DISK and self.mount[1].startswith(names.SHARED_FILESYSTEMS)
+
 
 NO_ANSWER = Answer(UNKNOWN)
 _SIMPLE = {
     "sleep": Answer(names.STALL_SLEEP),
     "child": Answer(names.STALL_WAIT, "child"),
     "epoll": Answer(POLL),
-    "lock": Answer(names.STALL_LOCK, "lock"),
 }
 _RUNNING, _GIL, _FUTEX, _FAULT = map(Answer, (RUNNING, names.STALL_GIL, FUTEX, names.STALL_FAULT))
 
@@ -78,6 +81,9 @@ def ask(thread_id: int) -> Answer:
         return _GIL if first in libc.gil_addresses and second & _FUTEX_PRIVATE else _FUTEX
     if operation in _SIMPLE:
         return _SIMPLE[operation]
+    if operation == "lock":
+        file = _on_file(operation, libc.readlink(f"/proc/self/fd/{first}"))
+        return Answer(names.STALL_LOCK, operation, file.target, file.mount)
     if operation == "select":
         return _SIMPLE["epoll" if first else "sleep"]
     if operation == "poll":
@@ -88,14 +94,14 @@ def ask(thread_id: int) -> Answer:
         path = os.fsdecode(_memory(first if operation == "path" else second, 256).partition(b"\0")[0])
         is_from_cwd = operation == "path" or first & 0xFFFFFFFF == AT_FDCWD & 0xFFFFFFFF
         folder = libc.readlink("/proc/self/cwd" if is_from_cwd else f"/proc/self/fd/{first}")
-        return _on_file("metadata", os.path.join(folder, path))
+        return _on_file("metadata", os.path.join(folder, path) if path else folder)
     return _on_descriptor(operation, first) if operation else Answer(names.STALL_CALL)
 
 
 def _on_copy(source: int, destination: int) -> Answer:
     """The kernel doesn't say which side it waits for. A server is the likelier, and otherwise the writing."""
     reading = _on_descriptor("read", source)
-    return reading if reading.mount[1].startswith(names.SHARED_FILESYSTEMS) else _on_descriptor("write", destination)
+    return reading if reading.is_on_a_server else _on_descriptor("write", destination)
 
 
 def _on_polled(entries: bytes) -> Answer:

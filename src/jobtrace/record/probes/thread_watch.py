@@ -175,6 +175,9 @@ class Watched:
             self.kind = TRACED if in_call else self._waits.classify(self, glimpse, idle, elapsed, tick)
             if in_call and self._waits.is_kept_from_replies(self, idle, elapsed, tick):
                 self.kind = names.STALL_GIL
+            elif in_call and self._waits.answer.is_on_a_server:
+                # A database in the job's own process is no quicker than the mount that its file is on.
+                self.kind, glimpse.waits_for_a_mount = names.STALL_DISK, True
             elif self.kind == names.STALL_LOCK and glimpse.top.origin == sites.LIBRARY:
                 self._follow_errand(glimpse, tick)
             if span is None and self.kind and not glimpse.in_job and (self.kind != names.STALL_GIL or not is_active):

@@ -44,6 +44,9 @@ def find(run: AnalysedRun) -> Finding | None:
     what = "a lock"
     if "Semaphore" in stall.text(names.CODE_CALL):
         what, advice = "a semaphore", "Raise its count, if what it guards can take the load, or hold it for less long"
+    if file := stall.text(names.STALL_TARGET):
+        what = f"a lock on {fmt.shorten(file)}"
+        advice += ". If another program holds it, which `lslocks` shows, run the two apart or give each its own file"
     evidence = f"{stall.text(names.CODE_FUNCTION) or 'The run'} waited {fmt.duration(seconds)} for {what} at {place}."
     if others := fmt.texts(stall, names.STALL_OTHERS):
         evidence += f" Meanwhile other threads were in: {'; '.join(others)}."

@@ -12,9 +12,11 @@ _ADVICE = {
     (names.OPERATOR_DELETE, names.OPERATOR_SLICE, "pop", "insert"): (
         "Slicing a sequence, or changing a list at its front, copies all the rest: use a deque or keep an index."
     ),
-    (names.OPERATOR_ADD, "sum", "*.__add__", "*.__or__"): (
+    (names.OPERATOR_ADD, "*.__add__", "*.__or__"): (
         "If that adds to a string or a collection, each addition may copy all of it: join once, or update in place."
     ),
+    ("sum",): "If that sums lists or tuples, each addition copies all so far: use itertools.chain.",
+    ("fetchall", "*.fetchall"): "If most of those rows are dropped or summed afterwards, do that in the query.",
     ("sorted", "sort", "*.sort", "min", "max"): (
         "If that goes through the same collection again and again, sort it once or keep a heap."
     ),

@@ -30,12 +30,16 @@ def find(run: AnalysedRun) -> Finding | None:
     worst, subject = costliest(same).span, queries.statement(same[0])
     if _is_bulk_load(entries, same):
         return None
+    there = [entry for entry in entries if queries.server(entry.span) == queries.server(worst)]
+    calls_there, there_s = queries.calls(spans_of(there)), total(there)
     evidence = (
-        f"{fmt.count(calls, 'call')} to {queries.server(worst)} took {fmt.duration(seconds / calls)} each."
+        f"{fmt.count(calls_there, 'call')} to {queries.server(worst)} took {fmt.duration(there_s / calls_there)} each."
         f" This statement made {queries.calls(spans_of(same)):,.0f} of them, in {fmt.duration(total(same))}."
     )
     around = places.computing_for(run, entries)
     evidence += places.made_from(same) + places.around_calls(around)
+    if elsewhere := calls - calls_there:
+        evidence += f" {fmt.count(elsewhere, 'call')} to other databases took {fmt.duration(seconds - there_s)}."
     trip_s = queries.longest_possible_trip(run.trace, worst)
     remedies = []
     work = _servers_work(same, trip_s)

@@ -20,7 +20,7 @@ from jobtrace.core.model import Span
 part_of = queries.statement
 # A search that takes this long, and this many trips, goes through far more rows than an index would lead it to.
 _SCAN_S, _SCAN_IN_PROCESS_S, _SCAN_TRIPS = 0.005, 0.0015, 20
-_REPEATED = 8
+_REPEATED, _IDLE_SHARE = 8, 0.02
 _LOCKS_ROWS = re.compile(r"^\s*(?:UPDATE|DELETE)\b|\b(?:FOR|DO|KEY) UPDATE\b", re.IGNORECASE)
 _RIVALS, _JUST_BEFORE_NS = 3, 100_000_000
 # A job that works in its database has several statements that take a while. One that is slow passes either of these.
@@ -70,6 +70,13 @@ def find(run: AnalysedRun) -> Finding | None:
     elif queries.is_commit(longest):
         advice = "A commit waits for the disk, for replicas, for deferred checks or for a lock: look at those"
         remedy = Remedy("quicken_commit", advice, seconds)
+    elif _stood_idle(longest):
+        evidence += " It runs in the job's own process, and used next to no CPU time."
+        advice = (
+            "It was probably waiting for another connection's lock, or else for a slow disk. Make that transaction"
+            " shorter, or run it at another time"
+        )
+        remedy = Remedy("find_lock_holder", advice, seconds, mends_other_work=True)
     elif rivals := _queued_beside(longest, everything):
         evidence += f" {len(rivals)} of the job's own threads or processes ran it at once, and got through in turn."
         advice = (
@@ -138,6 +145,12 @@ def _own_seconds(run: AnalysedRun, call: Span) -> float:
         if child.category == names.DB_CONNECT or child.text(names.POOL) == names.CONNECTION_POOL
     ]
     return queries.mean_seconds(call) - sum(map(busy_seconds, before)) / queries.calls([call])
+
+
+def _stood_idle(call: Span) -> bool:
+    """Other databases in the process have threads of their own, whose CPU time isn't the call's."""
+    is_measured = call.text(names.DB_SYSTEM) == "sqlite" and names.CPU_S in call.attributes and not is_fold(call)
+    return is_measured and call.number(names.CPU_S) + call.number(names.CPU_WAIT_S) < call.seconds * _IDLE_SHARE
 
 
 def _queued_beside(slow: Span, everything: list[Span]) -> list[Span]:

@@ -12,8 +12,11 @@ _ADVICE = {
     r"^\s*DELETE\b": "A delete also searches each table that refers to this one, so index those foreign keys too.",
 }
 _PLAIN_INSERT = r"(?s)\s*(?:INSERT|REPLACE)\b(?!.*\b(?:SELECT|FROM)\b).*\bVALUES\b"
-# These go through every row whatever the plan is.
+# No plan would make these quicker: they only wait, or go through every row.
 _BULK = {
+    r"\s*(?:LOCK\b|SELECT\s+(?:pg_advisory_(?:xact_)?lock|GET_LOCK)\w*\()": (
+        "It only takes a lock, so find who holds that, and have it let go sooner or run at another time"
+    ),
     r"\s*CREATE\s+(?:UNIQUE\s+)?INDEX\b": (
         "Build the index once, after the load, with enough memory to sort in, and check whether it waits for a lock"
     ),

@@ -128,8 +128,10 @@ def find(run: AnalysedRun) -> Finding | None:
     common = sorted(reasons.items(), key=lambda item: (-item[1], item[0]))[:3]
     why = common[0][0] if len(common) == 1 else ", ".join(f"{reason} ({times:,})" for reason, times in common)
     evidence = f"{_counted(worst)} failed with {why}"
-    if len(worst) < len(failed):
-        evidence += f", and {calls.count(failed) - calls.count(worst):,.0f} others failed too"
+    # A driver's attempts to connect are part of the statement that failed with them.
+    counted_in = {span.span_id for span in worst} | {span.parent_id for span in worst}
+    if others := [span for span in failed if span.span_id not in counted_in and span.parent_id not in ids]:
+        evidence += f", and {calls.count(others):,.0f} others failed too"
     evidence += (
         f". The failed {'runs' if worst[0].role == names.SPAWN else 'calls'} took {fmt.duration(total(in_calls))}"
         if in_calls
