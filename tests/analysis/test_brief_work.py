@@ -110,3 +110,8 @@ def test_joining_each_before_starting_the_next_is_serial(jobs, kind):
     finding = explained(jobs, f"def upload(): fetch(0.25)\none_by_one({kind}, upload)")[1]["serial_tasks"]
     assert (finding.subject, finding.seconds > 1.5) == ("upload", True)
     assert "job.py:7" in finding.evidence
+
+
+def test_a_heartbeat_for_each_stage_is_not(jobs):
+    program = "def renew(): fetch(0.5)\none_by_one(lambda target: threading.Thread(target=target, daemon=True), renew)"
+    assert "serial_tasks" not in explained(jobs, program)[1]

@@ -98,6 +98,8 @@ def _started_by_the_job(run: AnalysedRun) -> list[Span]:
     """Threads and processes that a function is given to, which are made to run side by side."""
     spans = [span for span in run.with_role(names.PROCESS) if span.name.startswith("process ")]
     spans += [span for span in run.with_role(names.THREAD) if not span.flag(names.ERRAND)]
+    # A daemon keeps some other work company, as a lease's heartbeat does.
+    spans = [span for span in spans if not span.flag(names.DAEMON)]
     return [span for span in spans if not span.flag(names.BACKGROUND) and not is_fold(span)]
 
 
