@@ -58,7 +58,7 @@ while subprocess.run([sys.executable, "../step.py"], cwd="tries").returncode: pa
 
 
 def test_threads_too_brief_for_a_span_are_not_slow_to_start(jobs):
-    program = """known, end = list(range(150_000)), time.monotonic() + 2.5
+    program = """known, end = list(range(300_000)), time.monotonic() + 2.5
 while time.monotonic() < end:
     each = threading.Thread(target=lambda: -1 in known); each.start(); each.join()
 """

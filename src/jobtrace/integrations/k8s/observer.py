@@ -28,12 +28,11 @@ class _Nowhere(Journal):
 
     def __init__(self, parent: OpenSpan) -> None:
         super().__init__("", parent.journal.trace_id, "", {})
-        runtime.journals.remove(self)
         self.carried = parent.journal.carried
         self.next_id = partial(int, parent.id, 16)
 
     def _create(self, run_folder: str, name: str) -> None:
-        pass
+        """It has no file, and isn't among the process's journals."""
 
 
 def in_background(function: Callable[[], None]) -> None:
