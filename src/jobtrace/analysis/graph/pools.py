@@ -58,9 +58,8 @@ def by_pool(tasks: list[Span]) -> Iterator[list[Span]]:
         lanes: dict[str, set[object]] = defaultdict(set)
         for task in members:
             lanes[task.name].add(lane_of(task))
-        if len(lanes) > _MOST_FUNCTIONS or not 0 < members[0].number(names.POOL_WORKERS) < len(
-            set().union(*lanes.values())
-        ):
+        has_extra_workers = 0 < members[0].number(names.POOL_WORKERS) < len(set().union(*lanes.values()))
+        if len(lanes) > _MOST_FUNCTIONS or not has_extra_workers:
             yield members
             continue
         pools: list[set[object]] = []

@@ -8,13 +8,7 @@ from typing import NamedTuple
 from jobtrace.analysis.graph import polled_ends
 from jobtrace.analysis.graph.glimpses import Glimpses
 from jobtrace.analysis.graph.intervals import Stretch
-from jobtrace.analysis.graph.samples import (
-    Lane,
-    Samples,
-    first_in_each_lane,
-    is_signal,
-    lane_of,
-)
+from jobtrace.analysis.graph.samples import Lane, Samples, first_in_each_lane, is_signal, lane_of
 from jobtrace.core import names
 from jobtrace.core.model import Span, Trace
 

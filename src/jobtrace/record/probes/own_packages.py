@@ -6,6 +6,10 @@ from jobtrace.core import table
 from jobtrace.record.compat.real import os, read_part
 
 _SCRIPT_BYTES = 2000
+_KNOWN_SYSTEMS = {
+    name.replace(" ", ".").partition(".")[0]
+    for name in (*[row[0] for row in table.IMPORTS], *table.SERVERS, *table.PLUMBING, *table.SUBCOMMANDS)
+}
 _started_by: dict[str, str] = {}
 _from_source: dict[str, bool] = {}
 _runners: set[str] = set()
@@ -15,7 +19,7 @@ def is_own(file: str) -> bool:
     """For a file in site-packages."""
     before, found, _ = file.rpartition("-packages/")
     package = _package_of(file)
-    if not found or _is_a_known_system(package):
+    if not found or package in _KNOWN_SYSTEMS:
         return False
     if package not in _from_source:
         _from_source[package] = _is_built_from_a_folder(f"{before}-packages", package)
@@ -32,11 +36,6 @@ def note_runner(file: str) -> bool:
 
 def _package_of(file: str) -> str:
     return file.rpartition("-packages/")[2].partition("/")[0].removesuffix(".py")
-
-
-def _is_a_known_system(package: str) -> bool:
-    known = [*[row[0] for row in table.IMPORTS], *table.SERVERS, *table.PLUMBING, *table.SUBCOMMANDS]
-    return package in [name.replace(" ", ".").partition(".")[0] for name in known]
 
 
 def _entry_package() -> str:

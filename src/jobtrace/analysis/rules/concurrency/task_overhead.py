@@ -34,22 +34,17 @@ class _Overhead(NamedTuple):
 
 
 def find(run: AnalysedRun) -> Finding | None:
-    return _of_tiny_tasks(run, tiny) if (tiny := _tiny_tasks(run)) else None
-
-
-def _tiny_tasks(run: AnalysedRun) -> list[_Overhead]:
     pools = shapes.grouped(run.with_role(names.TASK), lambda task: (task.parent_id, task.text(names.POOL)))
     pools = [tiny for pool in pools if shapes.number_of(tiny := _the_tiny(run, pool)) >= _LEAST_TASKS]
     launched = shapes.grouped(run.with_role(names.STEP), lambda step: (step.parent_id, step.text(names.SYSTEM)))
     launched = [steps for steps in launched if shapes.number_of(steps) >= _LEAST_STEPS]
     if not pools and not launched:
-        return []
+        return None
     holdings = shapes.Holdings(run)
     found = [each for tasks in pools for each in _in_pool(run, holdings, tasks)]
-    return found + [each for steps in launched for each in _in_launcher(run, holdings, steps)]
-
-
-def _of_tiny_tasks(run: AnalysedRun, found: list[_Overhead]) -> Finding:
+    found += [each for steps in launched for each in _in_launcher(run, holdings, steps)]
+    if not found:
+        return None
     tasks, worked, own = max(found, key=lambda each: total(each.entries))
     entries = [entry for each in found for entry in each.entries]
     name = shapes.label(run, max(shapes.grouped(tasks, shapes.likeness), key=shapes.number_of)[0])

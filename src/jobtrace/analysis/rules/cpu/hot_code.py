@@ -85,7 +85,7 @@ def find(run: AnalysedRun) -> Finding | None:
     entries = places.computing(run, names.STALL_COMPUTE, names.STALL_NATIVE)
     brief, long = unplaced.in_brief_work(run), unplaced.in_long_operations(run)
     if total(waits := unplaced.waits_for_unrecorded_threads(run)) > total(entries + brief + long):
-        return unplaced.of_unrecorded_threads(run, waits, list(dict.fromkeys(entries + brief + long)))
+        return unplaced.of_unrecorded_threads(run, waits, entries + brief + long)
     if total(brief + long) > _MOSTLY_UNPLACED * total(entries):
         return unplaced.finding(run, brief, long, entries)
     if not entries:

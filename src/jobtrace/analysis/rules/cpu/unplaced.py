@@ -10,6 +10,7 @@ from jobtrace.analysis.rules import places
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 
+_WORK = (names.PROCESS, names.THREAD, names.TASK)
 _LONG_S = 0.5
 _MANY, _NOTABLE_SHARE = 5, 0.25
 _STARTING_OR_JOINING = ("threading.Thread.start", "threading.Thread.join")
@@ -18,21 +19,20 @@ _MOST_TO_START_S = 0.0005
 _LESS_OR_A_POOL = "Make that work do less. To see its lines, give it to one pool that keeps its workers."
 
 
-def _entries(run: AnalysedRun, *roles: str) -> list[Entry]:
+def _entries(run: AnalysedRun) -> list[Entry]:
     if not any(names.PEAK_MEMORY in process.attributes for process in run.with_role(names.PROCESS)):
         return []
-    return run.entries(names.COMPUTE, where=lambda e: e.within.role in roles and not e.span.text(names.CODE_FILE))
+    return run.entries(names.COMPUTE, where=lambda e: e.within.role in _WORK and not e.span.text(names.CODE_FILE))
 
 
 def in_long_operations(run: AnalysedRun) -> list[Entry]:
-    entries = _entries(run, names.PROCESS, names.THREAD, names.TASK)
-    return [entry for entry in entries if entry.seconds > _LONG_S and not is_fold(entry.within)]
+    return [entry for entry in _entries(run) if entry.seconds > _LONG_S and not is_fold(entry.within)]
 
 
 def in_brief_work(run: AnalysedRun) -> list[Entry]:
     """A thread or a process for each item may end before it is looked at. The costliest of those that share a name."""
     alike = defaultdict(list)
-    for entry in _entries(run, names.PROCESS, names.THREAD, names.TASK):
+    for entry in _entries(run):
         if entry.within.role == names.TASK and run.relations.samples.of(entry.within) is not None:
             continue
         if entry.seconds <= _LONG_S * entry.within.number(names.COUNT, 1) and not entry.within.flag(names.BACKGROUND):
@@ -78,7 +78,7 @@ def of_brief_work(brief: list[Entry]) -> str:
 
 
 def finding(run: AnalysedRun, brief: list[Entry], long: list[Entry], placed: list[Entry]) -> Finding:
-    entries = list(dict.fromkeys(brief + long + placed))
+    entries = brief + long + placed
     evidence, is_brief = f"The job computed for {fmt.duration(total(entries))}", total(brief) > total(long)
     where = costliest(brief if is_brief else long).within.name
     if is_brief:

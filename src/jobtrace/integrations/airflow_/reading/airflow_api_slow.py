@@ -2,6 +2,7 @@
 
 from statistics import median
 
+from jobtrace.analysis.graph.calls import mean_seconds
 from jobtrace.analysis.kit import AnalysedRun, Entry, Finding, Remedy, Rule, duration, ranked, total
 from jobtrace.analysis.ledger.analysed_run import spans_of
 from jobtrace.analysis.rules.places import made_from
@@ -20,9 +21,9 @@ def find(run: AnalysedRun) -> Finding | None:
     if not entries:
         return None
     spans, parts = spans_of(entries), ranked(entries, lambda entry: entry.span.name.removeprefix("Airflow "))
-    counts, usual = list(map(_count, spans)), median(map(_seconds_each, spans))
+    counts, usual = list(map(_count, spans)), median(map(mean_seconds, spans))
     least_s = max(_LARGE_XCOM_S, _TIMES_THE_USUAL * usual)
-    large = {span.span_id: span for span in spans if "xcom" in span.name.lower() and _seconds_each(span) > least_s}
+    large = {span.span_id: span for span in spans if "xcom" in span.name.lower() and mean_seconds(span) > least_s}
     if total(entry for entry in entries if entry.span.span_id in large) > total(entries) / 2:
         return _large_xcoms(run, entries, large, usual)
     evidence = (
@@ -39,10 +40,6 @@ def find(run: AnalysedRun) -> Finding | None:
 
 def _count(call: Span) -> int:
     return max(1, int(call.number(names.COUNT, 1)))
-
-
-def _seconds_each(call: Span) -> float:
-    return call.number(names.TOTAL_S, call.seconds) / _count(call)
 
 
 def _large_xcoms(run: AnalysedRun, calls: list[Entry], large: dict[str, Span], usual: float) -> Finding:
