@@ -188,8 +188,9 @@ class Watched:
             if self._queues.found is not None and glimpse.is_loop_idle:
                 stalls.count_queuing(self._queues.found, since, tick.moment)
             if any(glimpse.held_up):
-                # On a crowded CPU, a thread that computes may have stood still only while the sampler had the GIL.
-                kind = "" if self.kind == names.STALL_CALL and idle < elapsed // 2 else self.kind
+                # A thread that computes may stand still for a tick, as on a crowded machine. A real call is seen again.
+                is_sure = idle >= elapsed // 2 and self.doing[0] == (self.kind, glimpse.place.line)
+                kind = "" if self.kind == names.STALL_CALL and not is_sure else self.kind
                 stalls.count_holding_loop(glimpse, self._waits.answer, kind, since, tick.moment)
         doing = self.kind, glimpse.place.line if self.kind else glimpse.place.function
         self.doing = self.doing if doing == self.doing[0] else (doing, since)
