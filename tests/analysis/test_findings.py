@@ -290,3 +290,16 @@ def test_the_exit_of_a_large_first_process_is_not_ruled_out(sketch, mebibytes):
     process = sketch.process("job", 0, 10, cpu_s=10, peak_memory=mebibytes << 20)
     sketch.inside(process, "import json", 0, 0.1, "imports")
     assert any("exit" in line for line in explain(sketch.trace()).ruled_out) == (mebibytes == 20)
+
+
+@pytest.mark.parametrize("stray_s", [0, 0.1])
+def test_a_loop_that_was_always_seen_in_a_call_slept_between_its_calls(sketch, stray_s):
+    process = sketch.process("job", 0, 2, cpu_s=0)
+    for turn in range(4):
+        sketch.inside(process, "GET", turn / 2, turn / 2 + 0.2, "network", cpu_s=0)
+    sketch.stall(process, "wait", 0, 2 - stray_s, line=1, awaited="task", awaits_a_call=True)
+    sketch.stall(process, "wait", 2 - stray_s, 2, line=2, awaited="task")
+    sketch.stall(process, "queuing", 0, 2, line=3, queuing_for="sleep", stall_share=0.9)
+    (finding,) = explain(sketch.trace()).findings
+    assert finding.subject == "job.py:3" and "job.py:1" not in finding.evidence
+    assert finding.remedies[0].saves_s > 1.8

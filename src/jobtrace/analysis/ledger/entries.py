@@ -190,7 +190,7 @@ class Ledger:
         placed = 0.0
         if layout.samples is not None and idle > 0:
             stalls, seen = _seen(layout.samples, on_path, idle, is_computing=False)
-            stalls = _between_calls(stalls, seen)
+            stalls = sleepers.between_calls(stalls, self._relations.samples.sleepers)
             if _is_one_task(layout.top):
                 stalls, seen = _within_task(layout.samples, stalls, idle if layout.top.seconds < _BRIEF_S else 0.0)
             placed = min(idle, seen * _SAMPLE_STRETCH)
@@ -263,13 +263,6 @@ def _seen(
         if seen * _SAMPLE_STRETCH >= measured:
             break
     return found, seen
-
-
-def _between_calls(stalls: list[tuple[Span, float]], seen: float) -> list[tuple[Span, float]]:
-    """An event loop's idle time outside its calls lay at the awaits that have no span, if any was seen."""
-    others = [pair for pair in stalls if names.AWAITS_A_CALL not in pair[0].attributes]
-    theirs = sum([weight for _, weight in others])
-    return [(sample, weight * seen / theirs) for sample, weight in others] if 0 < theirs < seen else stalls
 
 
 def _within_task(

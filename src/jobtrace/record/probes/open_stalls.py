@@ -123,7 +123,10 @@ class OpenStalls:
         is_long = before == self._held_at and ((late_s > _LOOP_LATE_S and tasks > 1) or sockets)
         if kind != names.STALL_GIL and (kind or is_long) and not glimpse.top.module.startswith(_NEVER_HOLD):
             key = names.STALL_LOOP, glimpse.place.file, glimpse.place.line if kind else glimpse.place.function
+            # One look may have met a write of a millisecond, in a tick that the loop spent idle.
+            is_in_doubt = key not in self.by_key and not is_long and late_s <= _LOOP_LATE_S
             stall = self.at(key, Stall, names.STALL_LOOP, since, (glimpse, answer))
+            stall.is_in_doubt = is_in_doubt
             stall.sums[names.LOOP_READY] = max(stall.sums.get(names.LOOP_READY, 0), ready + sockets)
             stall.sums[names.LOOP_LATE_S] = max(stall.sums.get(names.LOOP_LATE_S, 0), round(late_s, 3))
             stall.add(until - since, until)

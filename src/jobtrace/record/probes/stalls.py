@@ -97,6 +97,8 @@ class Stall:
     # For one that lies over the others, how much of their time it stands for while the thread stays still.
     share = 1.0
     after_error = ""
+    # One that is in doubt goes on counting, but isn't written.
+    is_in_doubt = False
 
     def __init__(self, thread_id: int, span: "OpenSpan | None", kind: str, start: int, resolution: Resolution) -> None:
         self.kind = kind
@@ -189,7 +191,7 @@ class Stall:
     def _written(self) -> "Journal | None":
         """Past the journal's own limits too, which would lose the time and not only its detail."""
         home = self.home if self.home is not None and self.home.id else _home_for(self.home)
-        if self._journal is None and home is not None and not home.journal.closed:
+        if self._journal is None and home is not None and not (home.journal.closed or self.is_in_doubt):
             home = self.home = self._wide_enough(home)
             journal, resolution = home.journal, self._resolution
             if names.CATEGORY not in home.attributes and self.kind not in _NOT_BLOCKED:
