@@ -89,13 +89,15 @@ def avoidable_waits(relations: Relations, tasks: list[Span]) -> Iterator[tuple[S
 
 
 def _of_other_submitters(relations: Relations, tasks: list[Span]) -> list[Span]:
-    """The tasks that kept the same workers busy while the first of these waited, as when pools are nested."""
+    """The tasks that kept the same workers busy while these waited, as when pools are nested."""
     found = []
+    own = {task.span_id for task in tasks}
+    last_start = {lane_of(task): task.start for task in sorted(tasks, key=attrgetter("start"))}
     for lane, first in first_in_each_lane(tasks).items():
         if was_queued(first) and not is_fold(first):
             same, submitted = relations.tasks_by_lane[lane], first.start - int(first.number(names.QUEUED_S) * 1e9)
             ahead = same[bisect_right(same, submitted, key=attrgetter("end")) :][:_MOST_AHEAD]
-            found += [task for task in ahead if task.start < first.start]
+            found += [task for task in ahead if task.start < last_start[lane] and task.span_id not in own]
     return found
 
 
