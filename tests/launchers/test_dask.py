@@ -175,8 +175,17 @@ def test_a_graphs_size_counts_once_and_large_arguments_are_named(cluster):
     assert found.subject == "len" and "scatter()" in found.advice
 
 
-def test_a_local_clusters_start_is_not_called_a_pools(local):
-    assert "cluster that is already running" in steps.finding(local[2], "process_startup").advice
+def test_a_local_clusters_start_is_not_called_a_pools(tmp_path, network):
+    # Of workers that start together, the run may wait for only one. It takes three starts to make this finding.
+    jobs = project(tmp_path, network)
+    jobs.run("""
+        from shop import *
+
+        for number in range(3) if __name__ == "__main__" else ():
+            with Client(n_workers=1, host="127.0.0.1", dashboard_address=None, silence_logs=50) as client:
+                client.submit(square, number).result()
+    """)
+    assert "cluster that is already running" in steps.finding(jobs.trace(), "process_startup").advice
 
 
 def test_an_untraced_worker_and_a_bad_annotation_do_no_harm(cluster):
