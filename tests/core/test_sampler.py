@@ -54,8 +54,9 @@ def test_the_gil_and_the_hottest_function_are_named_and_no_variable_is_kept(jobs
                     pass
         threads = [threading.Thread(target=tokenize, args=("hunter2",)) for _ in range(2)]
         for thread in threads: thread.start()
-        # The GIL isn't fair: two busy threads can keep it from the sampler for a second or more.
-        while threads[0].is_alive() and journal.read_bytes().count(b'"computing"') < 2: time.sleep(0.5)
+        # The GIL isn't fair: two busy threads can keep the sampler from loading for a second or more.
+        while threads[0].is_alive() and b'"GIL wait at job.py:7"' not in journal.read_bytes(): time.sleep(0.5)
+        time.sleep(1)
         was_seen = True
         for thread in threads: thread.join()
     """)
@@ -63,6 +64,25 @@ def test_the_gil_and_the_hottest_function_are_named_and_no_variable_is_kept(jobs
     assert found["gil"].attributes[names.STALL_OTHERS][0].startswith("tokenize (job.py:")
     assert found["compute"].attributes[names.HOT_FUNCTIONS][0].endswith("tokenize (job.py)")
     assert b"hunter2" not in jobs.written_bytes()
+
+
+def test_only_among_busy_threads_do_the_samplers_timers_fire_late(jobs):
+    result = jobs.run("""
+        import ctypes, threading, time
+        from jobtrace.record.runtime import runtime
+        seen, slack = {}, lambda: ctypes.PyDLL(None).prctl(30, 0, 0, 0, 0)
+        usual = slack()
+        runtime.on_tick.append(lambda: seen.update({"last": slack(), slack(): True}))
+        def compute(until):
+            while not until() and time.thread_time() < 20:
+                sum(range(500))
+        threads = [threading.Thread(target=compute, args=(lambda: 1_000_000 in seen,)) for _ in range(2)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+        compute(lambda: seen["last"] == usual)
+        print(1_000_000 in seen, seen["last"] == slack() == usual)
+    """)
+    assert result.stdout.split() == ["True", "True"]
 
 
 def test_an_idle_event_loop_is_placed_at_the_line_that_awaits(jobs):

@@ -18,7 +18,7 @@ _SIZE = 4096
 _RUNTIME_BYTES = 1 << 20
 AT_FDCWD = -100
 _IPPROTO_TCP, _TCP_INFO, _F_GETPIPE_SZ = 6, 11, 1032
-_DL_SYMENT, _SYMBOL_SIZE_AT = 1, 16
+_DL_SYMENT, _SYMBOL_SIZE_AT, _PR_SET_TIMERSLACK = 1, 16, 29
 # struct statx is the same on every architecture.
 _SIZE_AND_TIME, _STATX_SIZE, _STATX_TIME = 0x240, slice(40, 48), slice(112, 120)
 
@@ -62,6 +62,9 @@ class _Plain:
 
     def read_stamped(self, source: str, compiled: str) -> tuple[int, int, bytes]:
         return read_stamped(source, compiled)
+
+    def set_timer_slack(self, nanoseconds: int) -> None:
+        """How late the calling thread's own timers may fire. Zero is the usual."""
 
 
 class _KeepingTheGil(_Plain):
@@ -143,6 +146,10 @@ class _KeepingTheGil(_Plain):
         length = self._pread(fd, buffer, LONGEST_BYTECODE, self._zero)
         self._close(fd)
         return changed, size, buffer[: max(0, length)]
+
+    def set_timer_slack(self, nanoseconds: int) -> None:
+        if sys.platform == "linux":
+            self._function(("prctl", self._library))(_PR_SET_TIMERSLACK, self._long(nanoseconds), *[self._zero] * 3)
 
 
 try:

@@ -1,9 +1,10 @@
-"""Decides from tick to tick whether the switch interval stays short. See `switching`."""
+"""Decides from tick to tick how the sampler asks for the GIL. See also `switching`."""
 
 from jobtrace.record.compat.frame_copies import Copying
+from jobtrace.record.compat.libc import libc
 from jobtrace.record.compat.real import monotonic_ns
 from jobtrace.record.probes import system_calls
-from jobtrace.record.probes.second_look import is_not_waiting
+from jobtrace.record.probes.second_look import ALONE_SHARE, is_not_waiting
 from jobtrace.record.probes.thread_watch import Tick, Watched
 from jobtrace.record.probes.waking import sleep_and_copy
 from jobtrace.record.process import collecting, switching
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 # Asking every 0.1 ms for a GIL that native code keeps takes 3% of a CPU. So only this share of ticks may do so.
 _MOST_KEPT = 0.2
 _LONG_CALL_NS = 10_000_000
+# Whoever asks for the GIL goes to the back of its queue, and the one at the front gets it. Among busy threads the
+# sampler can be the one that asks for seconds on end. With timers that fire this late, the others ask for it.
+_SLACK_AMONG_MANY_NS = 1_000_000
 
 
 class Pace:
@@ -23,6 +27,7 @@ class Pace:
         self._kept = 0.0
         self._in_loop = False
         self._is_wanted = True
+        self._is_among_many = False
         # Whether the latest wait for the GIL began with the short interval.
         self.has_asked_often = False
         # The thread that has run most of late, if any, and its stack as the sampler woke.
@@ -73,6 +78,11 @@ class Pace:
         self._kept += ((tick.late > _LONG_CALL_NS) - self._kept) / 6
         if tick.is_starved:
             self._kept = 0.0
+        is_busy = tick.python_ran * 2 > tick.moment - tick.previous
+        is_among_many = is_busy and all(each.ran < tick.python_ran * ALONE_SHARE for each in moved)
+        if is_among_many or self._is_among_many:
+            libc.set_timer_slack(_SLACK_AMONG_MANY_NS * is_among_many)
+        self._is_among_many = is_among_many
         if moved:
             self._busy = [max(moved, key=lambda each: each.ran).thread.ident]
             # A copied stack has no way to an event loop's tasks.

@@ -67,6 +67,7 @@ class Watched:
     def __init__(self, thread: "ThreadState", since: int, resolution: Resolution) -> None:
         self.thread = thread
         self.glimpse: Glimpse | None = None
+        self._seen_in: OpenSpan | None = None
         # Nanoseconds of the last tick: running, and runnable but not running.
         self.ran = self.waited = 0
         # The kind of stall that it is in, TRACED, or "" if it is running.
@@ -113,7 +114,8 @@ class Watched:
             waited, slices = int(fields[1]), int(fields[2])
             self.waited, self._cpu_wait = max(0, waited - self._cpu_wait), waited
             self.new_slices, self._slices = slices - self._slices if self._slices else 1, slices
-        self.glimpse = Glimpse(frame)
+        # Both now: by the time that they are accounted for, the thread may have moved on or ended.
+        self.glimpse, self._seen_in = Glimpse(frame), self._span()
         return True
 
     def _may_have_changed(self, tick: Tick) -> bool:
@@ -150,7 +152,7 @@ class Watched:
         idle = self._carried + elapsed - self.ran - self.waited
         self._carried = 0
         stalls.last_age += 1
-        glimpse, span = self.glimpse, self._span()
+        glimpse, span, self._seen_in = self.glimpse, self._seen_in, None
         assert glimpse is not None
         if glimpse.is_loop_idle:
             self._queues.look(vars(glimpse).pop("main_task", None), tick.moment)

@@ -52,7 +52,11 @@ def _note_starter(thread: object, parent: OpenSpan) -> None:
 def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kwargs: "Any") -> None:
     if (parent := current_span()) is not None:
         _note_starter(thread, parent)
-    switching.before_thread(thread, type(thread).__module__ in table.BYSTANDERS)
+    is_bystander = type(thread).__module__ in table.BYSTANDERS
+    if parent is not None and parent.journal.may_map and not is_bystander:
+        # Mapping lets go of the GIL twenty times. Among busy threads, the sampler would need a second for that.
+        guarded(parent.journal.map)()
+    switching.before_thread(thread, is_bystander)
     try:
         original(thread, *args, **kwargs)
     except BaseException:
