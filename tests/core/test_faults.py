@@ -57,6 +57,37 @@ def test_a_file_size_limit(jobs):
     assert "File too large" in run_busy(jobs, "sh", "-c", 'ulimit -f 20 && exec "$@"', "sh")
 
 
+@pytest.mark.parametrize("error", ["PermissionError", "RuntimeError"])
+def test_an_audit_hook_that_refuses_proc_and_mappings(jobs, error):
+    result = jobs.run(f"""
+        import jobtrace, sys, threading, time
+        def refuse(event, arguments):
+            if event == "mmap.__new__" or (event == "open" and str(arguments[0]).startswith("/proc/thread-self")):
+                raise {error}("not allowed")
+        def work():
+            for number in range(500):
+                with jobtrace.span(f"call {{number}}"):
+                    pass
+        sys.addaudithook(refuse)
+        (thread := threading.Thread(target=work)).start()
+        thread.join()
+    """)
+    assert not result.stderr and named(jobs.trace(), "call 499")
+
+
+def test_a_mapping_never_takes_the_number_of_a_closed_stdout(jobs):
+    jobs.run("""
+        import jobtrace, os
+        os.close(1)
+        for number in range(500):
+            with jobtrace.span(f"call {number}"):
+                pass
+        os.open("log", os.O_WRONLY | os.O_CREAT)
+        print("result")
+    """)
+    assert (jobs.folder / "log").read_text() == "result\n" and named(jobs.trace(), "call 499")
+
+
 def test_a_folder_that_is_a_file(jobs):
     said = run_busy(jobs, JOBTRACE_DIR=jobs.write("file", ""))
     assert said.startswith(f"jobtrace: can't record in {jobs.folder}/file (Not a directory)")

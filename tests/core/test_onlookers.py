@@ -30,6 +30,18 @@ def test_a_dump_of_threads_has_only_those_that_threading_knows(every):
     assert every.run(source).stdout == "[('MainThread', 'dump')]\n" * 2
 
 
+def test_a_hook_that_runs_in_the_samplers_thread_adds_no_thread(every):
+    source = """
+        import sys, threading, time
+        seen = set()
+        sys.addaudithook(lambda *_: seen.add(threading.current_thread()))
+        while not seen - {threading.main_thread()}:
+            time.sleep(0.1)
+        print(threading.active_count(), [thread.name for thread in threading.enumerate()])
+    """
+    assert every.run(source).stdout == "1 ['MainThread']\n"
+
+
 def test_the_job_takes_its_own_callback_off_the_collectors_list(jobs):
     source = """
         import gc, time

@@ -119,6 +119,8 @@ def test_the_slim_wheel_records_and_names_what_a_command_lacks(uv, slim_wheel, t
         "pass", OTEL_EXPORTER_OTLP_ENDPOINT="http://127.0.0.1:9", JOBTRACE_FLUSH_TIMEOUT=60
     ).stderr.splitlines()
     assert "this needs the package" in line
+    run(uv, "pip", "install", "--quiet", "--python", jobs.python, "rich")
+    assert jobs.cli("demo", code=1).stderr == lacking.format("jinja2")
 
 
 @pytest.mark.parametrize("sdk", ["opentelemetry-sdk==1.27.0", "opentelemetry-sdk"])

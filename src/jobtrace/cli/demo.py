@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,9 @@ def command(fixed: bool) -> None:
 
     if flag(os.environ, "JOBTRACE") is False:
         raise JobtraceError("the JOBTRACE variable turns tracing off; unset it to run the demo")
+    for needed_by_the_pipeline in ("jinja2", "requests"):
+        if find_spec(needed_by_the_pipeline) is None:
+            raise ModuleNotFoundError(name=needed_by_the_pipeline)
     screen = Screen(sys.stdout)
     screen.paragraph(("Tracing a nightly pipeline: SQLite, a thread pool, child processes and a lock.", "dim"))
     trace = _trace_pipeline(fixed)

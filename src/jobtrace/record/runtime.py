@@ -121,10 +121,19 @@ def _is_first_to_warn(mark: str) -> bool:
     return True
 
 
-def reraise_if_the_jobs(error: OSError) -> None:
-    """An OSError without a number comes from the job's own signal handler, as an alarm's TimeoutError does."""
-    if error.errno is None:
+def reraise_if_the_jobs(error: Exception) -> None:
+    """Unless a call has failed or been refused, it is the job's own signal handler that raised, as an alarm's does."""
+    if not (isinstance(error, OSError) and error.errno is not None) and not _is_refusal(error):
         raise error
+
+
+def _is_refusal(error: Exception) -> bool:
+    """An audit hook refuses a call by raising. It is known by having been given the event's name."""
+    traceback = error.__traceback__
+    while traceback is not None and is_own(traceback.tb_frame):
+        traceback = traceback.tb_next
+    given = () if traceback is None else list(traceback.tb_frame.f_locals.values())
+    return any(type(value) is str and value in ("open", "mmap.__new__") for value in given)
 
 
 def fault(error: Exception) -> None:

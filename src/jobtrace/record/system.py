@@ -20,7 +20,7 @@ def read(path: str, is_one_record: bool = False) -> str:
                 data += chunk
         finally:
             os.close(fd)
-    except OSError as error:
+    except Exception as error:
         reraise_if_the_jobs(error)
         return ""
     return data.decode("utf-8", "replace")

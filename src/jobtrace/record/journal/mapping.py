@@ -39,6 +39,13 @@ def _reserve(fd: int, size: int) -> None:
         missing -= os.write(fd, bytes(missing))
 
 
+def _map(fd: int, length: int, offset: int = 0) -> mmap.mmap:
+    """A mapping keeps a descriptor of its own, which mustn't take the number of a closed standard stream."""
+    for stream in range(3):
+        os.get_inheritable(stream)
+    return mmap.mmap(fd, length, offset=offset)
+
+
 def _close(mapping: mmap.mmap, file_size: int) -> None:
     """Unmap, unless the job has closed the mapping's private descriptor: its number may now be one of the job's."""
     try:
@@ -117,7 +124,7 @@ class MappedTail:
         length = max(_WINDOW, end - self._window_offset + room)
         self._file_size = max(self._file_size, self._window_offset + length + _ODD_BYTES)
         _reserve(fd, self._file_size)
-        window = mmap.mmap(fd, length, offset=self._window_offset)
+        window = _map(fd, length, self._window_offset)
         window.seek(end - self._window_offset)
         write, self._window = window.write, window
         return write
@@ -125,11 +132,11 @@ class MappedTail:
     def take_slot(self) -> Slot | None:
         try:
             return self._free.pop() if self._free else self._make_slot()
-        except OSError as error:
-            reraise_if_the_jobs(error)
         except (IndexError, ValueError):
             # A fork from a handler has released the table.
             pass
+        except Exception as error:
+            reraise_if_the_jobs(error)
         self._may_make_slots = False
         return None
 
@@ -148,7 +155,7 @@ class MappedTail:
         try:
             # Not by writing zeros, which a child forked from a handler just now would write over the parent's figures.
             os.posix_fallocate(fd, 0, _SLOT_BYTES * _SLOT_COUNT + _ODD_BYTES)
-            table = self.slots = mmap.mmap(fd, 0)
+            table = self.slots = _map(fd, 0)
         finally:
             os.close(fd)
         return table

@@ -295,7 +295,7 @@ class Journal:
             write = tail.advance(self._descriptor(), room)
             self.size = tail.end
             self.crowded = self.size > CROWDED_BYTES
-        except OSError as error:
+        except Exception as error:
             reraise_if_the_jobs(error)
             self._unmap(tail)
             return

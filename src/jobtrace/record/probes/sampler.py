@@ -48,6 +48,19 @@ def _others_frames() -> "dict[int, FrameType]":
     return frames
 
 
+def _map_journals(tick: Tick, threads: int) -> None:
+    """A write by system call gives up the GIL.
+
+    That is slow to get back from several busy threads, or from one that lets go of it so often and so briefly that it
+    is never asked. Later on, it may cost a whole long call.
+    """
+    for journal in runtime.journals[:]:
+        if threads > 1:
+            journal.map()
+        elif journal.may_map and (tick.is_starved or tick.late < _STARVED_NS):
+            switching.hurried(journal.map)
+
+
 class Sampler:
     """What is known of the threads. It outlasts the pauses of its own thread."""
 
@@ -129,6 +142,8 @@ class Sampler:
         if moved or tick.process_ran > elapsed // 10:
             self._measure(tick, moved, late)
         self.pace.judge(tick, moved)
+        if tick.python_ran > elapsed // 2:
+            _map_journals(tick, len(moved))
         self._turns.look(moved, tick)
         tick.gpu_share = self._resolution.gpu_share = self._gpu.busy_share
         for watched in moved:
@@ -198,13 +213,6 @@ class Sampler:
         if runnable > elapsed // 2:
             gauges.busy_ns, gauges.runnable_ns = gauges.busy_ns + elapsed, gauges.runnable_ns + runnable
         tick.is_starved = late > _STARVED_NS and second_look.is_needed(late, tick.wakings)
-        # A write by system call gives up the GIL. That is slow to get back from several busy threads, or from one that
-        # lets go of it so often and so briefly that it is never asked. Later on, it may cost a whole long call.
-        for journal in runtime.journals[:] if tick.python_ran > elapsed // 2 else ():
-            if len(moved) > 1:
-                journal.map()
-            elif journal.may_map and (tick.is_starved or late < _STARVED_NS):
-                switching.hurried(journal.map)
 
     def _beat(self, moment: int) -> None:
         self._heartbeat = moment + min(max((moment - self._began) // 50, _HEARTBEAT_NS[0]), _HEARTBEAT_NS[1])

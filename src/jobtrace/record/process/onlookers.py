@@ -10,6 +10,7 @@ from jobtrace.record.runtime import is_own
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from threading import Thread
     from types import FrameType, ModuleType
 
 
@@ -21,9 +22,22 @@ def attach(module: "ModuleType") -> None:
             lifecycle.start_sampler()
 
 
-def hide_from_dumps() -> None:
+def hide_from_dumps(threading: "ModuleType") -> None:
     """A dump often looks each of these threads up in `threading`, which doesn't know the sampler's."""
     patching.wrap(sys, "_current_frames", _frames_of_the_job)
+    # An audit hook or a finaliser of the job's may run in that thread and log, and `threading` then lists it.
+    patching.wrap(threading, "enumerate", _threads_of_the_job)
+    patching.wrap(threading, "active_count", _count_of_the_job)
+
+
+def _threads_of_the_job(original: "Callable[..., list[Thread]]", /, *args: object, **kwargs: object) -> object:
+    ours = sampler_thread.idents()
+    return [thread for thread in original(*args, **kwargs) if thread.ident not in ours]
+
+
+def _count_of_the_job(original: "Callable[..., int]", /, *args: object, **kwargs: object) -> int:
+    known = getattr(sys.modules.get("threading"), "_active", ())
+    return original(*args, **kwargs) - sum([ident in known for ident in sampler_thread.idents()])
 
 
 def _frames_of_the_job(original: "Callable[..., dict[int, FrameType]]", /, *args: object, **kwargs: object) -> object:

@@ -31,7 +31,7 @@ def attach(module: "ModuleType") -> None:
     patching.wrap(module.Thread, "_bootstrap_inner", _run)
     patching.wrap(module, "_shutdown", _shutdown)
     patching.wrap(module, "_make_invoke_excepthook", _make_exception_reporter)
-    onlookers.hide_from_dumps()
+    onlookers.hide_from_dumps(module)
 
 
 def work_of(runner: object) -> "Any":
@@ -52,11 +52,7 @@ def _note_starter(thread: object, parent: OpenSpan) -> None:
 def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kwargs: "Any") -> None:
     if (parent := current_span()) is not None:
         _note_starter(thread, parent)
-    is_bystander = type(thread).__module__ in table.BYSTANDERS
-    if parent is not None and parent.journal.may_map and not is_bystander:
-        # Mapping lets go of the GIL twenty times. Among busy threads, the sampler would need a second for that.
-        guarded(parent.journal.map)()
-    switching.before_thread(thread, is_bystander)
+    switching.before_thread(thread, type(thread).__module__ in table.BYSTANDERS)
     try:
         original(thread, *args, **kwargs)
     except BaseException:
