@@ -19,6 +19,7 @@ _RUNTIME_BYTES = 1 << 20
 AT_FDCWD = -100
 _IPPROTO_TCP, _TCP_INFO, _F_GETPIPE_SZ = 6, 11, 1032
 _DL_SYMENT, _SYMBOL_SIZE_AT, _PR_SET_TIMERSLACK = 1, 16, 29
+_RUSAGE_THREAD, _VOLUNTARY_SWITCHES = 1, slice(128, 136)
 # struct statx is the same on every architecture.
 _SIZE_AND_TIME, _STATX_SIZE, _STATX_TIME = 0x240, slice(40, 48), slice(112, 120)
 
@@ -66,6 +67,10 @@ class _Plain:
     def set_timer_slack(self, nanoseconds: int) -> None:
         """How late the calling thread's own timers may fire. Zero is the usual."""
 
+    def own_wakings(self) -> int:
+        """How often the calling thread has woken from a sleep. This way also counts its returns after preemption."""
+        return sum(map(int, self.read("/proc/thread-self/schedstat").split()[2:3]))
+
 
 class _KeepingTheGil(_Plain):
     def __init__(self) -> None:
@@ -79,6 +84,7 @@ class _KeepingTheGil(_Plain):
             function((name, library)) for name in ("open", "pread", "close", "readlink", "getpeername", "getsockopt")
         )
         self.linger, self._fcntl = function(("usleep", library)), function(("fcntl", library))
+        self._getrusage = function(("getrusage", library))
         self._character, self._library, self._function = character, library, function
         self._buffer = (character * _SIZE)()  # type: ignore[operator]
         self._length = (integer * 1)()  # type: ignore[operator]
@@ -150,6 +156,11 @@ class _KeepingTheGil(_Plain):
     def set_timer_slack(self, nanoseconds: int) -> None:
         if sys.platform == "linux":
             self._function(("prctl", self._library))(_PR_SET_TIMERSLACK, self._long(nanoseconds), *[self._zero] * 3)
+
+    def own_wakings(self) -> int:
+        if sys.maxsize < 1 << 32 or self._getrusage(_RUSAGE_THREAD, self._buffer):
+            return super().own_wakings()
+        return int.from_bytes(self._buffer[_VOLUNTARY_SWITCHES], sys.byteorder)
 
 
 try:

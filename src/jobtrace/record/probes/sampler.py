@@ -5,7 +5,7 @@ import _thread
 from jobtrace.core import names
 from jobtrace.record.compat.frame_copies import copy_of
 from jobtrace.record.compat.green import native
-from jobtrace.record.compat.libc import thread_file
+from jobtrace.record.compat.libc import libc, thread_file
 from jobtrace.record.compat.real import current_frames, time
 from jobtrace.record.probes import early_looks, second_look
 from jobtrace.record.probes.collector import Collector
@@ -89,7 +89,7 @@ class Sampler:
         if self._own_id != _thread.get_native_id():
             self._own_id, self._own_cpu, self._own_wait = _thread.get_native_id(), time.thread_time_ns(), 0
             # Its wakings while it loaded would pass for starvation, and hurrying beside long calls takes seconds.
-            self._own_wakings = sum(map(int, thread_file(self._own_id, "schedstat")[2:3]))
+            self._own_wakings = libc.own_wakings()
             # The spans that this thread writes are about others, so its own CPU counters are never worth reading.
             per_thread.state.fresh_until = 1 << 63
         if not runtime.journals:
@@ -103,7 +103,7 @@ class Sampler:
         for callback in runtime.on_tick[:]:
             guarded(callback)()
         if self._is_beside_work and len(fields := thread_file(self._own_id, "schedstat")) == 3:
-            self._own_wait, self._own_wakings, self._is_beside_work = int(fields[1]), int(fields[2]), False
+            self._own_wait, self._own_wakings, self._is_beside_work = int(fields[1]), libc.own_wakings(), False
         before, self._own_cpu = self._own_cpu, time.thread_time_ns()
         self._process_cpu += self._own_cpu - before
         # An uneven pause keeps the ticks from falling in step with a loop of the job's.
@@ -191,7 +191,7 @@ class Sampler:
             tick.python_active += watched.ran + watched.waited
         if tick.python_ran > elapsed // 20 and len(fields := thread_file(self._own_id, "schedstat")) == 3:
             # What this thread waited for a CPU says nothing of the GIL.
-            late, tick.wakings = late - (int(fields[1]) - self._own_wait), int(fields[2]) - self._own_wakings
+            late, tick.wakings = late - (int(fields[1]) - self._own_wait), libc.own_wakings() - self._own_wakings
             self._is_beside_work = True
         if self.pace.has_asked_often and late > _STARVED_NS:
             # It woke so often because it asked so often.

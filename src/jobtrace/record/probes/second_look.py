@@ -50,7 +50,7 @@ class Locator:
         is_alone = ran >= tick.python_ran * ALONE_SHARE
         # A thread that waits for a CPU keeps the GIL meanwhile, as native code does.
         kept_ns = _KEPT_NS + watched.waited
-        if tick.was_hurried and ran >= elapsed * 0.93 and not in_call and first.place.origin != sites.OURS:
+        if tick.was_hurried and active >= elapsed * 0.93 and not in_call and first.place.origin != sites.OURS:
             # The thread was stopped wherever it happened to be.
             self._last = first, first.top.instruction.may_be_native and (tick.was_gil_free or tick.late > kept_ns)
             return self._last
@@ -79,8 +79,9 @@ def is_needed(late: int, wakings: int) -> bool:
     """Whether the GIL was handed over unasked, given how long the sampler waited for it and how often it woke.
 
     It wakes once for the tick, once for each time that it asks, and once whenever the thread lets go, often too late.
+    On a crowded machine `late` is a little short, since all of the sampler's wait for a CPU is taken off it.
     """
-    is_unasked = late < USUAL_NS or wakings > 2 + late // USUAL_NS
+    is_unasked = late < USUAL_NS or wakings > 2 + (late + late // 8) // USUAL_NS
     return is_unasked and switching.can_shorten()
 
 

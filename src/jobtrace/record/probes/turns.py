@@ -33,7 +33,7 @@ class Turns:
         for each in moved if len(moved) > 1 and elapsed > _SHORTEST_PAUSE_NS else ():
             if each.glimpse is not None and each.glimpse.in_job:
                 work = _work_of(each.glimpse)
-                ran[work] = ran.get(work, 0) + each.ran
+                ran[work] = ran.get(work, 0) + each.ran + each.waited
         busiest = max(ran, key=ran.__getitem__, default="")
         self._work = busiest if ran.get(busiest, 0) > elapsed * _BUSY_SHARE else ""
         if self._work:
