@@ -22,6 +22,8 @@ _MOST_COMPARED = 200
 _CLEARLY_BUSIER = 0.2
 _STAGE_NS, _MOST_STAGES = 500_000_000, 64
 _TOGETHER_NS = 20_000_000
+# Two or three looks in a row may all find a stage at work that mostly waits.
+_SEVERAL_LOOKS_NS = 1_500_000_000
 
 
 @dataclass(slots=True, eq=False)
@@ -137,16 +139,13 @@ class Works:
             stages, key=lambda work: (_is_daemon(work.span), round(waiting[work], 1), work in sleepy, -work.end)
         )
         edge = max(_STAGE_NS // 2, (busiest.end - busiest.start) // 10)
+        of_late = max(busiest.start, busiest.end - max(2 * edge, _SEVERAL_LOOKS_NS))
         if _is_daemon(busiest.span) or layout.idle_share(busiest.start, busiest.end) < 0.5:
             return
         for work in stages:
             is_in_step = 0 <= work.end - busiest.end <= edge and work.start > busiest.start - edge
             waits = waiting[work] > waiting[busiest] + _CLEARLY_BUSIER and work.after is None
-            if (
-                is_in_step
-                and waits
-                and self._waiting_share(work, busiest.end - 2 * edge, busiest.end) > _CLEARLY_BUSIER
-            ):
+            if is_in_step and waits and self._waiting_share(work, of_late, busiest.end) > _CLEARLY_BUSIER:
                 work.start, work.after = busiest.end, busiest
 
     def _waiting_share(self, work: Work, start: int, end: int) -> float:
