@@ -8,7 +8,7 @@ from tests.support.remote import RUN_CASES, assert_named, findings_of, remedies,
 
 PROGRAM = """
 import asyncio, concurrent.futures, sys, time
-import aiohttp, httpx, requests, tenacity, urllib3
+import aiohttp, anyio, httpx, requests, tenacity, urllib3
 
 web, closed = sys.argv[1:]
 QUICK = [f"{web}/users/{n}/orders?delay=0.02" for n in range(40)]
@@ -190,6 +190,42 @@ async def case_race():
             await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
             ways[1].cancel()
             await asyncio.sleep(0.01)
+
+async def case_long_poll():
+    async def watch():
+        while True:
+            await fetch(session, f"{web}/watch?delay=0.6")
+    async with aiohttp.ClientSession() as session:
+        watching = asyncio.create_task(watch())
+        await asyncio.sleep(1.501)
+        watching.cancel()
+
+async def case_sleep_under_a_lock():
+    lock = asyncio.Lock()
+    async def in_turn():
+        async with lock:
+            await asyncio.sleep(0.051)
+        await fetch(session, f"{web}/store?delay=0.1")
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*[in_turn() for _ in range(40)])
+
+async def case_anyios_lock():
+    lock = anyio.Lock()
+    async def in_turn(url):
+        async with lock:
+            await fetch(session, url)
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*map(in_turn, QUICK * 2))
+
+async def case_idle_until_a_timeout():
+    try:
+        await asyncio.wait_for(asyncio.Queue().get(), 0.8)
+    except asyncio.TimeoutError:
+        pass
+
+async def case_one_slow_in_a_wave():
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*[fetch(session, f"{web}/users/{n}?delay={0.01 if n else 1.2}") for n in range(6)])
 """
 
 
@@ -266,6 +302,7 @@ def test_failures_and_their_back_off_are_one_cause(found, case, route, evidence,
         ("bursts_in_plain_code", "time.sleep(0.151)"),
         ("alone_with_idle_connections", "time.sleep(1.001)"),
         ("rate_limiter", "await asyncio.sleep(turn * 0.04)"),
+        ("long_poll", "await asyncio.sleep(1.501)"),
         ("slow_consumer", "time.sleep(0.041)"),
         ("consumer_sleeps", "await asyncio.sleep(0.042)"),
     ],
@@ -315,3 +352,14 @@ def test_tasks_that_queue_for_a_lock_or_a_semaphore_are_given_its_line(found):
     semaphore = f"the semaphore at job.py:{lines.index('async with turns:') + 1}"
     assert semaphore in found["semaphore"]["remote_round_trips"].advice
     assert found["sleep_after_a_lock"]["blocked_call"].seconds > 1.4
+    assert "Its holders awaited: GET" in found["anyios_lock"]["lock_wait"].evidence
+
+
+def test_a_holder_that_sleeps_is_not_said_to_make_the_calls_of_those_before_it(found):
+    line = [line.strip() for line in PROGRAM.lstrip().splitlines()].index("await asyncio.sleep(0.051)") + 1
+    assert f"Its holders awaited: job.py:{line} " in found["sleep_under_a_lock"]["lock_wait"].evidence
+
+
+def test_a_time_out_and_a_call_far_slower_than_its_like_are_pointed_out(found):
+    assert "If the time-out ends this wait" in found["idle_until_a_timeout"]["blocked_call"].advice
+    assert "Of 6 calls the slowest took 1." in found["one_slow_in_a_wave"]["blocked_call"].evidence

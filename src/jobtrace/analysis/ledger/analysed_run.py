@@ -9,7 +9,7 @@ from itertools import filterfalse
 from operator import attrgetter
 from typing import Any
 
-from jobtrace.analysis.graph import handed_on
+from jobtrace.analysis.graph import handed_on, unawaited
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.graph.work import Graph
 from jobtrace.analysis.ledger import throttling
@@ -23,7 +23,7 @@ _SPANS_PER_FINDING = 20
 
 class AnalysedRun:
     def __init__(self, trace: Trace) -> None:
-        self.trace = trace = handed_on.to_those_who_wait(trace)
+        self.trace = trace = unawaited.set_aside(handed_on.to_those_who_wait(trace))
         self.graph = Graph(trace)
         self.relations = self.graph.relations
         self.ledger = Ledger(self.graph)

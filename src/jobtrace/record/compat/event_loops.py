@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _gc: "Any" = private_copy("gc")
+_HAVE_LOCKS = ("asyncio.locks", "anyio._backends._asyncio")
 _AWAITED_DEPTH = 8
 _MAX_GATHERED = 1000
 _TRUSTED_S_PER_TASK = 0.0005
@@ -65,7 +66,7 @@ def queuing_for(frame: "FrameType") -> str:
         return "room"
     if frame.f_code.co_name == "sleep" and frame.f_globals.get("__name__") == "asyncio.tasks":
         return "sleep"
-    if frame.f_code.co_name != "acquire" or frame.f_globals.get("__name__") != "asyncio.locks":
+    if frame.f_code.co_name != "acquire" or frame.f_globals.get("__name__") not in _HAVE_LOCKS:
         return ""
     return "semaphore" if "_value" in frame.f_code.co_names else "lock"
 

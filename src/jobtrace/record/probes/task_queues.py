@@ -16,13 +16,13 @@ class TaskQueues:
 
     def __init__(self) -> None:
         # The line, what they queue for, how many tasks, and the share of the loop's time that is due to it.
-        self.found: tuple[Site, str, int, float] | None = None
+        self.found: list[tuple[Site, str, int, float]] = []
         self._due = 0
         self._is_fresh = True
 
     def is_out_of_date(self, moment: int) -> bool:
         """Whether the loop has moved since the search, and another is due."""
-        return self.found is not None and not self._is_fresh and moment >= self._due
+        return bool(self.found) and not self._is_fresh and moment >= self._due
 
     def look(self, main_task: object, moment: int) -> None:
         self._is_fresh = moment >= self._due
@@ -32,7 +32,7 @@ class TaskQueues:
             self._due = moment + (time.thread_time_ns() - before) * _CPU_PARTS
 
 
-def _longest_queue(main_task: object) -> "tuple[Site, str, int, float] | None":
+def _longest_queue(main_task: object) -> "list[tuple[Site, str, int, float]]":
     queuing: dict[tuple[Site, str], int] = {}
     tasks = event_loops.tasks_beside(main_task, _MAX_SEARCHED)
     seen, deadline = 0, monotonic_ns() + _LONGEST_SEARCH_NS
@@ -48,8 +48,16 @@ def _longest_queue(main_task: object) -> "tuple[Site, str, int, float] | None":
     for wanted, least in {**needed, "room": 1}.items():
         most = max([key for key in queuing if key[1] == wanted], key=queuing.__getitem__, default=None)
         if most is not None and queuing[most] >= least:
-            return *most, queuing[most], min(1.0, queuing[most] / awake) if wanted == "sleep" else 1.0
-    return None
+            share = min(1.0, queuing[most] / awake) if wanted == "sleep" else 1.0
+            holders = [key for key in queuing if wanted == "lock" and queuing[key] == 1 and _sleeps_under(most[0], key)]
+            return [(*most, queuing[most], share), *[(*key, 1, 1.0) for key in holders[:1]]]
+    return []
+
+
+def _sleeps_under(lock: Site, place: "tuple[Site, str]") -> bool:
+    """As a rate limiter does. The calls of the tasks that it has let through then hold nobody up."""
+    site, kind = place
+    return kind == "sleep" and (site.file, site.function) == (lock.file, lock.function) and site.line > lock.line
 
 
 def _place_in_queue(task: object) -> "tuple[Site, str] | None":

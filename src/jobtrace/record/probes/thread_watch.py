@@ -187,8 +187,8 @@ class Watched:
             self._place_idle(glimpse, idle, since, tick)
             if is_active and (category != names.IMPORTS or glimpse.place.origin == sites.USER):
                 self._count_computing(glimpse, tick, since, None if category in names.CALLS else category, in_call)
-            if self._queues.found is not None and glimpse.is_loop_idle:
-                stalls.count_queuing(self._queues.found, since, tick.moment)
+            for found in self._queues.found if glimpse.is_loop_idle else ():
+                stalls.count_queuing(found, since, tick.moment)
             if any(glimpse.held_up):
                 # A thread that computes may stand still for a tick, as on a crowded machine. A real call is seen again.
                 is_sure = idle >= elapsed // 2 and self.doing[0] == (self.kind, glimpse.place.line)

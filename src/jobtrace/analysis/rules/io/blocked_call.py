@@ -11,7 +11,7 @@ from jobtrace.core import names, network_names
 from jobtrace.core.model import Span
 
 _POLL = "poll"
-_MANY_WAITS = 8
+_MANY_WAITS, _OUTLIER = 8, 10
 _A_WAVE, _SOON_S = 3, 1.0
 _WHAT_AND_ADVICE = {
     names.STALL_SLEEP: ("slept", "Remove or shorten the sleep, or wait for the event itself"),
@@ -37,6 +37,16 @@ _BY_AWAITED = {
     "child": ("waited for a child process", "Look at what the child does, or do other work meanwhile"),
     "pipe": ("waited on a pipe", "Make whatever is at its other end quicker, or do other work meanwhile"),
     "task": ("awaited", "The event loop had nothing else to do. Await independent calls together, with asyncio.gather"),
+}
+_BY_CALL = {
+    "threading.Thread.start": (
+        "waited for new threads to start",
+        "Keep a few threads in a pool, in place of one for each item",
+    ),
+    "asyncio.wait_for": (
+        "awaited with a time-out",
+        "If the time-out ends this wait, signal the end instead, or shorten it. Otherwise await other work beside it",
+    ),
 }
 
 
@@ -70,6 +80,10 @@ def _is_one_wave(group: remote_calls.Group) -> bool:
 def _of_the_calls(group: remote_calls.Group) -> str:
     if group.count < 2:
         return ""
+    longest_s = max(span.number(names.MAX_S, span.seconds) for span in group.spans)
+    if group.count > 2 and longest_s > _OUTLIER * group.usual_s:
+        longest, usual = fmt.duration(longest_s), fmt.duration(group.usual_s)
+        return f" Of {fmt.count(group.count, 'call')} the slowest took {longest}, and a usual one {usual}."
     together = f", with about {group.in_flight:.0f} in flight" if group.in_flight >= 1.5 else ""
     return f" That is {fmt.count(group.count, 'call')}, of {fmt.duration(group.busy_s / group.count)} each{together}."
 
@@ -87,8 +101,7 @@ def find(run: AnalysedRun) -> Finding | None:
     wording = _POLL if kind == names.STALL_SLEEP and waits >= _MANY_WAITS else kind
     what, advice = _WHAT_AND_ADVICE.get(wording, _WHAT_AND_ADVICE[names.STALL_CALL])
     what, advice = _BY_AWAITED.get(span.text(names.AWAITED), (what, advice))
-    if span.text(names.CODE_CALL) == "threading.Thread.start":
-        what, advice = "waited for new threads to start", "Keep a few threads in a pool, in place of one for each item"
+    what, advice = _BY_CALL.get(span.text(names.CODE_CALL), (what, advice))
     evidence = f"{span.text(names.CODE_FUNCTION) or 'The run'} {what} for {fmt.duration(seconds)} at {place}"
     evidence += f", in {call}." if (call := span.text(names.CODE_CALL)) else "."
     if target := span.text(names.STALL_TARGET):
