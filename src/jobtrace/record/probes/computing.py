@@ -109,7 +109,7 @@ class Computing(Stall):
         lines = sorted(self._lines.values(), key=lambda line: -line.total)
         if not lines or not self._seen:
             return figures
-        if self.at_release > self._seen // 2:
+        if self.at_release > self._seen // 4:
             figures[names.AT_RELEASE] = True
         rows = [line.row() for line in lines[:_LINES_WRITTEN]]
         rest = lines[_LINES_WRITTEN:]

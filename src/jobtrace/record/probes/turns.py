@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 _BUSY_SHARE = 0.65
 _LOOKS_REMEMBERED = 6
-_SHORTEST_PAUSE_NS = 10_000_000
 
 
 def _work_of(glimpse: "Glimpse") -> str:
@@ -28,16 +27,15 @@ class Turns:
 
     def look(self, moved: "list[Watched]", tick: "Tick") -> None:
         ran: dict[str, int] = {}
-        elapsed = tick.moment - tick.previous
-        # The first tick has no pause before it, so it can't tell whether the sampler had to wait for the GIL.
-        for each in moved if len(moved) > 1 and elapsed > _SHORTEST_PAUSE_NS else ():
+        for each in moved if len(moved) > 1 else ():
             if each.glimpse is not None and each.glimpse.in_job:
                 work = _work_of(each.glimpse)
                 ran[work] = ran.get(work, 0) + each.ran + each.waited
         busiest = max(ran, key=ran.__getitem__, default="")
-        self._work = busiest if ran.get(busiest, 0) > elapsed * _BUSY_SHARE else ""
+        self._work = busiest if ran.get(busiest, 0) > (tick.moment - tick.previous) * _BUSY_SHARE else ""
         if self._work:
             self._looks = min(self._looks + 1, _LOOKS_REMEMBERED)
+            # Its wakings aren't counted in the first tick, or after a wait with a short switch interval.
             self._held += ((tick.wakings > 1 or tick.late > 2 * USUAL_NS) - self._held) / self._looks
 
     def are_in_python(self, glimpse: "Glimpse") -> bool:

@@ -88,7 +88,7 @@ class WaitKinds:
             return names.STALL_FAULT
         if answer.kind in (RUNNING, names.STALL_GIL) and tick.turns.are_native(glimpse):
             # Only the sampler has the GIL.
-            return ""
+            return _too_brief_to_catch(watched, glimpse, idle, elapsed)
         if wants_gil and is_contended and answer.kind in (names.STALL_GIL, RUNNING, FUTEX, UNKNOWN):
             return names.STALL_GIL
         if wants_gil and answer.kind in (names.STALL_GIL, RUNNING, FUTEX, UNKNOWN):
