@@ -42,6 +42,7 @@ def _reserve(fd: int, size: int) -> None:
 def _map(fd: int, length: int, offset: int = 0) -> mmap.mmap:
     """A mapping keeps a descriptor of its own, which mustn't take the number of a closed standard stream."""
     for stream in range(3):
+        # It raises for a closed one, and the journal then goes on by system calls.
         os.get_inheritable(stream)
     return mmap.mmap(fd, length, offset=offset)
 
