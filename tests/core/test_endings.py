@@ -127,6 +127,22 @@ def test_a_killed_childs_open_spans_end_when_its_parent_saw_it_die(jobs):
     assert one(trace, "open").seconds >= 0.2
 
 
+@pytest.mark.parametrize("meanwhile", ["pass", "child.poll()"])
+def test_a_killed_child_does_not_last_until_its_parent_looks(jobs, meanwhile):
+    jobs.write("child.py", WORK.format(repeats=1, ending="import time; time.sleep(1); os.kill(os.getpid(), 9)"))
+    jobs.run(f"""
+        import os, subprocess, sys, time
+        child = subprocess.Popen([sys.executable, "child.py"])
+        {meanwhile}
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        time.sleep(2)
+        child.wait()
+    """)
+    trace = jobs.trace()
+    assert one(trace, "open").seconds > 0.3
+    assert all(trace.root.end - span.end > 1.9e9 for span in named(trace, "child.py"))
+
+
 def test_a_run_can_be_read_while_it_goes(jobs):
     with jobs.start(WORK.format(repeats=300, ending="print(flush=True); sys.stdin.read()")) as job:
         job.stdout.readline()

@@ -12,14 +12,23 @@ if TYPE_CHECKING:
 
 def reconcile(by_id: "dict[str, Span]") -> None:
     stages.nest_processes(by_id)
-    roles = (names.JOB, names.STEP, names.PHASE)
-    parts = [span for span in by_id.values() if span.attributes.get(names.ROLE) in roles]
-    if parts:
+    roles = (names.JOB, names.STEP, names.PHASE, names.PROCESS)
+    found = [span for span in by_id.values() if span.attributes.get(names.ROLE) in roles]
+    _end_spawns_with_their_processes(by_id, [span for span in found if span.role == names.PROCESS])
+    if parts := [span for span in found if span.role != names.PROCESS]:
         _drop_superseded_drafts(by_id, parts)
         parts = [span for span in parts if span.span_id in by_id and span.role != names.STEP]
         for manifest in registry.manifests():
             if manifest.reconcile:
                 import_module(manifest.module(manifest.reconcile)).reconcile(by_id, parts)
+
+
+def _end_spawns_with_their_processes(by_id: "dict[str, Span]", processes: "list[Span]") -> None:
+    """A parent that looked long after its child was killed can't say when that was."""
+    for process in processes:
+        spawn = by_id.get(process.parent_id) if process.flag(names.UNFINISHED) else None
+        if spawn is not None and spawn.flag(names.COLLECTED_LATE) and spawn.text(names.PID) == process.text(names.PID):
+            spawn.end = max(spawn.start, min(spawn.end, process.end))
 
 
 def _drop_superseded_drafts(by_id: "dict[str, Span]", parts: "list[Span]") -> None:

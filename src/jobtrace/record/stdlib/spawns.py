@@ -124,7 +124,12 @@ class Spawn(OpenSpan):
         if last_record is not None and last_record[0] == '["close"' and len(last_record) == 5:
             end = self._record_teardown([int(field) for field in last_record[1:]], times, end, late)
         elif last_record is not None:
-            _record_death(f"{journal}.dead", end)
+            died = end
+            if late and names.STOPPED not in self.attributes and self._was_left_alone(end, _PATIENT_POLL_NS):
+                # Its own last record, such as a heartbeat, then says more than this moment does.
+                died = min(end, max(self.polled, self.start + sum(times or ())))
+                self.set(names.COLLECTED_LATE, True)
+            _record_death(f"{journal}.dead", died)
         elif late and sum(times or ()) > _BUSY_SHARE * (end - self.start):
             # It was at work for nearly all that time, so it can only just have gone.
             pass
