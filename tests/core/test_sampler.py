@@ -43,6 +43,16 @@ def test_each_kind_of_wait_gets_its_line_and_fork_is_undisturbed(every):
     assert stalls(every.trace()).keys() >= {("sleep", 4), ("lock", 6), ("socket", 8), ("wait", 10), ("sleep", 14)}
 
 
+def test_a_call_through_a_local_variable_is_known_by_its_name(every):
+    every.run("""
+        import time
+        def rest(sleep=time.sleep):
+            sleep(0.6)
+        rest()
+    """)
+    assert stalls(every.trace())["sleep", 3].text(names.CODE_CALL) == "sleep"
+
+
 def test_the_gil_and_the_hottest_function_are_named_and_no_variable_is_kept(jobs):
     jobs.run("""
         import os, pathlib, threading, time

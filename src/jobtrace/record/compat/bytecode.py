@@ -16,6 +16,7 @@ opcode = sys.modules.get("opcode") if hasattr(sys.modules.get("opcode"), "opname
 PLAIN, ENTRY, CALL = "plain", "entry", "call"
 
 _NAME_LOADS = ("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD", "LOAD_NAME")
+_LOCAL_LOADS = ("LOAD_FAST", "LOAD_FAST_BORROW", "LOAD_FAST_CHECK")
 _PARTS_OF_A_CALL = ("PRECALL", "KW_NAMES", "PUSH_NULL")
 GIVEN = "?"
 CHEAP_CALLS = ("append", "len", "isinstance")
@@ -83,6 +84,9 @@ def _callee(code: "CodeType", steps: "list[tuple[int, str, int]]") -> str:
     module: Any = opcode
     for index, (_, name, argument) in enumerate(steps):
         if index and height <= slots and name not in _PARTS_OF_A_CALL:
+            if name in _LOCAL_LOADS:
+                # As after `write = stream.write`.
+                return code.co_varnames[argument]
             callee = _name_loaded(code, name, argument)
             is_owned = name in ("LOAD_ATTR", "LOAD_METHOD") and index + 1 < len(steps)
             owner = _name_loaded(code, *steps[index + 1][1:]) if is_owned else ""
