@@ -20,6 +20,20 @@ def test_a_timer_that_holds_up_the_exit_is_a_slow_exit(jobs):
     assert causes(jobs)["slow_exit"].subject == "thread Timer"
 
 
+def test_a_slow_teardown_is_seen_without_a_parent(every):
+    result = every.run("""
+        import time
+        class Heap:
+            def __del__(self, sleep=time.sleep): sleep(1.5)
+        heap = Heap()
+        time.sleep(0.6)
+    """)
+    trace = every.trace()
+    first = explain(trace).findings[0]
+    assert (result.stderr, trace.status, first.cause) == ("", "ok", "slow_exit")
+    assert trace.wall_s > 2.1 and first.seconds > 1.5 and "gc.freeze()" in first.advice
+
+
 def test_an_exit_handler_that_waits_out_a_threads_sleep_is_a_slow_exit(jobs):
     jobs.run("""
         import atexit, threading, time

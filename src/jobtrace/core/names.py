@@ -63,6 +63,8 @@ MARKER = "marker"
 
 # The span of a parent's own time in a fork.
 FORKING = "forking"
+# From a process's last exit handler until it has gone.
+TEARDOWN = "interpreter teardown"
 
 # Runs.
 RUN_NAME = "jobtrace.run.name"

@@ -75,7 +75,7 @@ def _take_place(process: "Span", stage: "Span", by_id: "dict[str, Span]", has_st
             process.attributes[key] = value
     if stage.end - process.end > _SLACK_NS and not process.flag(names.UNFINISHED):
         # All that the stage adds is the time after Python's last exit handler.
-        stage.name, stage.parent_id, stage.start = "interpreter teardown", process.span_id, process.end
+        stage.name, stage.parent_id, stage.start = names.TEARDOWN, process.span_id, process.end
         stage.kind, stage.attributes = names.INTERNAL, {names.CATEGORY: names.EXIT}
     else:
         del by_id[stage.span_id]

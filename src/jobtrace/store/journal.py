@@ -20,6 +20,7 @@ from jobtrace.record.compat.real import read_part
 # The recorder's longest record is far shorter.
 MAX_LINE_BYTES = 1 << 20
 _WRITER = re.compile(rb'"pid":(\d+),"start_ticks":(\d+)')
+_TEARDOWN = re.compile(rb"([0-9a-f]{16}) (\d{1,19}) (\d{1,19}) (\d{1,19})\n")
 _SLOT = struct.Struct("<6Q")
 _SILENT_NS = 1_500_000_000
 # An exec that fails says so at once.
@@ -303,7 +304,17 @@ class JournalReader:
                 spans += _as_fold(span, *totals)
             else:
                 spans += with_queue(self._cut_short(span, ended))
-        return spans
+        return spans + self._teardown() if self.closed else spans
+
+    def _teardown(self) -> list[Span]:
+        """A process that no traced parent watches notes its own, if it was slow."""
+        if not (found := _TEARDOWN.fullmatch(self._read_beside(".dead"))):
+            return []
+        process_id, (start, end, cpu) = found[1].decode(), map(int, found.groups()[1:])
+        span_id = ids.derived_span_id(self.trace_id, process_id, names.TEARDOWN)
+        attributes = {names.CATEGORY: names.EXIT, names.CPU_S: cpu / 1e9}
+        span = Span(self.trace_id, span_id, process_id, names.TEARDOWN, start, end, 1, attributes, self.resource)
+        return [span] if start < end < 1 << 63 else []
 
     def _cut_short(self, span: Span, ended: bool) -> Span:
         if not ended:

@@ -7,7 +7,7 @@ from jobtrace.record.compat import exit_frames
 from jobtrace.record.compat.real import monotonic_ns, os, time
 from jobtrace.record.context import context_of
 from jobtrace.record.process import collecting, placement, sampler_thread, switching
-from jobtrace.record.runtime import guarded, now, runtime
+from jobtrace.record.runtime import guarded, load, now, runtime
 from jobtrace.record.spans import Current, OpenSpan, active_span, current_span
 from jobtrace.record.thread_state import forget_threads, per_thread, state_of
 
@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
     from types import FrameType
+
+_LASTING_NS = 500_000_000
 
 
 class Life:
@@ -107,9 +109,14 @@ def begin_exit() -> None:
 
 
 def at_exit() -> None:
+    base = runtime.base
     _finish_at_exit()
     while before_shutdown:
         before_shutdown.pop()()
+    # Only a process that has lasted can have built a heap that is slow to free.
+    has_lasted = base is not None and base.journal.path and now() - base.start > _LASTING_NS
+    if base and has_lasted and runtime.is_top_of_tree and (teardown := load("jobtrace.record.process.teardown")):
+        teardown.time_it(base.journal.path, base.id, runtime.epoch)
 
 
 def _finish_at_exit() -> None:

@@ -155,9 +155,7 @@ class Spawn(OpenSpan):
         cpu, wait = (max(0, times[0] - cpu_then), max(0, times[1] - wait_then)) if times else (0, 0)
         gone = max(closed, min(reaped, closed + cpu + wait) if late else reaped)
         if gone - closed > 1_000_000:
-            span = OpenSpan("interpreter teardown", {names.CATEGORY: names.EXIT, names.PID: self.pid}).begin(
-                self, closed
-            )
+            span = OpenSpan(names.TEARDOWN, {names.CATEGORY: names.EXIT, names.PID: self.pid}).begin(self, closed)
             span.set(names.CPU_S, min(cpu, gone - closed) / 1e9)
             span.set(names.CPU_WAIT_S, min(wait, gone - closed) / 1e9)
             span.end(gone)

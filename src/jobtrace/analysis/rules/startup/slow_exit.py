@@ -84,8 +84,7 @@ def find(run: AnalysedRun) -> Finding | None:
         return None
     worst = costliest(entries).span
     process = run.process_of(worst) or worst
-    # Only a parent can see the teardown, so those spans hang under the spawn.
-    teardown = total(entry for entry in entries if (run.trace.parent(entry.span) or worst).role != names.PROCESS)
+    teardown = total(entry for entry in entries if entry.span.name == names.TEARDOWN)
     handlers = total(entries) - teardown
     evidence = (
         f"After the program's last line, exit handlers took {fmt.duration(handlers)} and freeing the interpreter"
