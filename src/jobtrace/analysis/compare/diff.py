@@ -84,10 +84,11 @@ def _finding(side: _Side, cause: str, cells: list[Cell], scale: float) -> Findin
     grown = left_of(cells) + sum(cell.offset for cell in cells if not cell.is_side_effect)
     work = "statements" if any(cell.is_side_effect and cell.family == names.DB for cell in cells) else "computing"
     effects = left_of([cell for cell in cells if cell.is_side_effect])
-    cells = [cell for cell in cells if not cell.is_side_effect]
-    here = sum(cell.seconds for cell in cells) + effects
+    own = [cell for cell in cells if not cell.is_side_effect]
+    here = sum(cell.seconds for cell in own) + effects
     a_s, b_s = (here - grown, here)[:: side.sign]
-    finding = _part_that_grew(side, cause, cells)
+    # Its own seconds may all have been counted with another cause.
+    finding = _part_that_grew(side, cause, own) if own else side.findings[cause]
     evidence = f"{fmt.duration(a_s)} in A, {fmt.duration(b_s)} in B. In {side.label}: {finding.evidence}"
     if effects > seconds / 20:
         evidence += f" With it came {fmt.duration(effects)} of slower {work} and of waits for a CPU, counted here."

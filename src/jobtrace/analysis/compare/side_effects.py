@@ -63,6 +63,10 @@ def _blame_slower_lines(ours: list[Cell]) -> None:
         sorted(grown.keys() & every_rule().keys() - {cell.cause for cell in effects}), key=grown.__getitem__, default=""
     )
     if cause and every_rule()[cause].costs_cpu and grown[cause] > _MOSTLY * left_of(effects):
+        # What came with that computing goes with it.
+        lines = [cell for cell in ours if cell.cause == "hot_code" and not cell.is_side_effect]
+        if left_of([cell for cell in lines if _is_same_computing(cell)]) > _MOSTLY * left_of(lines):
+            effects += [cell for cell in ours if cell.cause == "hot_code" and cell.is_side_effect]
         for cell in effects:
             cell.cause, cell.is_side_effect = cause, True
 
