@@ -193,3 +193,26 @@ def test_a_straggler_that_the_other_run_lacks_has_all_of_the_difference():
 
     [found] = diff(four_tasks(1), four_tasks(9)).findings
     assert (found.cause, round(found.seconds)) == ("straggler", 8)
+
+
+def with_native_threads(cpu_s, wait_s, runnable, gil_s=0.0):
+    sketch, length = Sketch(), cpu_s + wait_s + gil_s
+    figures = {"cpu_s": cpu_s, "cpu_wait_s": wait_s}
+    process = sketch.process("job", 0, length, resource={names.CPU_COUNT: 2}, process_cpu_s=length, **figures)
+    process.attributes |= {names.NATIVE_THREADS: 8, names.RUNNABLE_THREADS: runnable}
+    line = zip(names.HOT_COLUMNS, ("job.py", 3, "work", "", "", 0, cpu_s, 0, 0), strict=False)
+    sample = sketch.stall(process, "compute", 0, cpu_s + wait_s, **figures)
+    sample.attributes |= {names.HOT + column: [value] for column, value in line}
+    if gil_s:
+        waits = sketch.stall(process, "gil", cpu_s + wait_s, length)
+        waits.attributes |= {names.CODE_FILE: "job.py", names.CODE_LINE: 3, names.CODE_FUNCTION: "work"}
+    return sketch.trace()
+
+
+def test_what_came_with_slower_computing_goes_with_it_to_its_cause():
+    found = diff(with_native_threads(0.5, 0, 1.2), with_native_threads(3, 19, 7.5, gil_s=2.5)).findings
+    assert [(each.cause, each.seconds) for each in found] == [("oversubscription", pytest.approx(24))]
+
+
+def test_threads_that_were_many_for_a_moment_are_not_blamed_for_a_crowded_machine():
+    assert explain(with_native_threads(3, 9, 1.1)).findings[0].cause == "cpu_contention"

@@ -33,6 +33,12 @@ class Demand(NamedTuple):
         return any(worker.number(names.NATIVE_THREADS) for worker in self.workers)
 
     @property
+    def extra_runnable_s(self) -> float:
+        """For how long the workers' threads wanted a CPU, in all, beyond one thread's worth."""
+        wanted = (each.number(names.RUNNABLE_THREADS, _threads(each)) * each.seconds for each in self.workers)
+        return sum(wanted) - self.process.seconds
+
+    @property
     def fills_its_cpus(self) -> bool:
         return self.used >= _SATURATED_SHARE * self.process.number(names.CPU_COUNT)
 

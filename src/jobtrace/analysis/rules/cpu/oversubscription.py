@@ -13,6 +13,9 @@ from jobtrace.core import names
 # A library's threads spin while they wait for each other, so a few too many cost much. Workers merely take turns, and
 # it takes many before their starts and their share of the caches tell.
 _THREADS_PER_CPU = 1.5
+# Its own threads keep one waiting only while more than one of them for each CPU wants to run. Otherwise they were many
+# for just a moment, and other work had the CPUs.
+_EXTRA_PER_WAIT = 1.25
 _WORKERS_PER_CPU, _WORKERS_OVER = 3, 4
 
 
@@ -30,6 +33,8 @@ def find(run: AnalysedRun) -> Finding | None:
     if too_many_threads:
         # A library's threads spin for a moment as it loads, whatever the job then does with them.
         entries = [entry for entry in entries if run.relations.categorised(entry.within) is None]
+        if found.extra_runnable_s < _EXTRA_PER_WAIT * cpus * total(entries):
+            return None
     if not entries:
         return None
     enough = math.floor(cpus)
