@@ -22,17 +22,19 @@ def _work_of(glimpse: "Glimpse") -> str:
 class Turns:
     def __init__(self) -> None:
         self._work = ""
+        self._is_shared = False
         # The share of the latest looks for which the sampler had to wait for the GIL.
         self._held, self._looks = 0.0, 0
 
     def look(self, moved: "list[Watched]", tick: "Tick") -> None:
-        ran: dict[str, int] = {}
+        ran: dict[str, list[int]] = {}
         for each in moved if len(moved) > 1 else ():
             if each.glimpse is not None and each.glimpse.in_job:
-                work = _work_of(each.glimpse)
-                ran[work] = ran.get(work, 0) + each.ran + each.waited
-        busiest = max(ran, key=ran.__getitem__, default="")
-        self._work = busiest if ran.get(busiest, 0) > (tick.moment - tick.previous) * _BUSY_SHARE else ""
+                ran.setdefault(_work_of(each.glimpse), []).append(each.ran + each.waited)
+        busy = (tick.moment - tick.previous) * _BUSY_SHARE
+        busiest = max(ran, key=lambda work: sum(ran[work]), default="")
+        self._work = busiest if busiest and sum(ran[busiest]) > busy else ""
+        self._is_shared = bool(self._work) and sum([each > busy for each in ran[busiest]]) > 1
         if self._work:
             self._looks = min(self._looks + 1, _LOOKS_REMEMBERED)
             # Its wakings aren't counted in the first tick, or after a wait with a short switch interval.
@@ -43,4 +45,5 @@ class Turns:
         return self._held > 0.5 and _work_of(glimpse) == self._work
 
     def are_native(self, glimpse: "Glimpse") -> bool:
-        return self._held < 0.3 and _work_of(glimpse) == self._work
+        """Whether it is one of them, or runs beside several that are busy at once, and they leave the GIL free."""
+        return self._held < 0.3 and (self._is_shared or _work_of(glimpse) == self._work)
