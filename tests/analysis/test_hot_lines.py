@@ -1,5 +1,7 @@
 """The line and the operation that computing and collections are put on, in real programs."""
 
+import sys
+
 import pytest
 
 from jobtrace.analysis.compare.diff import diff
@@ -318,3 +320,57 @@ def test_an_aid_to_debugging_that_was_left_on_is_named(tmp_path, start, aid):
     assert causes(aided)["hot_code"].advice.startswith(f"Run without {aid}")
     assert "Run without" not in causes(plain)["hot_code"].advice
     assert Change("debugging aids", "none", aid) in diff(plain.trace(), aided.trace()).changes
+
+
+@pytest.mark.parametrize("after", ["json.loads('1')", "logging.info('done')"])
+def test_a_copy_is_not_put_on_the_call_in_the_next_line(jobs, after):
+    jobs.run(f"""
+        import json, logging, time
+        rows = [0] * 30_000
+        for _ in iter(lambda: time.process_time() < 1.5, False):
+            rows = rows + [0]
+            {after}
+    """)
+    found = causes(jobs)["hot_code"]
+    assert found.subject == "job.py:4" and "update in place" in found.advice
+
+
+def test_a_sum_of_numbers_is_not_taken_for_a_copy(jobs):
+    jobs.run("""
+        import time
+        def add(total=0):
+            for number in range(100_000):
+                total += number
+        while time.process_time() < 1: add()
+    """)
+    assert sys.version_info < (3, 11) or "update in place" not in causes(jobs)["hot_code"].advice
+
+
+def test_a_librarys_workers_are_named_by_the_jobs_call(jobs):
+    jobs.write(
+        "site-packages/forest/__init__.py",
+        """
+        import concurrent.futures, hashlib
+        def grow(_): return hashlib.pbkdf2_hmac("sha256", b"", b"", 400_000)
+        def fit():
+            with concurrent.futures.ThreadPoolExecutor(2) as pool: list(pool.map(grow, range(24)))
+        """,
+    )
+    jobs.run("import sys; sys.path.append('site-packages')\nimport forest\nforest.fit()")
+    found = causes(jobs)["hot_code"]
+    assert found.subject == "job.py:3"
+    assert "forest/__init__.py:2 in grow" in found.evidence and "calling forest.fit" in found.evidence
+
+
+def test_a_function_that_a_librarys_own_threads_call_is_named(jobs):
+    jobs.run("""
+        import ctypes, time
+        def each(_):
+            while time.process_time() < 2: pass
+        libc, thread, callback = ctypes.CDLL(None), ctypes.c_ulong(), ctypes.CFUNCTYPE(None, ctypes.c_void_p)(each)
+        libc.pthread_create(ctypes.byref(thread), None, callback, None)
+        libc.pthread_join(thread, None)
+    """)
+    found = causes(jobs)["hot_code"]
+    assert found.subject == "job.py:6" and "Python code, in each (job.py:3)" in found.evidence
+    assert "whole columns" in found.advice

@@ -11,6 +11,7 @@ REPORTED_SHARE = 0.1
 REPORTED_SECONDS = 0.5
 # A smaller one is listed from this share on.
 LISTED_SHARE = 0.02
+_NO_SAVING_S = 0.001
 _ENDINGS = {
     "error": "failed, so it may not have done the same work",
     "unknown": "may have failed: its exit code is unknown",
@@ -36,6 +37,8 @@ class Remedy:
     def sentence(self) -> str:
         if self.saves_s is None:
             return self.text.removesuffix(".") + "."
+        if self.saves_s < _NO_SAVING_S and not self.is_bound and not self.text.endswith("."):
+            return f"{self.text}, though a replay of this run finds no saving from that alone."
         text = self.text if self.text.endswith(".") else self.text + ": that saves {saving}."
         return text.replace("{saving}", f"{'up to' if self.is_bound else 'about'} {duration(self.saves_s)}")
 

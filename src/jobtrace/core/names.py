@@ -164,6 +164,7 @@ STALL_SHARE = "jobtrace.stall.share"
 AWAITED = "jobtrace.stall.awaited"
 AWAITED_THREAD = "jobtrace.stall.awaited_thread"
 STALL_OTHERS = "jobtrace.stall.other_threads"
+CALLED_BACK_S = "jobtrace.stall.called_back_s"
 # The file, stream or peer of a system call, the kind of call, and how often the thread went to sleep there.
 STALL_TARGET = "jobtrace.stall.target"
 STALL_OPERATION = "jobtrace.stall.operation"

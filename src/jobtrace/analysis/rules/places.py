@@ -106,6 +106,18 @@ def seen_in(run: AnalysedRun, span: Span) -> list[tuple[Span, float]]:
     return sorted(found, key=lambda pair: -pair[1])
 
 
+def waiting_for(run: AnalysedRun, work: Entry) -> Span | None:
+    """Where a worker has only a library's code on its stack, the job's line that called that library meanwhile."""
+    package = work.span.text(names.CODE_FILE).partition("-packages/")[2].partition("/")[0]
+    for above in run.trace.ancestors(work.within) if package and not chain_of_callers(work.span) else ():
+        lane = run.relations.samples.of(above)
+        for sample, _ in lane.weights([(work.within.start, work.within.end)]) if lane else ():
+            is_the_jobs = f"-packages/{package}/" not in sample.text(names.CODE_FILE)
+            if is_the_jobs and sample.text(names.CODE_CALL).startswith(f"{package}."):
+                return sample
+    return None
+
+
 def outermost_function(span: Span) -> str:
     """The first of the job's own functions on the way to a line."""
     return "".join(chain_of_callers(span)[-1:]).partition(" (")[0] or span.text(names.CODE_FUNCTION)

@@ -10,9 +10,13 @@ MANIFEST = Manifest(
             "A key that repeats on both sides multiplies the rows: check with `validate`. Merge once, not in a loop."
         ),
         ("pandas.*to_datetime",): "Convert the whole column in one call, and give its format.",
-        ("pandas.*to_sql",): 'Insert many rows at a time (method="multi"), or use the database\'s bulk load.',
+        ("pandas.*to_sql",): "Give each call many rows. For large tables, use the database's bulk load, such as COPY.",
         ("pandas.read_sql*",): "Filter and aggregate in the query, and ask only for the columns that are needed.",
-        ("pandas.read_*", "pandas.*.to_csv", "pandas.*.to_excel", "numpy.genfromtxt", "numpy.loadtxt"): (
+        ("pandas.*_excel",): "Open each workbook once, try the calamine engine, or keep a copy in a binary format.",
+        ("pandas.*_parquet", "pandas.*_feather"): (
+            "Read each file once, with only the columns needed. Many small files cost far more than a few large ones."
+        ),
+        ("pandas.read_*", "pandas.*.to_csv", "numpy.genfromtxt", "numpy.loadtxt"): (
             "Read or write each file once, with only the columns needed, by the C engine or in a binary format."
         ),
         ("pandas.*.__eq__", "pandas.*.isin", "pandas.*.query"): (

@@ -112,14 +112,34 @@ def _dear_operator(code: "CodeType", steps: "list[tuple[int, str, int]]", wanted
                 break
             wanted = _SEARCH
         if name in wanted:
-            found.setdefault(_operator(name, argument), at)
+            found.setdefault(_operator(code, at, name, argument), at)
     return _likeliest(code, found)
 
 
-def _operator(name: str, argument: int) -> str:
-    """From 3.11, one instruction stands for all the arithmetic."""
+def _operator(code: "CodeType", at: int, name: str, argument: int) -> str:
+    """From 3.11, one instruction stands for all the arithmetic. A sum of numbers copies nothing."""
     signs = getattr(opcode, "_nb_ops", ())[argument : argument + 1] if name == "BINARY_OP" else ()
-    return "BINARY_ADD" if signs and signs[0][1][0] in "+|" else name
+    is_a_sum = signs and signs[0][1][0] in "+|"
+    return "BINARY_ADD" if is_a_sum and _as_it_runs(code)[at : at + 1] not in _SUMS_OF_NUMBERS else name
+
+
+def _as_it_runs(code: "CodeType") -> bytes:
+    """The interpreter replaces an instruction that keeps meeting one type with one for that type."""
+    return getattr(code, "_co_code_adaptive", b"")
+
+
+def _learn_sums_of_numbers() -> set[bytes]:
+    """Empty if this interpreter has no such instructions."""
+
+    def sample(whole: int, part: float, other: bytes) -> None:
+        for _ in range(100):
+            whole, part, other = whole + whole, part + part, other + other
+
+    sample(0, 0.0, b"")
+    code = sample.__code__
+    steps = _steps(code, len(code.co_code))[::-1]
+    sums = [_as_it_runs(code)[at : at + 1] for at, name, _ in steps if name == "BINARY_OP"]
+    return set(sums[:2]) if len(set(sums)) == 3 else set()
 
 
 def _likeliest(code: "CodeType", found: dict[str, int]) -> tuple[int, str]:
@@ -198,7 +218,7 @@ def since_last_stop(code: "CodeType", offset: int) -> "tuple[tuple[int, str], li
                     break
             # Counting is no reason to blame a line.
             if name in _DEAR_OPERATORS and not (name.endswith(_SUMS) and _loads_a_number(code, *steps[index + 1][1:])):
-                found.setdefault(_operator(name, argument), at)
+                found.setdefault(_operator(code, at, name, argument), at)
     except (LookupError, ValueError):
         pass
     return _likeliest(code, found), called
@@ -261,5 +281,8 @@ def _decodes_known_code() -> bool:
     return {(each.kind, each.callee) for each in found} >= {(ENTRY, ""), (CALL, "sys.intern")}
 
 
+_SUMS_OF_NUMBERS: set[bytes] = set()
 # Otherwise the kernel alone says what a thread waits for, and it can't tell a lock from other waits.
 CAN_READ_BYTECODE = _decodes_known_code()
+if CAN_READ_BYTECODE:
+    _SUMS_OF_NUMBERS = _learn_sums_of_numbers()

@@ -68,8 +68,11 @@ class Computing(Stall):
             is_late = (
                 glimpse.just_left or site.instruction.kind == bytecode.PLAIN or call.endswith(bytecode.CHEAP_CALLS)
             )
-            if was_kept and (is_late or lets_go(glimpse)) and site.instruction.operator_before[0]:
-                number, call = site.instruction.operator_before
+            line_before, operator = site.instruction.operator_before
+            # The call has done nothing yet, and a line before it may have copied a whole collection.
+            may_copy = is_late and operator != names.OPERATOR_OTHER and line_before != number
+            if line_before and (may_copy or (was_kept and (is_late or lets_go(glimpse)))):
+                number, call = line_before, operator
             elif (dear := site.instruction.dear_line) and is_late:
                 number, call = dear, site.instruction.dear_operator
             else:
@@ -109,8 +112,9 @@ class Computing(Stall):
         lines = sorted(self._lines.values(), key=lambda line: -line.total)
         if not lines or not self._seen:
             return figures
-        if self.at_release > self._seen // 4:
-            figures[names.AT_RELEASE] = True
+        if self.at_release:
+            # It may have been written as true while the sample was young.
+            figures[names.AT_RELEASE] = self.at_release > self._seen // 4
         rows = [line.row() for line in lines[:_LINES_WRITTEN]]
         rest = lines[_LINES_WRITTEN:]
         if left := self._seen - sum([line.total for line in lines[:_LINES_WRITTEN]]):

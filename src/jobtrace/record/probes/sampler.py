@@ -7,12 +7,13 @@ from jobtrace.record.compat.frame_copies import copy_of
 from jobtrace.record.compat.green import native
 from jobtrace.record.compat.libc import libc, thread_file
 from jobtrace.record.compat.real import current_frames, time
-from jobtrace.record.probes import early_looks, second_look
+from jobtrace.record.probes import early_looks, second_look, sites
 from jobtrace.record.probes.collector import Collector
 from jobtrace.record.probes.gauges import Gauges
 from jobtrace.record.probes.gpu_load import GpuLoad
 from jobtrace.record.probes.native_threads import NativeThreads
 from jobtrace.record.probes.pace import Pace
+from jobtrace.record.probes.stacks import Glimpse
 from jobtrace.record.probes.stalls import Resolution
 from jobtrace.record.probes.thread_watch import LONG_KEPT_NS, Tick, Watched
 from jobtrace.record.probes.turns import Turns
@@ -168,6 +169,9 @@ class Sampler:
         for ident, frame in frames.items():
             watched, thread = everyone.get(ident), thread_states.get(ident)
             if thread is None:
+                if self._natives.busy and not tick.called_back:
+                    place = Glimpse(frame).place
+                    tick.called_back = place.label if place.origin == sites.USER else ""
                 continue
             if watched is None or watched.thread is not thread:
                 if watched is not None:

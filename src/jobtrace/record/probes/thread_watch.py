@@ -56,6 +56,8 @@ class Tick:
         self.has_one_thread = self.is_gil_kept = self.is_mostly_kernel = False
         self.gpu_share: float | None = None
         self.collections: list[int] = []
+        # The job's line that a thread which Python didn't start was running, if any.
+        self.called_back = ""
         self.everyone: list[Watched] = []
         # By thread, a copy of its stack from the moment that the sampler had the GIL.
         self.on_waking: dict[int, Any] = {}
@@ -252,6 +254,9 @@ class Watched:
         elif stall.kind == names.STALL_NATIVE:
             stall.sum(names.NATIVE_S, tick.native_ran / 1e9)
             stall.sum(names.CPU_WAIT_S, idle * tick.natives.wait_share / 1e9)
+            if tick.called_back:
+                stall.count_other(tick.called_back)
+                stall.sum(names.CALLED_BACK_S, idle / 1e9)
         else:
             # In the tick that brought it here, it may have slept anywhere.
             stall.sum(names.STALL_WAITS, self.new_slices if stall.total else 1)

@@ -75,6 +75,9 @@ _INSIDE = {
     ("traceback.*", "inspect.stack", "inspect.get*frame*", "*.extract_stack", "*.find_stack_level"): (
         "That call walks the stack each time, for a debug mode, a warning or a log record: turn that off."
     ),
+}
+# These also wrap other work, so they count only where the time ends in them.
+_INNERMOST: dict[tuple[str, ...], str] = {
     ("tqdm.*",): "The progress bar is redrawn very often: raise its mininterval, or update it once for many items.",
 }
 
@@ -89,7 +92,8 @@ def _matching(table: Mapping[tuple[str, ...], str], name: str) -> str:
 def advice_inside(functions: list[str]) -> str:
     """The outermost decides, and what the line is for comes before that."""
     ordered = sorted(functions, key=lambda name: name != names.FOR_DEBUG)
-    return next(filter(None, (_matching(_INSIDE, name) for name in ordered)), "")
+    texts = [_matching(_INSIDE, name) for name in ordered] + [_matching(_INNERMOST, name) for name in functions[-1:]]
+    return next(filter(None, texts), "")
 
 
 def advice_for(call: str) -> str:

@@ -1,7 +1,7 @@
 """The job's own computing, by line. Whether it could take less is for its author to say, so no saving is promised."""
 
 from jobtrace.analysis.graph.pools import usable_cores
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
@@ -36,6 +36,10 @@ _FEED_THE_GPU = (
     "The GPU waits for this code. Give it whole batches in place of many small operations, keep data on it, and fetch"
     " results once, outside the loop."
 )
+_NO_CALLBACKS = (
+    "A Python function that is called for each item takes the GIL and converts each value: use the library's own"
+    " expressions, or a function of whole columns."
+)
 _MOSTLY_KERNEL = 0.4
 _MOSTLY_UNPLACED = 4
 _MUCH_MEMORY = 1 << 30
@@ -54,6 +58,11 @@ def _native_share(span: Span) -> float:
 
 def _cpus_used(span: Span) -> float:
     return span.number(names.CPUS_USED) or span.number(names.NATIVE_S) / (span.number(names.TOTAL_S) or 1)
+
+
+def _callbacks(span: Span) -> list[str]:
+    is_often = span.number(names.CALLED_BACK_S) > span.number(names.TOTAL_S) / 5
+    return fmt.texts(span, names.STALL_OTHERS) if is_often else []
 
 
 def _inside(span: Span) -> list[str]:
@@ -108,6 +117,10 @@ def find(run: AnalysedRun) -> Finding | None:
     if earlier := span.number(names.CODE_EARLIER_LINE):
         evidence += f" That may include the test with `in` at {fmt.place(span).rpartition(':')[0]}:{earlier:.0f}."
     evidence += places.callers(span)
+    if (asking := places.waiting_for(run, costliest(own))) is not None:
+        evidence += f" That is a worker of the call at {places.describe(asking)}."
+    if callbacks := _callbacks(span):
+        evidence += f" The library's threads call the job's own Python code, in {', '.join(callbacks)}."
     rest = [entry for entry in entries if places.line_of(entry) != places.line_of(own[0])]
     labels = {places.line_of(entry): places.describe(entry.span) for entry in sorted(rest, key=lambda e: e.seconds)}
     lines = [(labels[line], cost) for line, cost in ranked(rest, places.line_of) if cost >= seconds / 10]
@@ -122,6 +135,7 @@ def find(run: AnalysedRun) -> Finding | None:
     process = run.process_of(own[0].within) or span
     with_aids, remedies = debug_aids.of(process)
     evidence += with_aids
+    remedies += [Remedy("other_call", _NO_CALLBACKS)] * bool(callbacks)
     remedies += _particular_advice(span, call, is_native, rest, seconds / 4)
     cpu_s, kernel_s = process.number(names.PROCESS_CPU_S), process.number(names.KERNEL_S)
     if kernel_s > _MOSTLY_KERNEL * cpu_s > 0:
@@ -136,7 +150,8 @@ def find(run: AnalysedRun) -> Finding | None:
     elif 0 < used <= allowed - 0.9 and len(run.with_role(names.PROCESS)) == 1 and call != names.SPINNING:
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}
-    return run.finding("hot_code", entries + brief + waits, places.with_function(span), evidence, remedies, **details)
+    subject = places.with_function(asking or span)
+    return run.finding("hot_code", entries + brief + waits, subject, evidence, remedies, **details)
 
 
 RULE = Rule(

@@ -77,6 +77,8 @@ class FileWaits:
         self.evidence += f". It waited about {fmt.count(count, 'time')}" if count else ""
         self.evidence += f", and moved at least {fmt.size(moved)}." if moved and count else "."
         self.evidence += places.callers(span) + places.others(waits, "Other lines")
+        if (computed := total(entry for entry in self.entries if entry.category == names.COMPUTE)) > total(waits) / 5:
+            self.evidence += f" Those calls also took {fmt.duration(computed)} of CPU time."
         self.details = {"operation": operation, "waits": count, "bytes": moved}
         is_bulk = moved > _SMALL_BYTES * max(1.0, count)
         if count >= _MANY and (operation == "sync" or not is_bulk):

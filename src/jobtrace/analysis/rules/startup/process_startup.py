@@ -74,16 +74,14 @@ def find(run: AnalysedRun) -> Finding | None:
     reuse = "Start once and reuse the process (a pool, or a function call in place of a command)"
     if in_pools:
         reuse = "Make one pool and keep its workers, in place of a new pool or worker for each batch or task"
-    remedies = [
-        Remedy("reuse", reuse, seconds - starts[0][0]),
-        Remedy(
-            "import_less",
-            "Otherwise import less at the top of the file, or fork from a process that has the imports loaded.",
-        ),
-        *bytecode,
-    ]
+    less = "import less at the top of the file, or fork from a process that has the imports loaded."
+    remedies = [Remedy("reuse", reuse, seconds - starts[0][0]), Remedy("import_less", f"Otherwise {less}")]
+    is_one_pool = in_pools and started <= usable_cores(processes[0])
+    if is_one_pool and max(each.start for each in workers) < min(each.end for each in workers):
+        remedies = [Remedy("import_less", f"The workers are already kept, so {less}")]
+    remedies += bytecode
     details: dict[str, object] = {"starts": number}
-    if in_pools and started <= usable_cores(processes[0]) and seconds < _ONE_POOL_S:
+    if is_one_pool and seconds < _ONE_POOL_S:
         details["is_routine"] = True
     return run.finding("process_startup", entries, subject, evidence, remedies, **details)
 
