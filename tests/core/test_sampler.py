@@ -182,6 +182,31 @@ def test_a_killed_job_has_its_true_length_and_last_place(jobs):
     assert "sleep at job.py:3, for" in jobs.command("jobtrace", "show").stdout.partition("Last seen")[2]
 
 
+def test_what_a_killed_job_had_finished_is_not_stretched_to_its_end(jobs):
+    source = """
+        import os, subprocess, time
+        while time.process_time() < 0.7: pass
+        subprocess.Popen(["sh", "-c", f"sleep 1.4; kill -9 {os.getpid()}"])
+        time.sleep(60)
+    """
+    jobs.run(source, code=-signal.SIGKILL)
+    ledger = explain(jobs.trace()).ledger
+    assert ledger[names.COMPUTE] < 1 and ledger[names.BLOCKED] > 0.8
+
+
+def test_a_process_that_was_stopped_is_said_to_have_been(jobs):
+    jobs.run("""
+        import os, subprocess, time
+        while time.process_time() < 1: pass
+        script = f"sleep 0.5; kill -STOP {os.getpid()}; sleep 2; kill -CONT {os.getpid()}"
+        with subprocess.Popen(["sh", "-c", script]) as other:
+            while other.poll() is None: sum(range(100_000))
+        while time.process_time() < 2: pass
+    """)
+    (stopped,) = [span for (kind, _), span in stalls(jobs.trace()).items() if kind == "stopped"]
+    assert stopped.number(names.TOTAL_S) > 1.8
+
+
 def test_show_says_what_each_process_is_doing_now(jobs):
     source = """
         import multiprocessing, time

@@ -151,6 +151,7 @@ STALL_CALL = "call"
 STALL_DISK = "disk"
 STALL_OUTPUT = "output"
 STALL_FAULT = "fault"
+STALL_STOPPED = "stopped"
 # The thread waits for threads that native code started, and those compute.
 STALL_NATIVE = "native"
 STALL_COMPUTE = "compute"

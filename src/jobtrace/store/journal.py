@@ -16,6 +16,7 @@ from jobtrace.core import ids, names
 from jobtrace.core.model import Event, JobtraceError, Link, Span
 from jobtrace.record import system
 from jobtrace.record.compat.real import read_part
+from jobtrace.store import open_samples
 
 # The recorder's longest record is far shorter.
 MAX_LINE_BYTES = 1 << 20
@@ -290,11 +291,6 @@ class JournalReader:
                 ]
                 if is_silent:
                     span.attributes[names.SILENT_S] = round((end - heard) / 1e9, 3)
-            if span.role == names.SAMPLE:
-                span.end = max(span.start, seen_until)
-            if span.role == names.SAMPLE and self.closed and (share := span.number(names.STALL_SHARE)) > 0:
-                # Its run ended inside a process that went on. Had it grown by half, that would have been noted.
-                span.end = min(end, span.start + int(min(1.5e9 * span.number(names.TOTAL_S) / share, 1e18)))
             if span.span_id in self._folds:
                 *totals, in_flight_since = slots.get(span.span_id) or (*self._folds[span.span_id][1], 0)
                 if in_flight_since:
@@ -304,6 +300,7 @@ class JournalReader:
                 spans += _as_fold(span, *totals)
             else:
                 spans += with_queue(self._cut_short(span, ended))
+        open_samples.end_them([span for span in spans if span.role == names.SAMPLE], heard, seen_until, self.closed)
         return spans + self._teardown() if self.closed else spans
 
     def _teardown(self) -> list[Span]:

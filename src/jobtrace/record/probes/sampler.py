@@ -11,6 +11,7 @@ from jobtrace.record.probes import early_looks, second_look, sites
 from jobtrace.record.probes.collector import Collector
 from jobtrace.record.probes.gauges import Gauges
 from jobtrace.record.probes.gpu_load import GpuLoad
+from jobtrace.record.probes.imports import Unrecorded
 from jobtrace.record.probes.native_threads import NativeThreads
 from jobtrace.record.probes.pace import Pace
 from jobtrace.record.probes.stacks import Glimpse
@@ -38,6 +39,7 @@ _GROWN_UP_NS, _LONGEST_STRETCHED_NS = 8_000_000_000, 300_000_000
 _HEARTBEAT_NS = (200_000_000, 20_000_000_000)
 _MAX_DOING = 3
 _STARVED_NS = 10_000_000
+_STOPPED_NS = 300_000_000
 
 _get_ident = native(_thread, "get_ident")
 
@@ -144,7 +146,8 @@ class Sampler:
             self._measure(tick, moved, late)
         self.pace.judge(tick, moved)
         if tick.python_ran > elapsed // 2:
-            _map_journals(tick, len(moved))
+            with Unrecorded():
+                _map_journals(tick, len(moved))
         self._turns.look(moved, tick)
         tick.gpu_share = self._resolution.gpu_share = self._gpu.busy_share
         for watched in moved:
@@ -193,10 +196,13 @@ class Sampler:
         for watched in moved:
             tick.python_ran += watched.ran
             tick.python_active += watched.ran + watched.waited
-        if tick.python_ran > elapsed // 20 and len(fields := thread_file(self._own_id, "schedstat")) == 3:
+        is_measured = tick.python_ran > elapsed // 20 or late > _STOPPED_NS
+        if is_measured and len(fields := thread_file(self._own_id, "schedstat")) == 3:
             # What this thread waited for a CPU says nothing of the GIL.
             late, tick.wakings = late - (int(fields[1]) - self._own_wait), libc.own_wakings() - self._own_wakings
             self._is_beside_work = True
+            # Had it waited that long for the GIL, it would have woken hundreds of times to ask.
+            tick.was_stopped = late > _STOPPED_NS and tick.wakings < 10 and tick.process_ran < elapsed - late // 2
         if self.pace.has_asked_often and late > _STARVED_NS:
             # It woke so often because it asked so often.
             tick.wakings = 0

@@ -35,6 +35,7 @@ _VERBS = {
     names.STALL_CALL: "blocked",
     names.STALL_DISK: "file wait",
     names.STALL_OUTPUT: "output wait",
+    names.STALL_STOPPED: "stopped",
     names.STALL_FAULT: "page faults",
     names.STALL_NATIVE: "native threads",
     names.STALL_LOOP: "event loop held",

@@ -53,6 +53,8 @@ class Tick:
         # How often the sampler's thread woke before it had the GIL.
         self.wakings = 0
         self.was_hurried = self.was_gil_free = self.is_starved = False
+        # Whether the whole process stood still for part of it, as after SIGSTOP or in a frozen cgroup.
+        self.was_stopped = False
         self.has_one_thread = self.is_gil_kept = self.is_mostly_kernel = False
         self.gpu_share: float | None = None
         self.collections: list[int] = []
@@ -182,6 +184,8 @@ class Watched:
             elif in_call and self._waits.answer.is_on_a_server:
                 # A database in the job's own process is no quicker than the mount that its file is on.
                 self.kind, glimpse.waits_for_a_mount = names.STALL_DISK, True
+            elif tick.was_stopped and self.kind in ("", names.STALL_CALL, names.STALL_GIL):
+                self.kind = names.STALL_STOPPED
             elif self.kind == names.STALL_LOCK and glimpse.top.origin == sites.LIBRARY:
                 self._follow_errand(glimpse, tick)
             if span is None and self.kind and not glimpse.in_job and (self.kind != names.STALL_GIL or not is_active):
@@ -218,6 +222,11 @@ class Watched:
 
     def _place_idle(self, glimpse: Glimpse, idle: int, since: int, tick: Tick) -> None:
         kind, answer, stalls = self.kind, self._waits.answer, self._stalls
+        if kind == names.STALL_STOPPED:
+            # Nothing that was seen before or after has any of it.
+            stalls.at(kind, Stall, kind, tick.moment - idle, (glimpse, NO_ANSWER)).add(max(0, idle), tick.moment)
+            stalls.last, stalls.last_age, self.kind = None, AWAY_TICKS, ""
+            return
         if idle <= 0 or not kind:
             if idle > 0 and stalls.last_age <= AWAY_TICKS:
                 stalls.credit_last(idle, since)

@@ -22,6 +22,10 @@ _WHAT_AND_ADVICE = {
     names.STALL_SOCKET: ("waited on a socket", "Make the other end faster, or make fewer requests, side by side"),
     names.NETWORK: ("waited for a reply", "Ask for less, have the server answer sooner, or do other work meanwhile"),
     names.STALL_CALL: ("was blocked in a call", "See what that call waits for, such as a disk or a device"),
+    names.STALL_STOPPED: (
+        "stood still with its whole process",
+        "That line isn't to blame. Find what stopped or froze the process, such as a scheduler, SIGSTOP or a debugger",
+    ),
     names.STALL_WAIT: ("waited for untraced work", "Trace the other side, to see what it does meanwhile"),
 }
 _NOBODY_WORKED = "No traced work ran meanwhile. If a time-out ends this wait, signal the end instead, or shorten it"
@@ -103,7 +107,7 @@ def find(run: AnalysedRun) -> Finding | None:
     what, advice = _BY_AWAITED.get(span.text(names.AWAITED), (what, advice))
     what, advice = _BY_CALL.get(span.text(names.CODE_CALL), (what, advice))
     evidence = f"{span.text(names.CODE_FUNCTION) or 'The run'} {what} for {fmt.duration(seconds)} at {place}"
-    evidence += f", in {call}." if (call := span.text(names.CODE_CALL)) else "."
+    evidence += f", in {call}." if (call := span.text(names.CODE_CALL)) and kind != names.STALL_STOPPED else "."
     if target := span.text(names.STALL_TARGET):
         evidence += f" The other end is {fmt.shorten(target)}."
     if kind == names.STALL_SOCKET and waits >= _MANY_WAITS:
