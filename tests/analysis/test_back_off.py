@@ -3,6 +3,7 @@
 import pytest
 
 from jobtrace.analysis.explain import explain
+from tests.support.findings import causes
 
 OPENING = """
 import queue, socket, sqlite3, subprocess, threading, time
@@ -119,3 +120,14 @@ asyncio.run(connect())
 """
     finding = first_finding(jobs, program)
     assert (finding.cause, finding.subject) == ("retries", "job.py:9 in connect")
+
+
+def test_the_back_off_is_told_from_the_polling_of_each_attempt(jobs):
+    jobs.run("""
+        import subprocess, time
+        for attempt in range(4):
+            child = subprocess.Popen(["sh", "-c", "sleep 0.6; false"])
+            while child.poll() is None: time.sleep(0.02)
+            time.sleep(0.5)
+    """)
+    assert "at job.py:5" in causes(jobs)["retries"].evidence

@@ -188,6 +188,26 @@ def test_a_job_that_stops_its_own_child_has_not_failed(jobs, stopping, status):
     assert jobs.json("explain")["status"] == status
 
 
+def test_a_command_that_is_killed_and_then_succeeds_is_a_retry(jobs):
+    jobs.write("child.py", "import os, time; time.sleep(0.6); os.path.exists('again') or os.kill(os.getpid(), 9)")
+    jobs.run("""
+        import subprocess, sys, time
+        for attempt in range(3):
+            if attempt == 2: open("again", "w").close()
+            subprocess.run([sys.executable, "child.py"])
+    """)
+    report = jobs.json("explain")
+    assert (report["status"], report["findings"][0]["cause"]) == ("ok", "retries")
+    assert "2 runs of child.py failed with signal 9" in report["findings"][0]["evidence"]
+
+
+def test_a_child_that_outlives_its_parent_is_shown_with_its_own_length(jobs):
+    jobs.write("child.py", "import time; time.sleep(1.5)")
+    jobs.run("import subprocess, sys; subprocess.Popen([sys.executable, 'child.py'])")
+    rows = [line for line in jobs.cli("show").stdout.splitlines() if "child.py" in line and "sleep" not in line]
+    assert len(rows) == 2 and "end not seen" in rows[0] and " s " in rows[1]
+
+
 def test_diff_says_which_run_failed_and_does_not_pass_it(jobs):
     jobs.run("import time; time.sleep(0.3)", JOBTRACE_RUN_ID="good")
     jobs.run("1 / 0", code=1, JOBTRACE_RUN_ID="bad")

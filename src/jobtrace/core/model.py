@@ -264,7 +264,8 @@ class Trace:
             if parent is None:
                 return "error"
             went_unseen = span.flag(names.UNFINISHED) or span.end > parent.end
-            if span.role in (names.PROCESS, names.JOB) and went_unseen and not self._was_stopped(span):
+            is_lost = span.role in (names.PROCESS, names.JOB) and went_unseen and not self._was_stopped(span)
+            if is_lost and not self._was_run_again(parent):
                 return "error"
         if any(self._witness(span) is None for span in self.flagged(names.EXIT_CODE_UNKNOWN)):
             return "unknown"
@@ -274,6 +275,15 @@ class Trace:
         """Whether the process that started it, or one further up, told it to stop or saw it go by SIGTERM."""
         spawns = (span for span in self.ancestors(process) if span.role == names.SPAWN)
         return any(span.flag(names.STOPPED) or span.number(names.EXIT_CODE) == -signal.SIGTERM for span in spawns)
+
+    def _was_run_again(self, spawn: Span) -> bool:
+        """Whether the same command later succeeded. Where arguments were masked, each run may have had others."""
+        command, above = spawn.attributes.get(names.COMMAND_ARGS), self.parent(spawn)
+        if above is None or spawn.role != names.SPAWN or not isinstance(command, list | tuple) or "?" in command:
+            return False
+        beside = self.children(above)
+        later = (span for span in beside if span.start >= spawn.end and span.attributes.get(names.EXIT_CODE) == 0)
+        return any(span.attributes.get(names.COMMAND_ARGS) == command for span in later)
 
     def _witness(self, span: Span) -> Span | None:
         """The span's parent, if a real process recorded one."""

@@ -18,6 +18,8 @@ _OVERHEAD = (names.IMPORTS, names.STARTUP, names.EXIT)
 _SMALL_SHARE = 0.01
 # The roles of a parent and a child that are two views of one process.
 _SAME_PROCESS = ((names.RUN, names.SPAWN), (names.SPAWN, names.PROCESS))
+# A process that outlives its parent by this much has a row of its own, with its own length.
+_OUTLIVING_NS = 100_000_000
 
 
 @dataclass
@@ -94,7 +96,8 @@ def _rows_below(trace: Trace, parent: Row) -> list[Row]:
         span = parents.pop()
         for child in _without_echoes(trace.children(span)):
             state = state_of(child)
-            if (span.role, child.role) in _SAME_PROCESS and (span.name, state_of(span)) == (child.name, state):
+            is_alike = (span.name, state_of(span)) == (child.name, state) and child.end < span.end + _OUTLIVING_NS
+            if is_alike and (span.role, child.role) in _SAME_PROCESS:
                 parents.append(child)
                 parent.absorbed += 1
             else:

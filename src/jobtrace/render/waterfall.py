@@ -4,7 +4,7 @@ from rich.text import Text
 
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
-from jobtrace.core.model import Trace
+from jobtrace.core.model import Span, Trace
 from jobtrace.render import phrases
 from jobtrace.render.outline import Outline, Row
 from jobtrace.render.palette import COLOURS
@@ -91,9 +91,17 @@ def _label(row: Row, width: int) -> Text:
     tail = styled((f" {_TIMES}{calls:,}" if calls > 1 else "", "bold"))
     if state:
         tail.append(f" {state}", STATE_STYLES[state])
+    elif _is_never_collected(row.spans[0]):
+        tail.append(" end not seen", "dim")
     name = styled((indent, "dim"), row.spans[0].name[: 2 * width])
     name.truncate(max(width - tail.cell_len, 1), overflow="ellipsis")
     return styled(name, tail)
+
+
+def _is_never_collected(span: Span) -> bool:
+    """Such a child's span lasts as long as its parent, whenever it ended."""
+    is_recorded = span.role == names.SPAWN and names.THREAD_ID in span.attributes and span.flag(names.DAEMON)
+    return is_recorded and not {names.EXIT_CODE, names.CPU_S, names.COUNT} & span.attributes.keys()
 
 
 def _calls(row: Row) -> int:

@@ -60,7 +60,7 @@ def may_pass(span: Span) -> bool:
     if span.error is None or span.flag(names.UNFINISHED) or status_of(span) >= 400:
         return False
     if span.role == names.SPAWN:
-        return span.number(names.EXIT_CODE, 1) > 0
+        return span.number(names.EXIT_CODE, 1) > 0 or not (span.flag(names.STOPPED) or span.flag(names.BACKGROUND))
     if own_category(span) == names.DB:
         return never_got_through(span) or _MAY_PASS_IN_A_DATABASE.search(span.text(names.ERROR_TYPE)) is not None
     if network_names.GRPC_STATUS in span.attributes:
@@ -85,8 +85,8 @@ def _failures(spans: list[Span]) -> list[Span]:
 
 def reason(span: Span) -> str:
     error, status = span.text(names.ERROR_TYPE), status_of(span)
-    if span.role == names.SPAWN and error.isdigit():
-        return f"exit code {error}"
+    if span.role == names.SPAWN and error.lstrip("-").isdigit():
+        return f"exit code {error}" if error.isdigit() else f"signal {error[1:]}"
     if status >= 400:
         return f"HTTP {status:.0f}" + ("" if error.isdigit() or not error else f" {fmt.shorten(error, 40)}")
     return "a time-out or cancellation" if error == _CANCELLED else fmt.shorten(error, 40) or "an error"

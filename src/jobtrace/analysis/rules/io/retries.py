@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from operator import attrgetter
 
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
 from jobtrace.analysis.graph.samples import Lane, lane_of
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, spans_of, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
@@ -138,7 +137,7 @@ def find(run: AnalysedRun) -> Finding | None:
         else ""
     )
     if waits:
-        longest = max(waits, key=attrgetter("seconds")).span
+        longest = _back_off_line(waits)
         place = f", at {fmt.place(longest)}" if names.CODE_LINE in longest.attributes else ""
         opening = ", and the back-off between attempts" if in_calls else ". The back-off between attempts took"
         evidence += f"{opening} {fmt.duration(total(waits))}{place}"
@@ -157,6 +156,13 @@ def find(run: AnalysedRun) -> Finding | None:
         reasons=dict(reasons),
         back_off_s=total(waits),
     )
+
+
+def _back_off_line(waits: list[Entry]) -> Span:
+    """A loop that polls each attempt seems to sleep between them too, but in briefer naps."""
+    lines = dict(ranked(waits, places.line_of))
+    notable = [entry for entry in waits if lines[places.line_of(entry)] > max(lines.values()) / 2] or waits
+    return max(spans_of(notable), key=lambda span: span.number(names.TOTAL_S) / (span.number(names.STALL_WAITS) or 1))
 
 
 def _counted(failed: list[Span]) -> str:

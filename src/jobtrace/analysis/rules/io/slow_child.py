@@ -118,6 +118,8 @@ def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -
     evidence += f", which was on the CPU for {fmt.percent(cpu, seconds)} of that." if is_measured else "."
     if (pipeline := fmt.texts(worst, stage_names.PIPELINE)) and worst.number(stage_names.LIMITING_S):
         evidence += f" It limited the pipe {fmt.shorten(' | '.join(pipeline))}."
+    if programs := {child.text(names.REPLACED_BY) for child in run.trace.children(worst)} - {""}:
+        evidence += f" It had replaced itself with {(command := min(programs))}."
     evidence += _sizes(worst)
     evidence += f" It had a connection to {peer}." if (peer := worst.text(stage_names.PEER)) else ""
     if runs >= _MANY_RUNS and worst.text(stage_names.WAITS_ON) != stage_names.TIMER:
