@@ -59,6 +59,11 @@ def place(span: Span) -> str:
     return f"{short}:{span.text(names.CODE_LINE)}"
 
 
+def function_in(label: str) -> str:
+    """Of a caller such as "main (job.py:20)"."""
+    return label.partition(" (")[0]
+
+
 def texts(span: Span, key: str) -> list[str]:
     """An attribute that is a list of strings. Some backends hand it back as one."""
     value = span.attributes.get(key)

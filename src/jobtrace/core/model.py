@@ -4,7 +4,7 @@ import copy
 import signal
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -194,10 +194,10 @@ class Trace:
                 reached.update(below.span_id for below, _ in self.walk(span))
         return cut
 
-    def with_parents(self, parents: Mapping[str, str]) -> "Trace":
-        """A copy in which some spans, by their ids, have moved up to one of their ancestors."""
+    def with_changed(self, spans: Iterable[Span]) -> "Trace":
+        """A copy in which these replace the spans with their ids. One may have moved up to any of its ancestors."""
         moved = copy.copy(self)
-        moved.by_id = {**self.by_id, **{key: replace(self.by_id[key], parent_id=new) for key, new in parents.items()}}
+        moved.by_id = {**self.by_id, **{span.span_id: span for span in spans}}
         moved._children = defaultdict(list)
         for span in sorted(moved.spans, key=_in_start_order):
             moved._children[span.parent_id].append(span)

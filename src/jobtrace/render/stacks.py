@@ -17,7 +17,7 @@ def _frames(line: Span) -> list[str]:
     """Outermost first. Callers go by their function, so that all calls from one are gathered."""
     if not line.text(names.CODE_FILE):
         return ["elsewhere" if line.text(names.STALL) in (names.STALL_COMPUTE, names.STALL_GC) else line.name]
-    callers = [caller.partition(" (")[0] for caller in reversed(places.chain_of_callers(line))]
+    callers = [fmt.function_in(caller) for caller in reversed(places.chain_of_callers(line))]
     beneath = "garbage collection" if line.text(names.STALL) == names.STALL_GC else line.text(names.CODE_CALL)
     return list(filter(None, [*callers, line.text(names.CODE_FUNCTION), fmt.place(line), beneath]))
 

@@ -4,6 +4,8 @@ They are recorded under their submitter. But they share their pool with all the 
 for them, so they are analysed as that one's.
 """
 
+from dataclasses import replace
+
 from jobtrace.analysis.graph.relations import SLACK_NS
 from jobtrace.core import ids, names
 from jobtrace.core.model import Span, Trace
@@ -21,7 +23,8 @@ def to_those_who_wait(trace: Trace) -> Trace:
         if is_local and (owner := _owner(trace, task, parents)) is not None:
             queued = ids.derived_span_id(task.trace_id, task.span_id, "queued")
             parents.update({each: owner.span_id for each in (task.span_id, queued) if each in trace.by_id})
-    return trace.with_parents(parents) if parents else trace
+    moved = [replace(trace.by_id[span_id], parent_id=parent_id) for span_id, parent_id in parents.items()]
+    return trace.with_changed(moved) if moved else trace
 
 
 def _owner(trace: Trace, task: Span, parents: dict[str, str]) -> Span | None:

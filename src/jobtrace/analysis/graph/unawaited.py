@@ -24,14 +24,14 @@ def set_aside(trace: Trace) -> Trace:
     for span in trace.spans:
         if span.attributes.get(names.ERROR_TYPE) == "CancelledError" and span.category in names.CALLS:
             cancelled[_origin(span)].append(span)
-    aside: dict[str, Span] = {}
+    aside: list[Span] = []
     for origin, (last, *others) in list(cancelled.items())[:_MOST_PLACES]:
         if origin[1] and not others:
             alike = [span for span in trace.spans if span.name == last.name and _origin(span) == origin]
             calls = [span for span in alike if span is last or mean_seconds(span) >= _LONG_CALL_S]
             if any(mean_seconds(call) >= _LONG_CALL_S for call in calls) and _awaited_elsewhere(trace, calls):
-                aside |= {call.span_id: _in_background(call) for call in calls}
-    return Trace([aside.get(span.span_id, span) for span in trace.spans], trace.notes) if aside else trace
+                aside += map(_in_background, calls)
+    return trace.with_changed(aside) if aside else trace
 
 
 def _origin(call: Span) -> tuple[object, tuple[str, ...]]:
@@ -44,7 +44,7 @@ def _in_background(call: Span) -> Span:
 
 def _awaited_elsewhere(trace: Trace, calls: list[Span]) -> bool:
     start, end, lane = min(call.start for call in calls), max(call.end for call in calls), lane_of(calls[0])
-    function = fmt.texts(calls[0], names.CODE_CALLERS)[0].partition(" (")[0]
+    function = fmt.function_in(fmt.texts(calls[0], names.CODE_CALLERS)[0])
     elsewhere = 0.0
     for sample in trace.spans:
         common = min(end, sample.end) - max(start, sample.start)

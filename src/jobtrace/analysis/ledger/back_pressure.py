@@ -36,5 +36,5 @@ def give_to_consumers(full_queues: list[Span], entries: "list[Entry]") -> None:
 
 
 def _functions_of(span: Span) -> set[str]:
-    callers = [caller.partition(" (")[0] for caller in fmt.texts(span, names.CODE_CALLERS)]
+    callers = [fmt.function_in(caller) for caller in fmt.texts(span, names.CODE_CALLERS)]
     return {span.text(names.CODE_FUNCTION), *callers} - {""}

@@ -120,7 +120,7 @@ def waiting_for(run: AnalysedRun, work: Entry) -> Span | None:
 
 def outermost_function(span: Span) -> str:
     """The first of the job's own functions on the way to a line."""
-    return "".join(chain_of_callers(span)[-1:]).partition(" (")[0] or span.text(names.CODE_FUNCTION)
+    return fmt.function_in("".join(chain_of_callers(span)[-1:])) or span.text(names.CODE_FUNCTION)
 
 
 def label_of(span: Span) -> str:

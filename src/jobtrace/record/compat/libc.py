@@ -85,6 +85,7 @@ class _KeepingTheGil(_Plain):
         )
         self.linger, self._fcntl = function(("usleep", library)), function(("fcntl", library))
         self._getrusage = function(("getrusage", library))
+        self._prctl = function(("prctl", library)) if sys.platform == "linux" else None
         self._character, self._library, self._function = character, library, function
         self._buffer = (character * _SIZE)()  # type: ignore[operator]
         self._length = (integer * 1)()  # type: ignore[operator]
@@ -154,8 +155,8 @@ class _KeepingTheGil(_Plain):
         return changed, size, buffer[: max(0, length)]
 
     def set_timer_slack(self, nanoseconds: int) -> None:
-        if sys.platform == "linux":
-            self._function(("prctl", self._library))(_PR_SET_TIMERSLACK, self._long(nanoseconds), *[self._zero] * 3)
+        if self._prctl is not None:
+            self._prctl(_PR_SET_TIMERSLACK, self._long(nanoseconds), *[self._zero] * 3)
 
     def own_wakings(self) -> int:
         if sys.maxsize < 1 << 32 or self._getrusage(_RUSAGE_THREAD, self._buffer):
