@@ -15,18 +15,21 @@ __jobtrace_frames__ = "call"
 Describe = Callable[[Any, Arguments, Keywords], OpenSpan]
 
 
-def in_span(describe: Describe) -> Hook:
+def in_span(describe: Describe, after: Callable[[OpenSpan, Any], None] | None = None) -> Hook:
+    """`after` adds to the span what the call's result says."""
     safely = guarded(describe)
 
     def call(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:
-        with safely(instance, args, kwargs) or UNRECORDED:
-            return wrapped(*args, **kwargs)
+        with safely(instance, args, kwargs) or UNRECORDED as span:
+            result = wrapped(*args, **kwargs)
+            if after is not None:
+                after(span, result)
+            return result
 
     return call
 
 
 def in_span_async(describe: Describe, after: Callable[[OpenSpan, Any], None] | None = None) -> Hook:
-    """`after` adds to the span what the call's result says."""
     safely = guarded(describe)
 
     async def call(wrapped: Callable[..., Any], instance: Any, args: Arguments, kwargs: Keywords) -> Any:

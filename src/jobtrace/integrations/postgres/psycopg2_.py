@@ -6,6 +6,7 @@ from psycopg2 import Error, extensions
 
 from jobtrace.core import names
 from jobtrace.instrument import Database, OpenSpan, argument, guarded, now, outgoing
+from jobtrace.instrument.databases import count_rows
 from jobtrace.instrument.internals import patching, runtime
 from jobtrace.instrument.subclasses import combined
 from jobtrace.integrations.postgres import address
@@ -206,7 +207,7 @@ class _Cursor(_Base):  # type: ignore[misc]
         except AttributeError:
             target = _database_of(self.connection)
         try:
-            return target.execute(args[0] if args else kwargs.get("query"), super().execute, args, kwargs)
+            return target.execute(args[0] if args else kwargs.get("query"), super().execute, args, kwargs, self)
         except BaseException as error:
             patching.hide_own_frames(error)
             raise
@@ -240,8 +241,10 @@ class _Cursor(_Base):  # type: ignore[misc]
 
 def _fetching(method: str) -> "Callable[..., Any]":
     def fetch(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self.connection).fetch(_declared.get(self)):
-            return getattr(super(_NamedCursor, self), method)(*args, **kwargs)
+        with _database_of(self.connection).fetch(_declared.get(self)) as span:
+            rows = getattr(super(_NamedCursor, self), method)(*args, **kwargs)
+            count_rows(span, len(rows) if type(rows) is list else None)
+            return rows
 
     fetch.__name__ = method
     return fetch
@@ -264,8 +267,10 @@ class _NamedCursor(_Cursor):
     def __next__(self) -> "Any":
         if self.rownumber < self.rowcount:
             return super().__next__()
-        with _database_of(self.connection).fetch(_declared.get(self)):
-            return super().__next__()
+        with _database_of(self.connection).fetch(_declared.get(self)) as span:
+            row = super().__next__()
+            count_rows(span, self.rowcount)
+            return row
 
 
 class _AsyncCursor(_Cursor):

@@ -11,6 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from jobtrace.instrument import Database, Hook, OpenSpan, argument, guarded, now, wrap
+from jobtrace.instrument.databases import count_rows
 from jobtrace.instrument.drivers import Describe, in_span, in_span_async
 from jobtrace.instrument.internals import patching
 from jobtrace.instrument.outgoing import UNRECORDED
@@ -29,7 +30,7 @@ def attach(module: ModuleType) -> None:
     for prefix, timed, exchange in (("", in_span, _timed_exchange), ("Async", in_span_async, _timed_exchange_async)):
         wrap(module, f"{prefix}Connection.commit", timed(_command("COMMIT")))
         wrap(module, f"{prefix}Connection.rollback", timed(_command("ROLLBACK")))
-        wrap(module, f"{prefix}Cursor.execute", timed(_statement))
+        wrap(module, f"{prefix}Cursor.execute", timed(_statement, _count_rows))
         wrap(module, f"{prefix}Cursor.executemany", timed(_statement))
         wrap(module, f"{prefix}Cursor.copy", _copy_async if prefix else _copy)
         wrap(module, f"{prefix}Cursor.stream", _stream_async if prefix else _stream)
@@ -93,6 +94,11 @@ def _statement(cursor: Any, args: Args, kwargs: Kwargs) -> OpenSpan:
     return _database_of(cursor.connection).statement(argument(args, kwargs, 0, "query"))
 
 
+def _count_rows(span: OpenSpan, result: Any) -> None:
+    """execute() returns its cursor, and a fetch its rows."""
+    count_rows(span, len(result) if type(result) is list else getattr(result, "rowcount", None))
+
+
 def _declaration(cursor: Any, args: Args, kwargs: Kwargs) -> OpenSpan:
     _declared[cursor] = argument(args, kwargs, 0, "query")
     return _statement(cursor, args, kwargs)
@@ -110,8 +116,9 @@ def _block_end(outermost: str, nested: str) -> Describe:
 
 def _timed_exchange(describe: Describe) -> Hook:
     def call(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Generator[Any, Any, Any]:
-        with describe(instance, args, kwargs):
-            return (yield from wrapped(*args, **kwargs))
+        with describe(instance, args, kwargs) as span:
+            _count_rows(span, result := (yield from wrapped(*args, **kwargs)))
+            return result
 
     return call
 
@@ -122,7 +129,8 @@ def _timed_exchange_async(describe: Describe) -> Hook:
     def call(wrapped: Callable[..., Any], instance: Any, args: Args, kwargs: Kwargs) -> Generator[Any, Any, Any]:
         span = describe(instance, args, kwargs).begin()
         try:
-            return (yield from wrapped(*args, **kwargs))
+            _count_rows(span, result := (yield from wrapped(*args, **kwargs)))
+            return result
         except BaseException as error:
             span.fail(error)
             raise
