@@ -239,7 +239,9 @@ def _sampled_piece(part: Part, start: int, end: int, holding: list[tuple[Span, f
             piece.occupied += share
         if kind != names.STALL_COMPUTE:
             piece.stalled += share
-    part.account.stalled += piece.stalled * (end - start)
+    # An event loop that awaits a call is idle within that call's span, and not in the code between the calls.
+    in_calls = sum([share for sample, share in holding if names.AWAITS_A_CALL in sample.attributes])
+    part.account.stalled += (piece.stalled - in_calls) * (end - start)
     # A consumer that mostly waits for its producer loses nothing by waiting for the GIL too.
     # Nor does a thread that only watches others, however long each of its looks takes to get the GIL.
     only_watches = piece.waiting + piece.polling > max(_WATCHING_SHARE, 2 * piece.occupied)

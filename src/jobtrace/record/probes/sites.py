@@ -19,7 +19,8 @@ DISGUISE = "_jobtrace_call"
 OURS, GENERATED, STANDARD, LIBRARY, USER = range(5)
 
 _MAX_CACHED = 4096
-_CO_ASYNC = 0x80 | 0x200
+_CO_ASYNC, _CO_NESTED = 0x80 | 0x200, 0x10
+_DECORATORS = ("wrapper", "inner", "wrapped", "inner_f", "new_func", "new_method", "__enter__", "__exit__")
 _STANDARD_FOLDER = os.path.dirname(getattr(os, "__file__", "?/os.py")) + "/"
 _SCRIPTS_FOLDER = os.path.dirname(sys.executable or "?/python") + "/"
 # What a wait beneath one of these modules is for. The outermost decides, since a queue waits on a condition too.
@@ -65,6 +66,8 @@ class Site:
             _sites.clear()
         self.is_async = bool(code.co_flags & _CO_ASYNC)
         self.function = function_of(code)
+        # Whether its name says less than that of the function which it calls, as a closure's usually does.
+        self.only_wraps = self.name in _DECORATORS or bool(code.co_flags & _CO_NESTED and self.name[0] != "<")
         is_plumbing = self.module.startswith(table.PLUMBING)
         self.awaited = "child" if self.marker == "wait" else "pool" if is_plumbing else _AWAITED_IN.get(self.module, "")
         if self.module == "threading" and self.name == "run":

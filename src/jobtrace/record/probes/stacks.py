@@ -14,7 +14,6 @@ _MAX_CALLERS = 6
 _MAX_COMPARED = 32
 _CALLS_OF_ITSELF = 5
 _TASKS_SIGNALS = ("asyncio.queues", "asyncio.locks")
-_DECORATORS = ("wrapper", "inner", "wrapped", "inner_f", "new_func", "new_method", "__enter__", "__exit__")
 # Above these are the frames that run a thread, a task or a worker, and in a forked child its parent's.
 _BOTTOMS = ("_bootstrap", "_bootstrap_inner", "_run_once", "_process_worker", "_worker", "worker")
 
@@ -31,7 +30,7 @@ def origin_of(frame: "FrameType | None") -> dict[str, object]:
             found.append(site)
         elif site.origin == STANDARD and site.name in _BOTTOMS:
             break
-        elif site.origin in (STANDARD, LIBRARY) and not found and site.name not in _DECORATORS:
+        elif site.origin in (STANDARD, LIBRARY) and not found and not site.only_wraps:
             call = site.as_call
     lines = [site.label for site in found]
     return {names.CODE_CALLERS: lines, **({names.CODE_CALL: call} if call else {})} if lines else {}
@@ -119,7 +118,7 @@ class Glimpse:
             elif site.origin != GENERATED:
                 beneath.append(site)
                 self.in_coroutine |= site.is_async
-                self._entry = self._entry if site.name in _DECORATORS and self._entry else site
+                self._entry = self._entry if site.only_wraps and self._entry else site
             if site.origin == LIBRARY:
                 library = library or site
                 if site.name == "<module>" and site.module != "__main__":

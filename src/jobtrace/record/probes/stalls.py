@@ -98,6 +98,8 @@ class Stall:
     # For one that lies over the others, how much of their time it stands for while the thread stays still.
     share = 1.0
     after_error = ""
+    # Whether any look found its line in a call that has a span. One may have met a pool's tidying up instead.
+    awaits_a_call = False
     # One that is in doubt goes on counting, but isn't written.
     is_in_doubt = False
 
@@ -143,8 +145,6 @@ class Stall:
         is_in_calls = glimpse.is_called_back or (glimpse.is_during_calls and self.kind == names.STALL_OUTPUT)
         if glimpse.waits_for_a_mount or (is_in_calls and not glimpse.in_traced_call and self.kind != names.STALL_GIL):
             attributes[names.DURING_CALLS] = True
-        if glimpse.awaits_a_call:
-            attributes[names.AWAITS_A_CALL] = True
         if glimpse.is_loop_idle:
             # This is what one task awaits. Others may be waiting for threads or children.
             attributes[names.YIELDS] = True
@@ -222,6 +222,8 @@ class Stall:
         figures[names.STALL_SHARE] = round(min(1.0, self.total / max(1, self.end - self.start)), 4)
         if self._gpu_busy is not None and self.total:
             figures[names.GPU_UTILISATION] = round(self._gpu_busy / self.total, 3)
+        if self.awaits_a_call:
+            figures[names.AWAITS_A_CALL] = True
         if self.after_error:
             figures[names.AFTER_ERROR] = self.after_error
         if self._others:

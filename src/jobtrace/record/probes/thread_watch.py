@@ -246,6 +246,7 @@ class Watched:
                 stall = stalls.at(key, Stall, kind, tick.moment - idle, (glimpse, answer))
             elif self.ran:
                 stall.wakings += 1
+            stall.awaits_a_call |= glimpse.awaits_a_call
             self._add_figures(stall, tick, idle)
             stall.add(idle, tick.moment)
         stalls.last, stalls.last_age = stall, 0
