@@ -247,3 +247,16 @@ def test_calls_to_two_databases_are_counted_apart():
         sketch.inside(process, text.split()[0], start, end, "db", count=count, total_s=end - start, **place)
     evidence = explain(sketch.trace()).findings[0].evidence
     assert "300 calls to far took 8.3 ms each" in evidence and "3,000 calls to other databases" in evidence
+
+
+def test_a_command_that_is_slow_each_time_is_no_small_call():
+    found = finding(("KEYS", 130, 0.028), ("MGET", 130, 0.0005), system="redis")
+    assert (found.cause, found.subject) == ("db_slow_query", "KEYS") and "pipeline" not in found.advice
+
+
+def test_statements_that_differ_only_after_many_columns_are_told_apart():
+    columns = ", ".join(f'"customer"."field_{number}"' for number in range(9))
+    by_id, by_email = (f"SELECT {columns} FROM customer WHERE {key} = ?" for key in ("id", "lower(email)"))
+    found = finding((by_id, 100, 0.001), (by_email, 100, 0.03))
+    assert found.subject == 'SELECT "customer"."field_0", … FROM customer WHERE lower(email) = ?'
+    assert found.advice.startswith("A function around a column")

@@ -24,6 +24,11 @@ def case_one_session():
         for url in QUICK:
             session.get(url)
 
+def case_redirected():
+    with requests.Session() as session:
+        for _ in range(30):
+            session.get(f"{web}/moved?delay=0.03")
+
 async def fetch(session, url):
     async with session.get(url) as reply:
         await reply.read()
@@ -363,3 +368,8 @@ def test_a_holder_that_sleeps_is_not_said_to_make_the_calls_of_those_before_it(f
 def test_a_time_out_and_a_call_far_slower_than_its_like_are_pointed_out(found):
     assert "If the time-out ends this wait" in found["idle_until_a_timeout"]["blocked_call"].advice
     assert "Of 6 calls the slowest took 1." in found["one_slow_in_a_wave"]["blocked_call"].evidence
+
+
+def test_redirects_are_named(found):
+    finding = found["redirected"]["remote_round_trips"]
+    assert "redirects" in finding.evidence and finding.remedies[0].id == "go_direct"

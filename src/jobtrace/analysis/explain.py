@@ -110,7 +110,7 @@ def _is_futile(finding: Finding) -> bool:
 
 
 def _may_tear_down_unseen(run: AnalysedRun) -> bool:
-    """A first process frees its memory after its last record, and only a parent would see how long that takes."""
+    """A first process frees its memory after its last record, which a backend or an earlier release never sees."""
     root = run.trace.root
     return root.role == names.PROCESS and root.number(names.PEAK_MEMORY) > _SLOW_TO_FREE_BYTES
 

@@ -1,6 +1,6 @@
 """What usually mends a hot line, by the call or operator that its time was measured in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from jobtrace.core import names, registry
@@ -65,7 +65,7 @@ _INSIDE = {
     ("ssl.create_default_context", "ssl.*load_*", "load_verify_locations", "set_default_verify_paths"): (
         "Each call loads the certificates anew: make one client or session, and reuse it."
     ),
-    ("re.compile", "re.parse", "re._parse*", "re._code", "sre_*"): (
+    ("re.compile", "re.parse", "re._parse*", "re._code", "re._compile_*", "re._optimize*", "sre_*"): (
         "Patterns are compiled again and again, since `re` keeps only 512: compile each once, and keep it."
     ),
     ("match", "search", "fullmatch", "findall", "sub"): "Check the pattern for nested repeats, which backtrack.",
@@ -96,7 +96,12 @@ def advice_inside(functions: list[str]) -> str:
     return next(filter(None, texts), "")
 
 
-def advice_for(call: str) -> str:
-    """A library's own advice comes first."""
-    tables = [*(manifest.hot_calls for manifest in registry.manifests()), _ADVICE]
-    return next(filter(None, (_matching(table, call) for table in tables if call)), "")
+def librarys_advice(call: str) -> str:
+    return next(filter(None, (_matching(manifest.hot_calls, call) for manifest in registry.manifests())), "")
+
+
+def advice_for(call: str, inside: Sequence[str] = ()) -> str:
+    """A library's own advice comes first. It may also be for one of its functions beneath the call."""
+    beneath = [name for name in inside if name.partition(".")[0] == call.partition(".")[0]]
+    texts = [librarys_advice(call), _matching(_ADVICE, call), *map(librarys_advice, beneath)] if call else []
+    return next(filter(None, texts), "")

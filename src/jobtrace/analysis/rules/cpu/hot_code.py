@@ -79,7 +79,9 @@ def _where_inside(span: Span) -> str:
 def _particular_advice(span: Span, call: str, is_native: bool, rest: list[Entry], least_s: float) -> list[Remedy]:
     """For the hottest line, and then for one other that matters."""
     earlier = advice_for(names.OPERATOR_IN) if span.number(names.CODE_EARLIER_LINE) else ""
-    texts = list(dict.fromkeys(filter(None, [advice_inside(_inside(span)) or advice_for(call), earlier])))
+    texts = list(
+        dict.fromkeys(filter(None, [advice_inside(_inside(span)) or advice_for(call, _inside(span)), earlier]))
+    )
     remedies = [Remedy("other_call", text) for text in texts]
     if call != names.SPINNING:
         remedies.append(Remedy("compute_less", _IN_NATIVE_CODE if is_native and call not in _OPERATORS else _IN_PYTHON))

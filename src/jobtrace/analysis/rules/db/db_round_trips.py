@@ -5,7 +5,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
-from jobtrace.analysis.rules.db import queries
+from jobtrace.analysis.rules.db import queries, statement_advice
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -18,7 +18,7 @@ _WORK_S, _WORK_IN_PROCESS_S = 0.001, 0.0003
 # A driver may open a transaction and prepare the statement before it runs it.
 _TRIPS_PER_CALL = 3
 _BATCH_ROWS = 1000
-_LARGER_FETCHES = "Fetch thousands of rows at a time, with fetchmany or by iterating over the cursor"
+_LARGER_FETCHES = "Fetch thousands of rows at a time, with fetchmany or a larger itersize, arraysize or prefetch"
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -41,12 +41,23 @@ def find(run: AnalysedRun) -> Finding | None:
     if elsewhere := calls - calls_there:
         evidence += f" {fmt.count(elsewhere, 'call')} to other databases took {fmt.duration(seconds - there_s)}."
     trip_s = queries.longest_possible_trip(run.trace, worst)
+    each_s = total(same) / queries.calls(spans_of(same))
+    size = queries.batch_size(spans_of(same))
+    if size and calls < _BATCH_ROWS and total(same) > seconds / 3 and not _is_mostly_the_trip(each_s, trip_s):
+        evidence += f" Each moved about {size:,.0f} rows or commands."
+        remedies = [Remedy("move_less_data", "The calls are already large, so only moving less would save much.")]
+        return run.finding(
+            "db_round_trips", entries + around, subject, evidence, remedies, calls=calls, is_routine=True
+        )
     remedies = []
     work = _servers_work(same, trip_s)
-    for look in (work and (queries.clients_work(run, same) or work), _commit_per_row(run, entries, worst)):
+    in_client = queries.clients_work(run, same) if work or each_s > _FAR_S else None
+    for look in (in_client or work, _commit_per_row(run, entries, worst)):
         if look is not None:
             evidence += f" {look[0]}"
             remedies.append(look[1])
+    if work and work[1].id == "index":
+        remedies = statement_advice.with_rewrites(remedies, queries.text_of(worst))
     if queries.is_commit(worst) and (writes := [entry for entry in entries if queries.is_write(entry.span)]):
         subject = f"COMMIT after {ranked(writes, queries.statement)[0][0]}"
     fewer = "row_by_row" if names.DB_ROUND_TRIPS in worst.attributes else "fewer_calls"
@@ -56,13 +67,17 @@ def find(run: AnalysedRun) -> Finding | None:
         fewer = "fewer_calls"
     remedy_id, text = ("larger_fetches", _LARGER_FETCHES) if queries.is_fetch(worst) else (fewer, queries.FEWER_CALLS)
     remedies.append(Remedy(remedy_id, text, seconds + total(around)))
-    each_s = total(same) / queries.calls(spans_of(same))
-    if min(trip_s, each_s) > _FAR_S and each_s <= _TRIPS_PER_CALL * trip_s:
+    if min(trip_s, each_s) > _FAR_S and each_s <= _TRIPS_PER_CALL * trip_s and not in_client:
         closer = f"Even the quickest call takes {fmt.duration(min(trip_s, each_s))}"
         remedies.append(Remedy("closer", f"{closer}, so running closer to the database would help too."))
     return run.finding(
         "db_round_trips", entries + around, subject, evidence + queries.owner_note(entries), remedies, calls=calls
     )
+
+
+def _is_mostly_the_trip(each_s: float, trip_s: float) -> bool:
+    """To a server this far away, batches ten times as large would still help."""
+    return trip_s > 10 * _FAR_S and each_s < 2 * trip_s
 
 
 def _is_bulk_load(entries: list[Entry], same: list[Entry]) -> bool:

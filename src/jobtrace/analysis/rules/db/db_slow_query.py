@@ -11,6 +11,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules.cpu.call_advice import librarys_advice
 from jobtrace.analysis.rules.db import queries, statement_advice
 from jobtrace.analysis.rules.io import attempts
 from jobtrace.core import formatting as fmt
@@ -19,7 +20,7 @@ from jobtrace.core.model import Span
 
 part_of = queries.statement
 # A search that takes this long, and this many trips, goes through far more rows than an index would lead it to.
-_SCAN_S, _SCAN_IN_PROCESS_S, _SCAN_TRIPS = 0.005, 0.0015, 20
+_SCAN_S, _SCAN_IN_PROCESS_S, _SCAN_TRIPS = 0.005, 0.0015, 10
 _REPEATED, _IDLE_SHARE = 8, 0.02
 _LOCKS_ROWS = re.compile(r"^\s*(?:UPDATE|DELETE)\b|\b(?:FOR|DO|KEY) UPDATE\b", re.IGNORECASE)
 _RIVALS, _JUST_BEFORE_NS = 3, 100_000_000
@@ -93,14 +94,18 @@ def find(run: AnalysedRun) -> Finding | None:
         )
         remedy = Remedy("find_lock_holder", advice, seconds, mends_other_work=True)
     remedies = [remedy]
+    if remedy.id == "quicken_statement" and not queries.may_be_long(longest):
+        # Many calls that are each a little slow wait for no lock.
+        index = Remedy("index", queries.ADD_AN_INDEX, seconds)
+        less_often = Remedy("run_less_often", "Run it less often, or keep its result.")
+        fewer = Remedy("fewer_calls", queries.FEWER_CALLS, seconds)
+        remedies = [index, fewer] if queries.searches(longest) else [remedy, less_often]
     if remedy.id == "quicken_statement":
-        if not queries.may_be_long(longest):
-            # Many calls that are each a little slow wait for no lock.
-            remedies = [
-                Remedy("index", queries.ADD_AN_INDEX, seconds),
-                Remedy("fewer_calls", queries.FEWER_CALLS, seconds),
-            ]
-        remedies += [Remedy("rewrite", each) for each in statement_advice.advice_for(queries.text_of(longest))]
+        remedies = statement_advice.with_rewrites(remedies, queries.text_of(longest))
+    elif in_client:
+        remedies += statement_advice.for_long_lists(queries.text_of(longest))
+    if in_client and (text_for_call := librarys_advice(longest.text(names.CODE_CALL))):
+        remedies.insert(0, Remedy("other_call", text_for_call))
     if len(statements) > 1:
         evidence += f" Other slow statements: {fmt.ranking(statements[1:])}."
     evidence += queries.owner_note(entries)
@@ -129,12 +134,20 @@ def _repeated_scans(run: AnalysedRun, connects: dict[str, float]) -> list[Entry]
     found = []
     for entries in alike.values():
         span, calls = entries[0].span, queries.runs(spans_of(entries))
-        if calls >= _REPEATED and total(entries) / calls >= _SCAN_IN_PROCESS_S and queries.searches(span):
+        if calls >= _REPEATED and total(entries) / calls >= _SCAN_IN_PROCESS_S and _may_scan(spans_of(entries)):
             trip_s = queries.longest_possible_trip(run.trace, span)
             each_s, connect_s = total(entries) / calls, connects.get(queries.server(span), 0)
             is_the_work = each_s > _SCAN_TRIPS * trip_s or outlasts_connecting(each_s, connect_s)
             found += entries if not trip_s or (each_s > _SCAN_S and is_the_work) else []
     return found
+
+
+def _may_scan(same: list[Span]) -> bool:
+    """A command that goes through all of a server's keys has no condition."""
+    span = same[0]
+    only_reads = not (queries.is_write(span) or queries.is_commit(span) or any(map(queries.is_fetch, same)))
+    is_a_command = only_reads and bool(span.text(names.SERVER_ADDRESS)) and span.text(names.DB_QUERY_TEXT).isalpha()
+    return (queries.searches(span) or is_a_command) and not queries.batch_size(same)
 
 
 def _own_seconds(run: AnalysedRun, call: Span) -> float:

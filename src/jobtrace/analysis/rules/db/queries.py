@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from statistics import median_low
 
 from jobtrace.analysis.graph.calls import calls_in
 from jobtrace.analysis.graph.calls import mean_seconds as mean_seconds
@@ -11,7 +12,7 @@ from jobtrace.analysis.graph.calls import round_trip_seconds as round_trip_secon
 from jobtrace.analysis.graph.calls import searches as searches
 from jobtrace.analysis.graph.calls import server as server
 from jobtrace.analysis.graph.calls import text_of as text_of
-from jobtrace.analysis.graph.relations import busy_seconds, own_category
+from jobtrace.analysis.graph.relations import busy_seconds, is_fold, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, spans_of, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -31,7 +32,16 @@ _IN_PROCESS = ("sqlite", "duckdb")
 _QUICKEST_TRIP_S = 0.00004
 _WRITE = re.compile(r"\s*(?:INSERT|UPDATE|DELETE|REPLACE|MERGE)\s", re.IGNORECASE)
 
-_shortened = lru_cache(1024)(fmt.shorten)
+_COLUMNS = re.compile(r"^(\s*SELECT\s+[^,(]+,)[^()]{40,}?(\sFROM\s)", re.IGNORECASE)
+_IN_TURN = re.compile(r"^\s*(?:COPY|PIPELINE|MULTI)\b|\b(?:LIMIT|BETWEEN)\b", re.IGNORECASE)
+_A_BATCH = 500
+
+
+@lru_cache(1024)
+def _shortened(text: str) -> str:
+    """An ORM names every column. What tells its statements apart comes after them."""
+    is_cut = fmt.shorten(text).endswith("…")
+    return fmt.shorten(_COLUMNS.sub(r"\1 …\2", text) if is_cut else text)
 
 
 def statement(entry: Entry) -> str:
@@ -59,6 +69,17 @@ def is_write(span: Span) -> bool:
 
 def calls(spans: Iterable[Span]) -> float:
     return sum(map(calls_in, spans))
+
+
+def batch_size(spans: list[Span]) -> float:
+    """The rows or commands in a usual one of these calls, if they go through their data in large batches. Else 0."""
+    counted = [span for span in spans if not is_fold(span) and names.DB_ROUND_TRIPS not in span.attributes]
+    sizes = [max(span.number(names.DB_ROWS), span.number(names.DB_BATCH_SIZE)) for span in counted]
+    usual = median_low([size for size in sizes if size] or [0])
+    text = text_of(spans[0])
+    is_a_load = is_write(spans[0]) and not searches(spans[0])
+    is_in_turn = is_a_load or any(map(is_fetch, spans)) or (_IN_TURN.search(text) and "OFFSET" not in text.upper())
+    return usual if is_in_turn and usual >= _A_BATCH else 0
 
 
 def runs(spans: list[Span]) -> float:
@@ -146,6 +167,21 @@ def owner_note(entries: list[Entry]) -> str:
     )
 
 
+def calls_behind(run: AnalysedRun, finding: Finding) -> list[Entry]:
+    """Without what a library computed around them."""
+    return [entry for entry in run.taken[finding.cause] if entry.category in (names.DB, names.DB_CONNECT)]
+
+
+def made_through(run: AnalysedRun, finding: Finding, is_wanted: Callable[[str], bool]) -> Span | None:
+    """One of many small calls' costliest statement, if a good part of those came through such functions."""
+    made = calls_behind(run, finding)
+    if finding.cause != "db_round_trips" or not made:
+        return None
+    same = of_costliest_statement(made)
+    placed = [entry for entry in same if is_wanted(entry.span.text(names.CODE_CALL))]
+    return costliest(placed).span if total(placed) > total(same) / 3 else None
+
+
 def in_terms_of(system: str, texts: Mapping[str, str]) -> Callable[[AnalysedRun, Finding], None]:
     """A rule's `advise`, for one kind of database. `texts` are by remedy, and an empty one withdraws the remedy."""
 
@@ -153,8 +189,9 @@ def in_terms_of(system: str, texts: Mapping[str, str]) -> Callable[[AnalysedRun,
         span = (
             run.trace.by_id.get(finding.span_ids[0]) if finding.cause.startswith("db_") and finding.span_ids else None
         )
-        if len({run.trace.by_id.get(each, span).text(names.DB_SYSTEM) for each in finding.span_ids if span}) > 1:
-            span = costliest(of_costliest_statement(run.taken[finding.cause])).span
+        systems = {run.trace.by_id.get(each, span).text(names.DB_SYSTEM) for each in finding.span_ids if span}
+        if (len(systems) > 1 or "" in systems) and (made := calls_behind(run, finding)):
+            span = costliest(of_costliest_statement(made)).span
         if span is not None and system in (span.text(names.DB_SYSTEM), span.text("db.system")):
             finding.remedies = [remedy for remedy in finding.remedies if texts.get(remedy.id) != ""]
             for remedy_id, text in texts.items():

@@ -2,12 +2,17 @@
 
 import re
 
+from jobtrace.analysis.results import Remedy
+
 _ADVICE = {
     r"\bOFFSET\b": "OFFSET reads and drops every earlier row: page by the last key that was seen.",
     r"\bNOT\s+IN\s*\(\s*SELECT\b": "NOT IN may run its subquery for each row: write NOT EXISTS.",
     r"\b(?:WHERE|ON|AND|OR)\s+(?:lower|upper|date|date_trunc|cast|substr|trim|coalesce|strftime|to_char)\s*\(": (
         "A function around a column hides that column's index: compare the column itself, or index the expression."
     ),
+}
+# These are only something more to try.
+_FURTHER = {
     r"[=,]\s*\(\s*SELECT\b": "A subquery there may run for each row: index what it looks up, or join instead.",
     r"^\s*DELETE\b": "A delete also searches each table that refers to this one, so index those foreign keys too.",
 }
@@ -24,6 +29,10 @@ _BULK = {
         "A load pays for each index, trigger and foreign key of its table: add those afterwards, and check whether it"
         " waits for a lock"
     ),
+    r"(?s)\s*SELECT\b(?!.*(?:\b(?:WHERE|JOIN|BY|LIMIT)\b|\(|\.\.\.|…)).*,.*\bFROM\b": (
+        "It asks for every row, so an index can't help unless that is a view. Fetch fewer rows or columns, or less"
+        " often, and check whether it waits for a lock"
+    ),
     _PLAIN_INSERT: (
         "An insert pays for each index, trigger and foreign key of its table. Check whether it waits for a lock, and"
         " for many rows use the database's bulk load"
@@ -39,5 +48,16 @@ def for_bulk_work(statement: str) -> str:
     return next((text for pattern, text in _BULK.items() if re.match(pattern, statement, re.IGNORECASE)), "")
 
 
-def advice_for(statement: str) -> list[str]:
-    return [text for pattern, text in _ADVICE.items() if re.search(pattern, statement, re.IGNORECASE)][:2]
+def with_rewrites(remedies: list[Remedy], statement: str) -> list[Remedy]:
+    """What the text shows for certain comes first."""
+    first, last = (
+        [Remedy("rewrite", text) for pattern, text in table.items() if re.search(pattern, statement, re.IGNORECASE)]
+        for table in (_ADVICE, _FURTHER)
+    )
+    return [*first[:2], *remedies, *last, *for_long_lists(statement)]
+
+
+def for_long_lists(statement: str) -> list[Remedy]:
+    """The recorder cuts a statement short inside a list that is too long to read."""
+    text = "If that IN list is very long, use a subquery, a temporary table or one array instead."
+    return [Remedy("rewrite", text)] if re.search(r"\bIN\s*\([^()]*\.\.\.$", statement, re.IGNORECASE) else []

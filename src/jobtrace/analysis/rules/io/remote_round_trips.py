@@ -1,5 +1,6 @@
 """Many calls over the network, one after another or with too few in flight."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -22,6 +23,8 @@ _WORTH_SAYING = 0.05
 _MOST_AROUND_A_CALL_S = 0.02
 # How many times the usual call's length it takes for a cancellation to be a time-out.
 _OVERDUE = 3
+_REDIRECTS = (301, 302, 307, 308)
+_SIGNING_IN = re.compile(r"/(?:token|login|authenticate)/?$")
 _ASK_LESS = Remedy("stop_failing", "Find out why they fail or time out, and stop asking once a few in a row have.")
 _SLOW_PHASE = {
     network_names.LOOKUP_S: "Looking up the server's name is slow: check the resolver and its search list, or cache it",
@@ -94,18 +97,32 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
         evidence += f" Other calls: {fmt.ranking(parts[1:])}."
     if unspanned:
         evidence += f" Calls on plain sockets: {fmt.ranking(ranked(unspanned, places.line_of))}."
+    needless = _needless(many, same)
+    evidence += needless[0]
     return run.finding(
         "remote_round_trips",
         entries + around + unspanned,
         subject,
         evidence,
-        [_ASK_LESS] * (failed > group.count / 2) + _remedies(group, opening, total(entries), is_busy),
+        [_ASK_LESS] * (failed > group.count / 2) + needless[1] + _remedies(group, opening, total(entries), is_busy),
         calls=group.count,
         seconds_each=group.busy_s / group.count,
         in_flight=round(group.in_flight, 1),
         connections=opening.connections,
         bytes=_bytes(group),
     )
+
+
+def _needless(many: list[Span], same: list[Span]) -> tuple[str, list[Remedy]]:
+    """Evidence and advice for calls that the job could leave out. Only those that weren't folded have a status."""
+    statuses = [status for span in many if (status := span.number(names.HTTP_STATUS))]
+    if (redirected := sum(status in _REDIRECTS for status in statuses)) > len(statuses) / 3:
+        text = "Ask for the address that they are redirected to, minding its scheme and any slash at its end."
+        share = fmt.percent(redirected, len(statuses))
+        return f" About {share} of the replies were redirects.", [Remedy("go_direct", text)]
+    if all(_SIGNING_IN.search(span.text(network_names.ROUTE)) for span in same):
+        return "", [Remedy("keep_token", "If that fetches a token, keep it until it expires.")]
+    return "", []
 
 
 def _failed(same: list[Span], to_servers: list[Span]) -> float:

@@ -4,6 +4,7 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules.cpu.call_advice import librarys_advice
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -48,7 +49,10 @@ def find(run: AnalysedRun) -> Finding | None:
         )
         remedy = Remedy("pause_collector", text, total(entries))
     evidence += places.callers(span) + places.others(placed, "Other lines")
-    return run.finding("gc_pauses", entries, fmt.place(span), evidence, [remedy], collections=[young, middle, full])
+    # Where a library makes the objects, the job may not need them at all.
+    fewer_objects = librarys_advice(span.text(names.CODE_CALL))
+    remedies = [Remedy("other_call", fewer_objects), remedy] if fewer_objects else [remedy]
+    return run.finding("gc_pauses", entries, fmt.place(span), evidence, remedies, collections=[young, middle, full])
 
 
 RULE = Rule(

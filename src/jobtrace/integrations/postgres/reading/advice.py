@@ -6,6 +6,7 @@ from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules.db.queries import in_terms_of
 from jobtrace.core import names
 
+_POOLS_RESET = "SELECT pg_advisory_unlock_all();"
 _TEXTS = {
     "fewer_calls": "Do the work in fewer calls (a join, many rows in one statement, COPY)",
     "bulk_load": "Load the rows with COPY, which spares the server the work of each statement",
@@ -23,6 +24,8 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
         finding.reword(
             "row_by_row", "psycopg2's executemany makes a call for each row. Use extras.execute_values or COPY"
         )
+    if finding.cause == "db_round_trips" and finding.subject.startswith(_POOLS_RESET):
+        finding.reword("fewer_calls", "asyncpg's pool runs that each time a connection returns. Keep one for the loop")
 
 
 RULE = Rule("postgres", advise=advise)

@@ -12,8 +12,8 @@ _TEXTS = {
         " behind another client's command"
     ),
     "move_less_data": (
-        "Send fewer commands, each with many keys (MSET, MGET, HSET), fetch less, or quicken the driver by installing"
-        " hiredis"
+        "Fetch only what is needed, and only once. Or send fewer commands, each with many keys (MSET, MGET, HSET), or"
+        " quicken the driver by installing hiredis"
     ),
     "find_lock_holder": (
         "It probably waited behind another client's command, unless its value was far larger. SLOWLOG GET lists the"

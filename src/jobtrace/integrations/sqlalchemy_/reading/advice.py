@@ -1,24 +1,31 @@
 """Advice for the queries that the ORM makes by itself."""
 
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
-from jobtrace.analysis.results import Finding
-from jobtrace.analysis.rule import Rule
+from jobtrace.analysis.kit import AnalysedRun, Entry, Finding, Remedy, Rule, names, total
 from jobtrace.analysis.rules.db import queries
-from jobtrace.core import names
 
 _LOADS = (
     "Reading an attribute loads it for one object at a time. Load a relationship with selectinload or joinedload, and"
     " if a commit has expired the objects, open the Session with expire_on_commit=False"
 )
+_FLUSHES = Remedy(
+    "no_autoflush",
+    "A query first writes the Session's pending objects. Query before the loop, or within session.no_autoflush.",
+)
+_READING = ("sqlalchemy.Session.scalar", "sqlalchemy.Session.get", "sqlalchemy.Query.")
+_WRITING = ("update", "delete")
+
+
+def _is_a_flush(entry: Entry) -> bool:
+    call = entry.span.text(names.CODE_CALL)
+    return queries.is_write(entry.span) and call.startswith(_READING) and not call.endswith(_WRITING)
 
 
 def advise(run: AnalysedRun, finding: Finding) -> None:
-    if finding.cause == "db_round_trips" and run.taken[finding.cause]:
-        same = queries.of_costliest_statement(run.taken[finding.cause])
-        calls = ((entry, entry.span.text(names.CODE_CALL)) for entry in same)
-        loads = [entry for entry, call in calls if call.startswith("sqlalchemy.") and call.endswith("__get__")]
-        if total(loads) > total(same) / 3:
-            finding.reword("fewer_calls", _LOADS)
+    if queries.made_through(run, finding, lambda call: call.startswith("sqlalchemy.") and call.endswith("__get__")):
+        finding.reword("fewer_calls", _LOADS)
+    calls = queries.calls_behind(run, finding)
+    if finding.cause == "db_round_trips" and total(filter(_is_a_flush, calls)) > total(calls) / 4:
+        finding.remedies.insert(0, _FLUSHES)
 
 
 RULE = Rule("sqlalchemy", advise=advise)

@@ -1,0 +1,1 @@
+"""What is said of Django when a trace is read."""
