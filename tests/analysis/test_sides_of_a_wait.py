@@ -22,6 +22,15 @@ for future in [asyncio.run_coroutine_threadsafe(handle(), loop) for _ in range(1
     assert explained(jobs, program)[1]["event_loop_blocked"].subject == "job.py:3"
 
 
+def test_a_wait_for_a_loop_in_a_daemon_thread_goes_to_what_its_coroutine_awaits(jobs):
+    program = """loop = asyncio.new_event_loop(); threading.Thread(target=loop.run_forever, daemon=True).start()
+async def fetch(): await asyncio.sleep(0.2)
+for _ in range(10): asyncio.run_coroutine_threadsafe(fetch(), loop).result()
+"""
+    finding = explained(jobs, program)[1]["blocked_call"]
+    assert (finding.subject, finding.seconds > 1.6) == ("job.py:3", True)
+
+
 @pytest.mark.parametrize(
     "program",
     [

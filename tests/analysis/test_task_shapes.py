@@ -141,6 +141,15 @@ def test_overhead_is_the_gaps_between_tiny_tasks_as_far_as_a_pool_could_cause_th
     assert (found["task_overhead"].seconds if found else None) == pytest.approx(seconds)
 
 
+@pytest.mark.parametrize(("count", "handing_over_s"), [(50_000, 9.0), (1000, 0.3)])
+def test_the_gaps_between_folded_tasks_are_the_pools_as_far_as_their_number_explains_them(count, handing_over_s):
+    pool = Pool(10, workers=1, kind="threads")
+    pool.task(0, 0, 10, count=count, total_s=0.5, cpu_share=1.0)
+    ledger = explain(pool.trace()).ledger
+    assert ledger["orchestrator"] == pytest.approx(handing_over_s)
+    assert ledger["unexplained"] == pytest.approx(9.5 - ledger["orchestrator"])
+
+
 def test_a_launchers_own_work_on_tiny_steps_is_overhead():
     sketch = Sketch()
     root = sketch.process("job.py", 0, 3, cpu_s=3)

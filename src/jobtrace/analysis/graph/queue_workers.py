@@ -1,4 +1,4 @@
-"""Tells the daemon threads that serve a queue from those that only keep a beat. Both may do little but sleep."""
+"""Tells the daemon threads that serve others from those that only keep a beat. Both may do little but sleep."""
 
 from jobtrace.analysis.graph.relations import Relations
 from jobtrace.analysis.graph.samples import is_signal
@@ -14,9 +14,9 @@ _AS_LIVELY = 0.25
 
 
 def find(relations: Relations, layout: ThreadLayout) -> set[str]:
-    """The ids of the threads that the layout's own waited for, through a queue."""
+    """The ids of the threads that the layout's own waited for, through a queue or a future."""
     daemons = [span for span in layout.concurrent if span.role == names.THREAD and span.flag(names.DAEMON)]
-    waits = list(filter(_is_on_a_queue, layout.samples.samples)) if daemons and layout.samples else []
+    waits = list(filter(_is_for_a_result, layout.samples.samples)) if daemons and layout.samples else []
     if not waits:
         return set()
     wakings = {thread.span_id: _wakings(relations, thread) for thread in daemons}
@@ -29,8 +29,8 @@ def find(relations: Relations, layout: ThreadLayout) -> set[str]:
     return workers if woken >= _LEAST_WAKINGS and _IN_STEP[0] * woken <= fed <= _IN_STEP[1] * woken else set()
 
 
-def _is_on_a_queue(sample: Span) -> bool:
-    return sample.attributes.get(names.AWAITED) == "queue"
+def _is_for_a_result(sample: Span) -> bool:
+    return sample.attributes.get(names.AWAITED) in ("queue", "future")
 
 
 def _wakings(relations: Relations, thread: Span) -> float:

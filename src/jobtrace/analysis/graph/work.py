@@ -175,8 +175,9 @@ class Works:
         elif role == names.TASK and self._is_fed_slowly(span):
             is_spare = True
         elif role == names.TASK and is_fold(span) and busy_seconds(span) < _WORKING_SHARE * span.seconds:
-            # Its tasks came seldom, from the thread that was really being waited for.
-            is_spare = any(each.start <= span.start < each.end for each in self._awaited_threads[:_MOST_COMPARED])
+            # Its tasks came seldom, from this thread or from the one that was really being waited for.
+            is_spare = span.text(names.POOL) == "threads" and self._layout.samples is not None
+            is_spare |= any(each.start <= span.start < each.end for each in self._awaited_threads[:_MOST_COMPARED])
         elif span.flag(names.COLLECTED_LATE) and not self._relations.trace.children(span):
             # It had ended before its parent looked, and nobody knows when.
             return

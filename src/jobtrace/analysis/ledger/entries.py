@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from jobtrace.analysis.graph import pools
 from jobtrace.analysis.graph.critical_path import Course, critical_path
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of
 from jobtrace.analysis.graph.relations import is_fold, own_category, own_seconds
@@ -210,6 +211,9 @@ class Ledger:
             computed = (idle - placed) * min(1.0, max(0.0, spawn.number(names.CHILD_CPU_S)) / (spawn.seconds or 1))
             self._add(part.span, names.COMPUTE, computed, part.span)
             placed += computed
+        handing_over = pools.handing_over(part.span, length_of(on_path), idle - placed)
+        self._add(part.span, names.ORCHESTRATOR, handing_over, part.span)
+        placed += handing_over
         self._add(part.span, names.STARTUP if is_starting else names.UNEXPLAINED, idle - placed, part.span)
 
     def _enter_child(self, part: Part, on_path: list[Stretch]) -> None:

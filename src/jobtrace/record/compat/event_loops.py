@@ -71,9 +71,8 @@ def queuing_for(frame: "FrameType") -> str:
     return "semaphore" if "_value" in frame.f_code.co_names else "lock"
 
 
-def tasks_beside(task: "Any", most: int) -> "list[Any]":
-    """Some of the unfinished tasks of its loop."""
-    return _tasks_of(task._loop)[:most] if hasattr(task, "_loop") else []
+def loop_of(task: object) -> object:
+    return getattr(task, "_loop", None)
 
 
 def held_up(loop: "Any") -> tuple[int, float, int, int]:
@@ -86,9 +85,10 @@ def held_up(loop: "Any") -> tuple[int, float, int, int]:
     return len(getattr(loop, "_ready", ())), max(0.0, late), min(watched, others), others
 
 
-def _tasks_of(loop: "Any") -> "list[Any]":
+def tasks_of(loop: object) -> "list[Any]":
+    """The unfinished ones."""
     try:
-        return list(sys.modules["asyncio.tasks"].all_tasks(loop))
+        return [] if loop is None else list(sys.modules["asyncio.tasks"].all_tasks(loop))
     except (AttributeError, KeyError, RuntimeError):
         return []
 
@@ -98,6 +98,6 @@ def _other_tasks(loop: "Any") -> int:
     global _crowded_until
     if time.monotonic() < _crowded_until:
         return _MAX_GATHERED
-    tasks = len(_tasks_of(loop))
+    tasks = len(tasks_of(loop))
     _crowded_until = time.monotonic() + tasks * _TRUSTED_S_PER_TASK
     return tasks - 1 if tasks else _MAX_GATHERED

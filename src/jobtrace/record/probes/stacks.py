@@ -41,18 +41,24 @@ def _awaited_by(task: object) -> list[Site]:
     own = list(map(site_of, event_loops.awaiting_frames(task)))
     if not own or own[-1].module not in _TASKS_SIGNALS or any(site.name == "wait_for" for site in own):
         return own
-    found: dict[Site, list[list[Site]]] = {}
     # Another producer makes no room in a queue.
     alike = [site.function for site in own if site.origin == USER][-1:] if own[-1].name == "put" else []
-    for other in event_loops.tasks_beside(task, _MAX_COMPARED):
-        sites = list(map(site_of, event_loops.awaiting_frames(other)))
+    usual = _usual_task(event_loops.loop_of(task), alike)
+    return list(map(site_of, event_loops.awaiting_frames(usual))) or own
+
+
+def _usual_task(loop: object, passed_over: "Sequence[str]" = ()) -> object:
+    """One of the tasks at the job's line where most of them await anything but a signal."""
+    found: dict[Site, list[object]] = {}
+    for task in event_loops.tasks_of(loop)[:_MAX_COMPARED]:
+        sites = list(map(site_of, event_loops.awaiting_frames(task)))
         lines = [site for site in sites if site.origin == USER]
-        if lines and sites[-1].module not in _TASKS_SIGNALS and not any(line.function in alike for line in lines):
-            found.setdefault(lines[-1], []).append(sites)
+        if lines and sites[-1].module not in _TASKS_SIGNALS and not any(line.function in passed_over for line in lines):
+            found.setdefault(lines[-1], []).append(task)
     # A heartbeat sleeps too, so where two places have as many tasks, nothing is known.
     most = max(map(len, found.values()), default=0)
     commonest = [tasks[0] for tasks in found.values() if len(tasks) == most]
-    return commonest[0] if len(commonest) == 1 else own
+    return commonest[0] if len(commonest) == 1 else None
 
 
 class Glimpse:
@@ -173,19 +179,24 @@ class Glimpse:
 
     def _follow_tasks(self, frame: "FrameType | None") -> None:
         self.is_loop_idle, self.awaited, self._entry = True, "task", None
+        loop = None
         while frame is not None and site_of(frame).origin != USER:
-            if frame.f_code.co_name == "run_until_complete":
+            if frame.f_code.co_name == "run_forever":
+                loop = frame.f_locals.get("self")
+            elif frame.f_code.co_name == "run_until_complete":
                 self.main_task = frame.f_locals.get("future")
-                for site in _awaited_by(self.main_task):
-                    self.top = site
-                    self.awaits_a_call |= site.marker == "call"
-                    if site.origin == USER:
-                        self.place, self.in_job, self._entry = site, True, None
-                    elif site.origin in (STANDARD, LIBRARY):
-                        self._entry = self._entry or site
-                if self.top.name == "sleep":
-                    self.tasks_error = handled_errors.described(event_loops.handled_in(self.main_task))
             frame = frame.f_back
+        if self.main_task is None:
+            self.main_task = _usual_task(loop)
+        for site in _awaited_by(self.main_task):
+            self.top = site
+            self.awaits_a_call |= site.marker == "call"
+            if site.origin == USER:
+                self.place, self.in_job, self._entry = site, True, None
+            elif site.origin in (STANDARD, LIBRARY):
+                self._entry = self._entry or site
+        if self.top.name == "sleep":
+            self.tasks_error = handled_errors.described(event_loops.handled_in(self.main_task))
         if frame is not None and not self.in_job:
             self.place, self.in_job = site_of(frame), True
 

@@ -34,7 +34,7 @@ class TaskQueues:
 
 def _longest_queue(main_task: object) -> "list[tuple[Site, str, int, float]]":
     queuing: dict[tuple[Site, str], int] = {}
-    tasks = event_loops.tasks_beside(main_task, _MAX_SEARCHED)
+    tasks = event_loops.tasks_of(event_loops.loop_of(main_task))[:_MAX_SEARCHED]
     seen, deadline = 0, monotonic_ns() + _LONGEST_SEARCH_NS
     while tasks and monotonic_ns() < deadline:
         seen += 1

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jobtrace.analysis.graph.intervals import Coverage
+from jobtrace.analysis.graph.pools import MOST_TO_HAND_OVER_S
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -16,9 +17,7 @@ from jobtrace.core.model import Span
 
 _LEAST_TASKS = 200
 _LEAST_STEPS = 20
-# The most that handing over one task costs, by the kind of pool. Longer gaps between tasks have another cause, such as
-# slow code that makes their inputs. A launcher that isn't listed has a scheduler and a network between.
-_MOST_PER_TASK_S = {"threads": 0.0003, "processes": 0.002, "interpreters": 0.002}
+# The most that handing over one task costs where a scheduler and a network lie between.
 _MOST_THROUGH_A_SCHEDULER_S = 0.01
 # Of that, the most that is computing in the thread which submits it.
 _MOST_TO_SUBMIT_S = 0.0002
@@ -54,7 +53,7 @@ def find(run: AnalysedRun) -> Finding | None:
         f" Handing them out and collecting their results cost {_brief(total(own) / number)} each."
     )
     advice = f"Give each {tasks[0].role} many items"
-    if tasks[0].text(names.POOL) in _MOST_PER_TASK_S:
+    if tasks[0].text(names.POOL) in MOST_TO_HAND_OVER_S:
         advice += ", as a larger chunksize does in a pool of processes, or call the function in a plain loop"
     details = {"tasks": number, "work_per_task_s": worked / number, "overhead_per_task_s": total(own) / number}
     remedy = Remedy("batch_tasks", advice, total(entries))
@@ -63,7 +62,7 @@ def find(run: AnalysedRun) -> Finding | None:
 
 
 def _most_per_task(task: Span) -> float:
-    return _MOST_PER_TASK_S.get(task.text(names.POOL), _MOST_THROUGH_A_SCHEDULER_S)
+    return MOST_TO_HAND_OVER_S.get(task.text(names.POOL), _MOST_THROUGH_A_SCHEDULER_S)
 
 
 def _the_tiny(run: AnalysedRun, pool: list[Span]) -> list[Span]:

@@ -122,7 +122,7 @@ def find(run: AnalysedRun) -> Finding | None:
         if _is_one_wave(group) and total(entries) - seconds < _SOON_S:
             details["is_routine"] = True
     evidence += places.callers(span) if span.role == names.SAMPLE else places.made_from(own)
-    if others := [part for part in parts[1:] if part[1] > 0]:
+    if others := [part for part in parts[1:] if part[1] >= 0.001]:
         evidence += f" Other waits: {fmt.ranking(others)}."
     return run.finding("blocked_call", entries, place, evidence, [Remedy(kind, advice, seconds)], **details)
 
