@@ -1,5 +1,7 @@
 """Statements in real programs: their lines, and what else keeps them waiting."""
 
+import pytest
+
 from jobtrace.analysis.explain import explain
 from tests.support.findings import causes
 
@@ -64,3 +66,28 @@ def test_attributes_that_the_orm_loads_one_by_one_get_its_own_advice(jobs):
     run = explain(jobs.trace())
     found = next(each for each in run.findings + run.minor_findings if each.cause == "db_round_trips")
     assert "job.py:10" in found.evidence and "expire_on_commit" in found.advice
+
+
+@pytest.mark.parametrize("reading", ["{}.fetchall()", "{}.fetchone()", "for row in {}: pass"])
+def test_brief_scans_in_sqlite_ask_for_an_index_however_their_rows_are_read(jobs, reading):
+    jobs.run(f"""
+        import sqlite3
+        database = sqlite3.connect(":memory:")
+        database.execute("CREATE TABLE orders (id, total)")
+        database.executemany("INSERT INTO orders VALUES (?, 0)", zip(range(30_000)))
+        for number in range(1500):
+            {reading.format('database.execute("SELECT total FROM orders WHERE id = ?", (number,))')}
+    """)
+    first = explain(jobs.trace()).findings[0]
+    assert "SELECT total FROM orders WHERE id = ?" in first.subject + first.evidence
+    assert "job.py:6" in first.evidence and "add an index" in first.remedies[0].text
+
+
+def test_reading_sqlite_in_large_batches_is_ordinary_work(jobs):
+    jobs.run("""
+        import sqlite3
+        numbers = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 3000000)"
+        cursor = sqlite3.connect(":memory:").execute(f"{numbers} SELECT i FROM n")
+        while cursor.fetchmany(1000): pass
+    """)
+    assert not [finding for finding in explain(jobs.trace()).findings if finding.cause.startswith("db_")]

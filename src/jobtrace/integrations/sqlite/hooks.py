@@ -4,7 +4,7 @@ import sys
 from sqlite3 import Connection, Cursor
 
 from jobtrace.instrument import Database, DatabaseSystem, Dialect, current_span, guarded, now
-from jobtrace.instrument.databases import Call
+from jobtrace.instrument.databases import Call, count_rows
 from jobtrace.instrument.internals import os, patching, runtime
 from jobtrace.instrument.subclasses import combined
 
@@ -19,6 +19,8 @@ __jobtrace_frames__ = "call"
 DIALECT = Dialect(line_comment=r"--[^\n]*", name=r"\[[^\]]*\]?", dollars=False, backslash=False, nested_comments=False)
 _SYSTEM = DatabaseSystem("sqlite", DIALECT, error_codes=["sqlite_errorname"])
 _FACTORY_POSITION = 5
+# A search with no index goes through the rest of its table in the fetch, even in fetchone().
+_NOTABLE_FETCH_NS = 150_000
 # Python 3.10 keeps this file's globals past shutdown's last collection, so they must not hold the sqlite3 module.
 _CONNECTION: "Any" = Connection
 _CURSOR: "Any" = Cursor
@@ -85,7 +87,10 @@ def _fetching(method: str) -> "Callable[..., Any]":
     def fetch(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
         start = now()
         rows = getattr(super(_Cursor, self), method)(*args, **kwargs)
-        _database_of(self.connection).record_if_slow(getattr(self, "_jobtrace", None), start, now())
+        if (end := now()) - start >= _NOTABLE_FETCH_NS:
+            span = _database_of(self.connection).fetch(getattr(self, "_jobtrace", None)).begin(start=start)
+            count_rows(span, len(rows) if method == "fetchmany" else None)
+            span.end(end)
         return rows
 
     fetch.__name__ = method

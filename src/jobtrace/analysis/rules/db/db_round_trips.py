@@ -43,7 +43,9 @@ def find(run: AnalysedRun) -> Finding | None:
     trip_s = queries.longest_possible_trip(run.trace, worst)
     each_s = total(same) / queries.calls(spans_of(same))
     size = queries.batch_size(spans_of(same))
-    if size and calls < _BATCH_ROWS and total(same) > seconds / 3 and not _is_mostly_the_trip(each_s, trip_s):
+    is_paging = queries.is_fetch(worst) and not _is_fetched_at_once(same)
+    are_enough = calls < _BATCH_ROWS or (is_paging and not trip_s)
+    if size and are_enough and total(same) > seconds / 3 and not _is_mostly_the_trip(each_s, trip_s):
         evidence += f" Each moved about {size:,.0f} rows or commands."
         remedies = [Remedy("move_less_data", "The calls are already large, so only moving less would save much.")]
         return run.finding(
@@ -65,7 +67,7 @@ def find(run: AnalysedRun) -> Finding | None:
         # The driver is a wrapped one, and each system words that remedy for the drivers that it knows.
         evidence += " The driver's executemany makes a call for each row."
         fewer = "fewer_calls"
-    remedy_id, text = ("larger_fetches", _LARGER_FETCHES) if queries.is_fetch(worst) else (fewer, queries.FEWER_CALLS)
+    remedy_id, text = ("larger_fetches", _LARGER_FETCHES) if is_paging else (fewer, queries.FEWER_CALLS)
     remedies.append(Remedy(remedy_id, text, seconds + total(around)))
     if min(trip_s, each_s) > _FAR_S and each_s <= _TRIPS_PER_CALL * trip_s and not in_client:
         closer = f"Even the quickest call takes {fmt.duration(min(trip_s, each_s))}"
@@ -73,6 +75,11 @@ def find(run: AnalysedRun) -> Finding | None:
     return run.finding(
         "db_round_trips", entries + around, subject, evidence + queries.owner_note(entries), remedies, calls=calls
     )
+
+
+def _is_fetched_at_once(same: list[Entry]) -> bool:
+    runs = queries.calls(span for span in spans_of(same) if not queries.is_fetch(span))
+    return queries.calls(spans_of(same)) <= 2 * runs
 
 
 def _is_mostly_the_trip(each_s: float, trip_s: float) -> bool:
@@ -91,11 +98,13 @@ def _is_bulk_load(entries: list[Entry], same: list[Entry]) -> bool:
 
 def _servers_work(same: list[Entry], trip_s: float) -> tuple[str, Remedy] | None:
     """When each call takes far longer than the trip, the statement itself is slow."""
-    span, calls = costliest(same).span, queries.calls(spans_of(same))
+    span = costliest(same).span
+    calls = (queries.runs if _is_fetched_at_once(same) else queries.calls)(spans_of(same))
     each_s = total(same) / calls
     if each_s <= _TRIPS_PER_CALL * trip_s + (_WORK_S if trip_s else _WORK_IN_PROCESS_S) or calls < 2:
         return None
-    evidence = f"Each took {fmt.duration(each_s)}"
+    with_fetch = ", with its fetch," if calls < queries.calls(spans_of(same)) else ""
+    evidence = f"Each{with_fetch} took {fmt.duration(each_s)}"
     if trip_s:
         evidence += f" and a trip to the server at most {fmt.duration(trip_s)}"
     evidence += ", so the time goes on the statement itself."

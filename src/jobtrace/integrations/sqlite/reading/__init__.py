@@ -1,0 +1,1 @@
+"""What is said of SQLite when a trace is read."""
