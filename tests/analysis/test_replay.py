@@ -175,3 +175,24 @@ def test_a_childs_teardown_is_computing_though_its_parent_recorded_it():
     sketch.process("child.py", 0, 4, spawn, resource=limited, cpu_s=1, cpu_wait_s=3)
     sketch.inside(spawn, "interpreter teardown", 4, 8, "exit", cpu_s=1, cpu_wait_s=3)
     assert predict(sketch, cpus=1).predicted_s == pytest.approx(2, rel=0.02)
+
+
+@pytest.mark.parametrize(("cpus", "wall_s"), [(1, 4), (0.25, 8)])
+def test_a_limit_that_a_crowded_job_never_reached_costs_it_nothing(cpus, wall_s):
+    sketch = Sketch()
+    sketch.process("job", 0, 4, resource={names.CPU_COUNT: 2}, cpu_s=2, cpu_wait_s=2)
+    assert predict(sketch, cpus=cpus).predicted_s == pytest.approx(wall_s, rel=0.03)
+
+
+def test_a_lone_worker_is_not_taken_to_compute_without_the_gil():
+    sketch = Sketch()
+    process = sketch.process("job", 0, 4, resource={names.CPU_COUNT: 4}, cpu_s=0, runnable_threads=2.0)
+    sketch.stall(process, "wait", 0, 4)
+    for start in range(4):
+        figures = {"pool": "threads", "pool_workers": 1, "queued_s": start, "cpu_s": 1, "thread_id": 7}
+        sketch.stall(
+            sketch.add("task crunch", start, start + 1, process, role="task", **figures), "compute", start, start + 1
+        )
+    prediction = predict(sketch, workers={"": 4})
+    assert prediction.predicted_s == pytest.approx(4, rel=0.03)
+    assert any("never met" in note for note in prediction.notes)

@@ -294,11 +294,15 @@ def _in_order(cues: list[tuple[int, Start | Wait]]) -> list[tuple[int, Start | W
 def _without_the_gil(spans: Iterable[Span]) -> set[tuple[str, str]]:
     """The processes whose threads seldom waited for the GIL. Threads that do are runnable whenever they ask for it."""
     leads: dict[tuple[str, str], float] = defaultdict(float)
+    threads: dict[tuple[str, str], set[str]] = defaultdict(set)
     for span in spans:
         kind = span.attributes.get(names.STALL)
         if kind in (names.STALL_COMPUTE, names.STALL_GIL) and (lane := lane_of(span)):
             leads[lane[:2]] += span.number(names.TOTAL_S) * (-1 if kind == names.STALL_GIL else _SELDOM)
-    return {key for key, lead in leads.items() if lead > 0}
+            if span.number(names.TOTAL_S) > _PERIOD_S:
+                threads[lane[:2]].add(lane[2])
+    # One that computes alone has nobody to wait for.
+    return {key for key, lead in leads.items() if lead > 0 and len(threads[key]) > 1}
 
 
 def _is_folded_task(span: Span) -> bool:

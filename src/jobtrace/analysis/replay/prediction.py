@@ -155,6 +155,10 @@ class Replay:
             )
         if change.workers and any(self._run.ledger.totals[each] > _NOTABLE * self._wall_s for each in names.CALLS):
             notes.append("Servers are taken to answer as quickly with any number of workers.")
+        if any(slots.number == 1 < change.workers_of(slots) for slots in self._model.slots):
+            notes.append(
+                "With one worker the tasks never met. They are taken to share no lock, and to need the GIL to compute."
+            )
         notes += [f"The run has no {cause}." for cause in change.without if not self._run.taken.get(cause)]
         return notes
 

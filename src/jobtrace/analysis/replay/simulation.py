@@ -190,7 +190,10 @@ class Simulation:
             for process, own in processes.items():
                 turn = turns[process]
                 demands += [(e.density * turn / (e.density * turn + 1 - e.density), process.weight / turn) for e in own]
-            crowding = _stretch(demands, conditions.cpus(machine)) / conditions.available
+            crowding = _stretch(demands, cpus := conditions.cpus(machine))
+            if conditions.available < 1:
+                # Threads that other people's work slows down use less of the limit.
+                crowding = max(crowding, _stretch(demands, max(cpus, machine.cores)) / conditions.available)
             for process, own in processes.items():
                 for each in own:
                     each.rate = 1 / (each.density * turns[process] * crowding + 1 - each.density)
