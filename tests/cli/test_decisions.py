@@ -156,3 +156,32 @@ def test_a_slow_command_shows_progress_only_on_a_terminal(nights):
 def test_a_name_that_the_locale_lacks_is_escaped(jobs, form):
     jobs.cli("run", "--name", "日本", "--", "true")
     assert "u65e5" in jobs.cli("explain", "--format", form, PYTHONIOENCODING="latin-1").stdout
+
+
+@pytest.mark.parametrize("columns", [32, 50, 80])
+def test_history_fits_the_terminal(nights, columns):
+    lines = nights.cli("history", COLUMNS=str(columns)).stdout.splitlines()
+    assert max(map(len, lines)) <= columns
+    assert any(" UTC " in line for line in lines) == (columns == 80)
+
+
+def test_a_run_that_was_damaged_after_it_was_summarised_is_passed_over(nights, tmp_path):
+    jobs = Jobs(tmp_path)
+    shutil.copytree(nights.journals.path, jobs.journals.path, dirs_exist_ok=True)
+    slow, kept, *others = [run["trace_id"] for run in jobs.json("history")]
+    for journal in (path for trace_id in others for path in (jobs.journals.path / trace_id).glob("*.jsonl")):
+        journal.write_text("damaged\n")
+    assert jobs.json("diff", "usual", slow)["a"]["trace_id"] == kept
+    assert "left out a run" in jobs.cli("size", "job.py").stderr
+
+
+def test_a_run_can_be_named_by_its_folder(nights, jobs):
+    trace_id = nights.json("ls")[0]["trace_id"]
+    assert jobs.json("explain", f"{nights.journals.path / trace_id}/")["trace_id"] == trace_id
+
+
+def test_explain_says_what_failed(jobs):
+    jobs.cli("run", "--", jobs.python, jobs.write("job.py", "int('x')"), code=1)
+    assert jobs.json("explain")["failure"].startswith("job.py: ValueError at ")
+    for form in ("text", "markdown"):
+        assert "Failed in job.py: ValueError" in jobs.cli("explain", "--format", form).stdout

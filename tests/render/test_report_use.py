@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from jobtrace.analysis.compare.diff import diff
 from jobtrace.analysis.compare.history import judge
 from jobtrace.core import names
+from jobtrace.render import phrases
 from jobtrace.render.report import report_of_comparison, report_of_history
 from tests.analysis.test_history import summary
 from tests.render.test_report import HOSTILE, each_browser, in_chromium, rows, selected, show
@@ -188,3 +189,16 @@ def test_a_jobs_history_marks_its_outlier_and_keeps_text_as_text(each_browser):
     expect(page.locator(".run").nth(4)).to_contain_text("Outlier, +30.0 s: lock_wait")
     expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 23)")
     page.close()
+
+
+def test_no_more_than_a_spans_length_is_on_the_critical_path(page, run):
+    rows(page).filter(has_text="resting").click()
+    length = phrases.duration(next(span for span in run.spans if span.name == "resting").seconds)
+    expect(page.locator("dt:text-is('On the critical path') + dd")).to_have_text(length)
+
+
+def test_a_saving_leads_to_the_spans_of_the_run_that_had_the_cost(show, run, jobs):
+    jobs.run("pass")
+    comparison = diff(run, jobs.trace())
+    page = show(report_of_comparison(run, jobs.trace(), comparison))
+    assert comparison.findings and page.locator("[data-finding]").count() == len(comparison.findings)

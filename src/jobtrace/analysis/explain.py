@@ -74,6 +74,7 @@ def explain_run(run: AnalysedRun) -> Explanation:
         trace_id=trace.trace_id,
         name=trace.name,
         status=trace.status,
+        failure=trace.failure,
         wall_s=trace.wall_s,
         ledger=run.ledger.totals,
         findings=_ranked(reported),

@@ -95,10 +95,13 @@ class Explanation:
     notes: list[str]
     # For each span on the critical path, the stretches (start and end) in which it was the innermost one there.
     critical_path: dict[str, list[tuple[int, int]]]
+    # If the status is an error, the span that made it so and what it says.
+    failure: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         return _shared_json(self.trace_id, self.name, self.wall_s, self.ledger, self.findings) | {
             "status": self.status,
+            "failure": self.failure,
             "ruled_out": self.ruled_out,
             "notes": self.notes,
         }

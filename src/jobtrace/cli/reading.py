@@ -2,12 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
 import click
 
 from jobtrace.core.model import JobtraceError, Trace
+from jobtrace.record.journal.retention import is_run_folder
+from jobtrace.render.phrases import printable
 from jobtrace.store.folder import JournalFolder
 from jobtrace.store.summary import RunSummary
 
@@ -47,6 +50,8 @@ def load(run: str, source: str | None, read: Reading = JournalFolder.read_for_an
             if run.endswith((".py", ".sh")):
                 raise JobtraceError(f"{run} is a script, not a run: `jobtrace history` lists a job's runs") from None
             raise
+    if os.sep in run and is_run_folder((path := Path(run)).name) and path.is_dir():
+        return read(JournalFolder(path.parent), path.name)
     try:
         if source:
             from jobtrace.store.remote import Backend
@@ -82,10 +87,23 @@ def load_baseline(run: str, other: Trace, source: str | None, read: Reading = Jo
         each for each in summaries(source) if (each.job, each.status) == (job, "ok") and each.start < other.start
     ]
     earlier = [each for each in earlier if source or (folder.path / each.trace_id).is_dir()]
-    if not earlier:
-        raise JobtraceError(f"{job} has no earlier successful run whose trace is still kept")
     latest = sorted(sorted(earlier, key=lambda each: each.start)[-_USUAL_AMONG:], key=lambda each: each.wall_s)
-    return load(latest[(len(latest) - 1) // 2].trace_id, source, read)
+    middle = (len(latest) - 1) // 2
+    nearest = sorted(range(len(latest)), key=lambda index: abs(index - middle))
+    for trace in load_each((latest[index].trace_id for index in nearest), source, read):
+        return trace
+    raise JobtraceError(f"{job} has no earlier successful run whose trace is still kept")
+
+
+def load_each(
+    trace_ids: Iterable[str], source: str | None, read: Reading = JournalFolder.read_for_analysis
+) -> Iterator[Trace]:
+    """For where any of them will do. One that has been damaged since it was summarised is passed over."""
+    for trace_id in trace_ids:
+        try:
+            yield load(trace_id, source, read)
+        except JobtraceError as error:
+            click.echo(f"jobtrace: left out a run: {printable(str(error))}", err=True)
 
 
 def list_runs(

@@ -2,12 +2,13 @@
 
 import json
 import sys
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
 
 from jobtrace.cli.progress import progress
-from jobtrace.cli.reading import from_option, load
+from jobtrace.cli.reading import from_option, load, load_each
 from jobtrace.core import registry
 from jobtrace.core.model import JobtraceError, Trace
 from jobtrace.render import phrases
@@ -41,7 +42,7 @@ def _of_job(job: str, source: str | None) -> "Size | None":
     if not runs:
         return None
     kept = [run for run in runs if source or (JournalFolder().path / run.trace_id).is_dir()]
-    sizes = [_of_run(load(run.trace_id, source)) for run in kept[:_RUNS_REPLAYED]]
+    sizes = list(map(_of_run, islice(load_each((run.trace_id for run in kept), source), _RUNS_REPLAYED)))
     if not sizes:
         note = "The job's journals have gone, so the CPU figure is its highest average use, and not a replay's."
         sizes = [Size(job, max(at_least(run.cpu_s / (run.wall_s or 1)) for run in runs), 0.0, notes=[note])]

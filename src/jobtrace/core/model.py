@@ -254,22 +254,38 @@ class Trace:
 
     @property
     def status(self) -> Status:
-        """A failure that its parent lived to see may have been handled. Any other fails the run."""
         if self.flagged(names.RUNNING):
             return "running"
+        if self._fatal_span() is not None:
+            return "error"
+        if any(self._witness(span) is None for span in self.flagged(names.EXIT_CODE_UNKNOWN)):
+            return "unknown"
+        return "ok"
+
+    @property
+    def failure(self) -> str | None:
+        """What made the status an error."""
+        span = None if self.flagged(names.RUNNING) else self._fatal_span()
+        if span is None:
+            return None
+        # Whoever started a process knows only its exit code.
+        while span.role in (names.RUN, names.SPAWN) and (failed := [e for e in self.children(span) if e.error]):
+            span = failed[-1]
+        return f"{span.name}: {span.error or 'failed'}"
+
+    def _fatal_span(self) -> Span | None:
+        """A failure that its parent lived to see may have been handled. Any other fails the run."""
         for span in self.spans:
             if span.error is None:
                 continue
             parent = self._witness(span)
             if parent is None:
-                return "error"
+                return span
             went_unseen = span.flag(names.UNFINISHED) or span.end > parent.end
             is_lost = span.role in (names.PROCESS, names.JOB) and went_unseen and not self._was_stopped(span)
             if is_lost and not self._was_run_again(parent):
-                return "error"
-        if any(self._witness(span) is None for span in self.flagged(names.EXIT_CODE_UNKNOWN)):
-            return "unknown"
-        return "ok"
+                return span
+        return None
 
     def _was_stopped(self, process: Span) -> bool:
         """Whether the process that started it, or one further up, told it to stop or saw it go by SIGTERM."""

@@ -80,7 +80,7 @@ def print_comparison(screen: Screen, comparison: Comparison) -> None:
     screen.heading(phrases.verdict(a.wall_s, b.wall_s))
     print_findings(screen, comparison.findings, None)
     if not comparison.findings:
-        screen.paragraph("No one cause stands out: it takes at least 0.5 s and 10% of the difference.", lead="  ")
+        screen.paragraph("No one cause stands out: none has both 0.5 s and 10% of the difference.", lead="  ")
     categories = [Step(name, a.ledger[name], b.ledger[name]) for name in b.ledger]
     _print_differences(screen, "By category", sorted(categories, key=lambda step: -abs(step.seconds)))
     _print_differences(screen, "By step", comparison.steps[:_MAX_STEPS])

@@ -1,5 +1,6 @@
 """A job's runs in the terminal."""
 
+import math
 from typing import TYPE_CHECKING
 
 from jobtrace.analysis.compare.history import Judged
@@ -9,15 +10,17 @@ if TYPE_CHECKING:
     from jobtrace.render.screen import Screen
 
 _BAR_WIDTH = 20
+# The columns of a row's id, length and status, and those of its time.
+_FIGURES_WIDTH, _TIME_WIDTH = 32, 21
 
 
-def remark(judged: Judged) -> str:
+def remark(judged: Judged, when: str = "here") -> str:
     """Whole sentences on an outlier or a lasting change, and nothing for any other run."""
     cause = f"{judged.cause}{f' ({judged.subject})' if judged.subject else ''}" if judged.cause else "no one cause"
     if judged.is_change and judged.before_s is not None and judged.usual_s is not None:
         levels = f"from {phrases.duration(judged.before_s)} to {phrases.duration(judged.usual_s)}"
         facts = "".join(f" {change.what} went from {change.a} to {change.b}." for change in judged.changes)
-        return f"A lasting change began here, {levels}: {cause}.{facts}"
+        return f"A lasting change began {when}, {levels}: {cause}.{facts}"
     if judged.is_outlier and judged.usual_s is not None:
         return f"Outlier, {phrases.difference(judged.run.wall_s - judged.usual_s)}: {cause}."
     return ""
@@ -26,6 +29,8 @@ def remark(judged: Judged) -> str:
 def print_history(screen: "Screen", runs: list[Judged]) -> None:
     from jobtrace.render.screen import STATE_STYLES
 
+    with_times = screen.width >= _FIGURES_WIDTH + _TIME_WIDTH
+    bar_width = min(_BAR_WIDTH, screen.width - _FIGURES_WIDTH - _TIME_WIDTH * with_times)
     for job in dict.fromkeys(each.run.job for each in runs):
         own = [each for each in runs if each.run.job == job]
         usual = "" if own[0].usual_s is None else f", usually {phrases.duration(own[0].usual_s)}"
@@ -34,10 +39,10 @@ def print_history(screen: "Screen", runs: list[Judged]) -> None:
         for each in own:
             run = each.run
             screen.line(
-                (f"  {run.trace_id[:12]}  {phrases.moment(run.start)[:16]} ", "dim"),
+                (f"  {run.trace_id[:12]} " + f" {phrases.moment(run.start)[:16]} UTC" * with_times, "dim"),
                 f"{phrases.duration(run.wall_s):>8} ",
                 (f"{run.status:<7} ", STATE_STYLES.get(run.status, "yellow")),
-                ("━" * max(1, round(_BAR_WIDTH * run.wall_s / longest)), "red" if each.is_outlier else "cyan"),
+                ("━" * math.ceil(bar_width * run.wall_s / longest), "red" if each.is_outlier else "cyan"),
             )
             if text := remark(each):
                 screen.paragraph(text, lead="      ")

@@ -71,7 +71,8 @@ def explanation(run: Explanation, form: str) -> str:
         return _line(f"{_headline(run)}: {_top(run.findings, costs)}")
     ledger = sorted(run.ledger.items(), key=lambda item: -item[1])
     rows = [(name, _share(s, run), phrases.MEANINGS[name]) for name, s in ledger if s >= 0.005 * run.wall_s > 0]
-    lines = [f"### {_text(_headline(run))}", *_findings(run.findings, costs)]
+    failure = ["", f"Failed in {_text(shorten(run.failure, 300))}"] if run.failure else []
+    lines = [f"### {_text(_headline(run))}", *failure, *_findings(run.findings, costs)]
     return "\n".join([*lines, *_table(("Category", "Time", "Meaning"), rows), *_notes(run.notes)])
 
 
@@ -97,6 +98,8 @@ def history(runs: list[Judged], form: str) -> str:
         outliers = sum(each.is_outlier for each in runs)
         usual = "" if last.usual_s is None else f", usually {phrases.duration(last.usual_s)}"
         text = f"{_took(last.run.job, last.run.wall_s, last.run.status)}{usual}. {remark(last)}".rstrip()
+        if (change := next((each for each in runs[1:] if each.is_change), None)) and not last.is_change:
+            text += " " + remark(change, f"on {phrases.moment(change.run.start)[:10]}")
         return _line(f"{text} {phrases.counted(outliers, 'outlier')} in {phrases.counted(len(runs), 'run')}.")
     rows = [
         (

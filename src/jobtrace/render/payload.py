@@ -9,6 +9,7 @@ from jobtrace.core import names
 from jobtrace.core.model import Span, Trace
 from jobtrace.render.groups import Group, walk
 from jobtrace.render.lanes import lanes
+from jobtrace.render.phrases import printable
 from jobtrace.render.spans import (
     busy_seconds,
     cpu_shares,
@@ -78,7 +79,7 @@ def pack(trace: Trace, explanation: Explanation) -> dict[str, Any]:
             sparse["echoes"][index] = 1
         named = node.category if isinstance(node, Group) else main_category(trace, node)
         category = names.CATEGORIES.index(named) if named else -1
-        rows.append((depth, start - trace.start, end - start, texts.place(node.name), category, *own))
+        rows.append((depth, start - trace.start, end - start, texts.place(printable(node.name)), category, *own))
     columns = ("depth", "start", "length", "name", "category", "id", "state", "attributes", "resource")
     return {
         "traceId": trace.trace_id,

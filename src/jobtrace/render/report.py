@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import resources
 
 import jinja2
@@ -51,7 +52,11 @@ def _template(name: str) -> jinja2.Template:
 
 
 def _page(runs: Sequence[tuple[Trace, Explanation]], comparison: Comparison | None) -> str:
-    findings = (comparison or runs[0][1]).findings
+    # A saving is best seen in the run that still had the cost.
+    findings = [
+        replace(finding, span_ids=finding.details.get("a_span_ids", finding.span_ids))
+        for finding in (comparison or runs[0][1]).findings
+    ]
     data = {
         "categories": [(name, COLOURS[name], phrases.MEANINGS[name]) for name in names.CATEGORIES],
         "states": payload.STATES,

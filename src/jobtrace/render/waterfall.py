@@ -33,6 +33,8 @@ def print_title(screen: Screen, trace: Trace) -> None:
         (status, STATE_STYLES[status]),
         (f"  {phrases.counted(len(trace), 'span')}  {trace.trace_id}", "dim"),
     )
+    if failure := trace.failure:
+        screen.paragraph((f"Failed in {failure[:300]}", STATE_STYLES[status]))
 
 
 def print_waterfall(screen: Screen, trace: Trace, outline: Outline) -> None:

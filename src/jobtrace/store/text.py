@@ -62,7 +62,8 @@ def json_documents(text: str, name: str) -> Iterator[Any]:
         try:
             document, position = decoder.raw_decode(text, position)
         except json.JSONDecodeError as error:
-            raise JobtraceError(f"{name} isn't valid JSON: {error.msg} at line {error.lineno}") from error
+            problem = error.msg.removesuffix(" at")
+            raise JobtraceError(f"{name} isn't valid JSON: {problem} at line {error.lineno}") from error
         except (RecursionError, ValueError) as error:
             raise JobtraceError(f"{name} holds JSON that is nested too deeply, or a number that is too long") from error
         yield document

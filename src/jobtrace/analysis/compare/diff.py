@@ -74,6 +74,7 @@ def _differences(slower: _Side, quicker: _Side, least: float) -> list[Finding]:
     for finding in found:
         if finding.seconds < 0:
             in_b = (slower if slower.sign > 0 else quicker).findings.get(finding.cause)
+            finding.details["a_span_ids"] = finding.span_ids
             finding.span_ids = in_b.span_ids if in_b else []
     return [finding for finding in found if abs(finding.seconds) >= least]
 

@@ -37,8 +37,9 @@ function timing(run, span) {
   const repeats = run.repeats(span);
   let critical = 0;
   for (let inner = span; inner < run.after[span]; inner++) {
-    // A fold shares its stretch with its parent, and only its calls' part of that is its own.
-    const weight = !run.folds[inner] ? 1 : inner === span ? Math.min(1, run.busy(span) / run.length[span]) : 0;
+    // A fold or a sample shares its stretch with its parent, and stands for only a part of it.
+    const isSpread = run.folds[inner] || run.estimates[inner];
+    const weight = !isSpread ? 1 : inner === span ? Math.min(1, run.busy(span) / run.length[span]) : 0;
     run.critical[inner]?.forEach((moment, at) => (critical += weight * (at % 2 ? moment : -moment)));
   }
   const rows = [
