@@ -11,6 +11,7 @@ from jobtrace.core.model import Trace
 from jobtrace.integrations.snakemake_ import names
 from tests.support import conformance, needs
 from tests.support.envs import python_with
+from tests.support.findings import causes
 from tests.support.jobs import Jobs, assert_whole, named, one, tree
 from tests.support.remote import findings_of
 from tests.support.slurm import run_slurm
@@ -140,6 +141,24 @@ def test_a_wait_for_cores_is_queue_time(python, tmp_path):
     queue = next(each for each in explanation.findings + explanation.minor_findings if each.cause == "batch_queue")
     assert queue.subject == "queued rule fetch" and "Raise --cores" in queue.advice
     assert queue.seconds == pytest.approx(3, rel=0.2)
+
+
+def test_an_input_functions_computing_is_the_jobs_own_and_a_command_has_its_line(python, tmp_path):
+    snakefile = """
+        import time
+        def reads(wildcards):
+            until = time.thread_time() + 2
+            while time.thread_time() < until: sum(range(5000))
+            return "Snakefile"
+        rule count:
+            input: reads
+            shell: "sleep 1"
+    """
+    jobs = project(tmp_path, python, snakefile)
+    jobs.command("snakemake", "--force-use-threads", "--cores", "1")
+    found = causes(jobs)
+    assert "Snakefile:4 in reads" in found["hot_code"].subject
+    assert "(Snakefile:8)" in found["slow_child"].evidence
 
 
 def test_conformance(python, tmp_path):

@@ -36,7 +36,7 @@ def attach(module: ModuleType) -> None:
             "Workflow.include": _read_snakefile,
             "Workflow.execute": inside(lambda *call: run_for(names.SNAKEMAKE)),
             "Workflow.async_run": _run_coroutine,
-            "Workflow._build_dag": inside(lambda *call: OpenSpan("build DAG", _OWN_WORK)),
+            "Workflow._build_dag": inside(lambda *call: OpenSpan(names.DAG_SPAN, _OWN_WORK)),
         },
     )
     wrap_when_imported(

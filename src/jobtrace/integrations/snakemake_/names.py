@@ -2,6 +2,7 @@ from jobtrace.core.names import *  # noqa: F403
 
 SNAKEMAKE = "snakemake"
 SCHEDULING_SPAN = "schedule jobs"
+DAG_SPAN = "build DAG"
 RULE = "jobtrace.snakemake.rule"
 JOB_ID = "jobtrace.snakemake.job_id"
 THREADS = "jobtrace.snakemake.threads"

@@ -1,7 +1,10 @@
 """Adds what no one process knew: Snakemake's waits for its own timers, and the user's own line numbers."""
 
+import os
 from collections import defaultdict
 
+from jobtrace.analysis.graph.samples import Samples
+from jobtrace.analysis.ledger.hot_lines import lines_of
 from jobtrace.core import ids
 from jobtrace.core.model import Span
 from jobtrace.integrations.snakemake_ import names
@@ -23,6 +26,23 @@ def reconcile(by_id: dict[str, Span], parts: list[Span]) -> None:
     for step in (span for span in own if span.flag(names.IS_REMOTE)):
         _add_notice(by_id, step, children)
     source_lines.restore(list(by_id.values()))
+    files = {span.text(names.SOURCE_FILE) for span in by_id.values() if names.SOURCE_FILE in span.attributes}
+    for span in own:
+        if span.name == names.DAG_SPAN and _share_in(files, span, children) > 1 / 3:
+            # The time went on the rules' input functions, which are the user's code.
+            span.attributes[names.CATEGORY] = names.NO_CATEGORY
+
+
+def _share_in(files: set[str], span: Span, children: dict[str, list[Span]]) -> float:
+    """How much of a span its thread computed at lines of these files, or beneath them."""
+    beside = [each for each in (*children[span.span_id], *children[span.parent_id]) if each.role == names.SAMPLE]
+    lane, callers = Samples(beside).of(span), tuple(f"({os.path.basename(file)}:" for file in files)
+    return sum(
+        share * weight / max(1, span.end - span.start)
+        for sample, weight in (lane.weights([(span.start, span.end)]) if lane else ())
+        for line, share in lines_of(sample)
+        if line.text(names.CODE_FILE) in files or any(each in line.text(names.CODE_CALLERS) for each in callers)
+    )
 
 
 def _add_notice(by_id: dict[str, Span], step: Span, children: dict[str, list[Span]]) -> None:

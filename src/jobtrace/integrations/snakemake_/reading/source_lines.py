@@ -1,4 +1,4 @@
-"""Snakemake runs code that it makes from a Snakefile or a script. This gives samples the user's own files and lines."""
+"""Snakemake runs code that it makes from a Snakefile or a script. This gives spans the user's own files and lines."""
 
 import os
 import re
@@ -33,11 +33,12 @@ class _Sources:
 
     def restore(self, span: Span) -> None:
         attributes = span.attributes
-        if span.role != names.SAMPLE:
-            if span.role in (names.PROCESS, names.SPAWN) and span.name in self._by_name:
-                span.name = os.path.basename(self._by_name[span.name].file)
-        elif not span.flag(names.IS_RESTORED):
-            span.name, attributes[names.IS_RESTORED] = self._label(span.name), True
+        if span.role in (names.PROCESS, names.SPAWN) and span.name in self._by_name:
+            span.name = os.path.basename(self._by_name[span.name].file)
+        if (span.role == names.SAMPLE or names.CODE_CALLERS in attributes) and not span.flag(names.IS_RESTORED):
+            attributes[names.IS_RESTORED] = True
+            if span.role == names.SAMPLE:
+                span.name = self._label(span.name)
             if (source := self._by_path.get(span.text(names.CODE_FILE))) is not None:
                 attributes[names.CODE_FILE] = source.file
                 attributes[names.CODE_LINE] = source.line(int(span.number(names.CODE_LINE)))
