@@ -374,3 +374,16 @@ def test_a_function_that_a_librarys_own_threads_call_is_named(jobs):
     found = causes(jobs)["hot_code"]
     assert found.subject == "job.py:6" and "Python code, in each (job.py:3)" in found.evidence
     assert "whole columns" in found.advice
+
+
+def test_threads_that_queue_behind_a_search_of_a_list_are_told_of_the_search(jobs):
+    jobs.run("""
+        import concurrent.futures, time
+        known = list(range(100_000))
+        def check(_):
+            for number in range(1000):
+                missing = -number not in known
+        time.sleep(0.3)
+        with concurrent.futures.ThreadPoolExecutor(3) as pool: list(pool.map(check, range(3)))
+    """)
+    assert "keep a set or a dict" in causes(jobs)["gil_contention"].advice

@@ -39,6 +39,10 @@ def flaky(self, delay):
         raise self.retry(exc=KeyError("hunter2"), countdown=delay)
     return "second time"
 
+@app.task(rate_limit="4/s")
+def notify():
+    pass
+
 @app.task
 def size(text):
     return len(text)
@@ -202,6 +206,13 @@ def test_diff_finds_planted_causes(shop):
 def test_a_retrys_delay_has_celerys_advice(canvas):
     found = steps.finding(canvas[0], "blocked_call")
     assert found.subject == "task shop.flaky: retry delay" and "retry_backoff" in found.advice
+    assert "after 1 failure with KeyError" in found.evidence
+
+
+def test_a_rate_limit_is_no_want_of_workers(shop):
+    program = "from shop import *\nfor sent in [notify.apply_async(queue='wide') for _ in range(10)]: sent.get(60)"
+    found = steps.finding(shop.new_runs(program)[0], "batch_queue")
+    assert "rate_limit of 4 a second" in found.evidence and "--concurrency" not in found.advice
 
 
 def test_a_replay_shortens_the_wait_for_results_along_with_the_tasks(shop):

@@ -89,3 +89,45 @@ def test_a_loader_that_is_slow_in_one_rank_names_it(others_s, is_named):
         rank = sketch.process(f"rank {number}", 0, seconds, root, rank=number, cpu_s=0)
         wait_for_input(sketch, rank, "batch", 0, seconds, 0)
     assert ("in rank 1" in steps.finding(sketch.trace(), "input_starved").evidence) == is_named
+
+
+@pytest.mark.parametrize(("calls", "cause"), [(1, "serial_tasks"), (20, "remote_round_trips")])
+def test_steps_in_a_row_that_each_wait_for_one_reply_could_run_side_by_side(calls, cause):
+    sketch = Sketch()
+    root = sketch.process("job.py", 0, 6, cpu_s=0)
+    for index in range(6):
+        step = sketch.inside(root, "task export", index, index + 1, role="step", system="prefect", cpu_s=0)
+        for call in range(calls):
+            sketch.inside(step, "GET api", index + call / calls, index + (call + 1) / calls, "network")
+    first = explain(sketch.trace()).findings[0]
+    assert (first.cause, first.seconds) == (cause, pytest.approx(5 if calls == 1 else 6))
+
+
+def test_what_a_launcher_computes_around_a_templates_many_queries_counts_with_them():
+    sketch = Sketch()
+    model = sketch.inside(sketch.process("dbt", 0, 3, cpu_s=2), "model wide", 0, 3, role="step", system="dbt", cpu_s=2)
+    sketch.inside(model, "SELECT orders", 0, 3, "db", count=1000, total_s=1.0, max_s=0.002)
+    line = sketch.stall(model, "compute", 0, 3, total_s=2.0)
+    hot = {"files": ["/lib/site-packages/jinja2/runtime.py"], "lines": [9], "seconds": [2.0]}
+    line.attributes.update({f"jobtrace.hot.{column}": values for column, values in hot.items()})
+    assert steps.finding(sketch.trace(), "db_round_trips").seconds == pytest.approx(3)
+
+
+@pytest.mark.parametrize(("module", "first"), [("prefect", "blocked_call"), ("pandas", "slow_imports")])
+def test_a_launchers_own_imports_come_after_what_the_job_can_mend(module, first):
+    sketch = Sketch()
+    root = sketch.process("job.py", 0, 2.5, cpu_s=1.5)
+    sketch.inside(root, f"import {module}", 0, 1.5, "imports", module=module, cpu_s=1.5)
+    step = sketch.inside(root, "task pull", 1.5, 2.5, role="step", system="prefect", cpu_s=0)
+    sketch.stall(step, "sleep", 1.5, 2.5)
+    assert causes(sketch.trace())[0] == first
+
+
+def test_a_resource_that_every_step_sets_up_is_named():
+    sketch = Sketch()
+    root = sketch.process("job.py", 0, 2, cpu_s=0)
+    for index, name in enumerate(("extract", "load")):
+        step = sketch.inside(root, f"step {name}", index, index + 1, role="step", system="dagster", cpu_s=0)
+        sketch.stall(sketch.inside(step, "resource warehouse", index, index + 1, cpu_s=0), "sleep", index, index + 1)
+    found = steps.finding(sketch.trace(), "blocked_call")
+    assert "resource warehouse, which was done 2 times" in found.evidence and "only where it is used" in found.advice

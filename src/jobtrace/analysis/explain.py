@@ -99,7 +99,7 @@ def _weight(finding: Finding) -> float:
     """Some computing is needed. At half a CPU it takes as long as the waits do, and the limit is still the news."""
     if finding.cause in ("hot_code", "gpu_bound"):
         return finding.seconds * _COMPUTING_WEIGHT
-    return finding.seconds * (_FUTILE_WEIGHT if _is_futile(finding) else 1)
+    return finding.seconds * (_FUTILE_WEIGHT if finding.details.get("is_fixed_cost") or _is_futile(finding) else 1)
 
 
 def _is_futile(finding: Finding) -> bool:

@@ -305,6 +305,8 @@ METRICS_WINDOW_S = "jobtrace.metrics.window_s"
 STAGE = "jobtrace.stage"
 CACHE_HIT = "jobtrace.cache_hit"
 ATTEMPTS = "jobtrace.attempts"
+# The name of the span for a launcher's pause between two tries.
+RETRY_DELAY = "retry delay"
 # On a link: the step waits for the other, but takes none of its outputs.
 ORDER_ONLY = "jobtrace.link.order_only"
 MACHINE_TYPE = "host.type"

@@ -22,6 +22,8 @@ from jobtrace.core.model import Span
 # The most that handing over one task costs, by the kind of pool. Longer gaps between tasks have another cause, such as
 # slow code that makes their inputs.
 MOST_TO_HAND_OVER_S = {"threads": 0.0003, "processes": 0.002, "interpreters": 0.002}
+# A launcher that isn't listed has a scheduler and a network between.
+_MOST_THROUGH_A_SCHEDULER_S = 0.01
 # Above this share of their time, tasks are queuing for a CPU, a lock, the GIL, a pipe or a pool, and more would too.
 _CONTENDED_SHARE = 0.3
 _WORTHWHILE_GAIN = 0.25
@@ -197,10 +199,14 @@ def _queue_span(relations: Relations, task: Span, start: int, end: int) -> Span:
     return replace(task, name="queued " + task.name.removeprefix("task "), start=start, end=end, attributes=attributes)
 
 
+def most_to_hand_over(task: Span) -> float:
+    return MOST_TO_HAND_OVER_S.get(task.text(names.POOL), _MOST_THROUGH_A_SCHEDULER_S)
+
+
 def handing_over(task: Span, on_path_ns: int, idle_ns: float) -> float:
     """The part of a worker's idle time that lay between folded tasks, as far as handing them over can explain it."""
-    most_s = MOST_TO_HAND_OVER_S.get(task.text(names.POOL), 0.0)
-    if not most_s or not is_fold(task) or not task.seconds:
+    if task.role != names.TASK or not is_fold(task) or not task.seconds:
         return 0.0
-    share = on_path_ns / task.seconds
-    return max(0.0, min(idle_ns - busy_seconds(task) * share, task.number(names.COUNT) * most_s * share))
+    inside_s, most_s = busy_seconds(task), task.number(names.COUNT) * most_to_hand_over(task)
+    ns_per_second = on_path_ns / task.seconds
+    return max(0.0, min(idle_ns - inside_s * ns_per_second, most_s * ns_per_second))

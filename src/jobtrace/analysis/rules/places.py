@@ -68,7 +68,26 @@ def computing_for(run: AnalysedRun, calls: list[Entry]) -> list[Entry]:
         if total(by_line[line]) <= min(most_s, 2 * total(own)):
             # Threads that all make these calls queue for the GIL behind that same computing.
             found += [entry for entry in for_gil if fmt.texts(entry.span, names.STALL_OTHERS) == [line]]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(found + _in_steps_without_code(run, calls)))
+
+
+def _in_steps_without_code(run: AnalysedRun, calls: list[Entry]) -> list[Entry]:
+    """A step may be a template or a query, with no Python of the job's. All that it computes is then a library's."""
+    made: dict[str, float] = defaultdict(float)
+    for span in spans_of(calls):
+        is_plain = names.CODE_CALLERS not in span.attributes and names.DB_OWNER not in span.attributes
+        if is_plain and names.COUNT in span.attributes and run.enclosing(span, lambda above: above.role == names.STEP):
+            made[span.parent_id] += span.number(names.COUNT)
+    by_span: dict[str, list[Entry]] = defaultdict(list)
+    for entry in computing(run, names.STALL_COMPUTE) if made else ():
+        if "-packages/" in entry.span.text(names.CODE_FILE) and not chain_of_callers(entry.span):
+            by_span[entry.within.span_id].append(entry)
+    return [
+        entry
+        for span_id, number in made.items()
+        if total(by_span[span_id]) < _MOST_AROUND_A_CALL_S * number
+        for entry in by_span[span_id]
+    ]
 
 
 def _computes_elsewhere(run: AnalysedRun, calls: list[Entry]) -> bool:

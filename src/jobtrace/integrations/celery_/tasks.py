@@ -23,7 +23,7 @@ from jobtrace.instrument.cluster_tasks import note_argument_bytes
 from jobtrace.instrument.internals import hide_own_frames, parse_traceparent, runtime
 from jobtrace.instrument.joined_runs import header_of, joined, number_in, read_header, stamp_in
 from jobtrace.instrument.queued_steps import FOR_DELAY, FOR_WORKER, OwnCall, QueuedStep
-from jobtrace.integrations.celery_.names import CELERY, COUNTDOWN, QUEUE_NAME, RETRY_DELAY, STATE, TASK_ID
+from jobtrace.integrations.celery_.names import CELERY, COUNTDOWN, QUEUE_NAME, RATE_LIMIT, STATE, TASK_ID
 
 # The name of the message's header.
 HEADER = "jobtrace"
@@ -75,6 +75,8 @@ def build_tracer(wrapped: Callable[..., Any], instance: None, args: Arguments, k
         try:
             with ExitStack() as stack:
                 attempt = _begin(stack, task.name, str(task_id), request or {})
+                if attempt is not None:
+                    _note_rate_limit(attempt, task)
                 outcome = tracer(task_id, task_args, task_kwargs, request)
                 if attempt is not None:
                     _note_outcome(attempt, outcome)
@@ -110,11 +112,17 @@ def _begin(stack: ExitStack, name: str, task_id: str, request: dict[str, Any]) -
     due = min(max(sent, _nanoseconds(request.get("eta"))), moment)
     stack.enter_context(attempt.begin(parent, sent))
     note_argument_bytes(attempt, number_in(header, "bytes"))
-    attempt.waited(RETRY_DELAY if number > 1 else COUNTDOWN, FOR_DELAY, sent, due)
+    attempt.waited(names.RETRY_DELAY if number > 1 else COUNTDOWN, FOR_DELAY, sent, due)
     attempt.waited(f"queued {attempt.name}", {**FOR_WORKER, **where}, due, moment)
     if parse_traceparent(f"00-{attempt.journal.trace_id}-{header.get('after')}-01"):
         attempt.depends_on([header["after"]])
     return attempt
+
+
+@guarded
+def _note_rate_limit(attempt: Attempt, task: Any) -> None:
+    if task.rate_limit:
+        attempt.set(RATE_LIMIT, float(sys.modules["celery.utils.time"].rate(task.rate_limit)))
 
 
 def _nanoseconds(eta: Any) -> int:

@@ -90,7 +90,7 @@ class Execution(OpenSpan):
             attempt.begin(self, start)
             # The executor looks this often, so a shorter wait is its own.
             if ready - start > 20 * WORTH_A_SPAN_NS:
-                Observed(timeline.RETRY_DELAY, _RETRY_DELAY).begin(attempt, start).end(ready)
+                Observed(names.RETRY_DELAY, _RETRY_DELAY).begin(attempt, start).end(ready)
             if moment - ready > WORTH_A_SPAN_NS:
                 slot = {**_SLOT, names.DAGSTER_POOL: step.pool} if getattr(step, "pool", None) else _SLOT
                 Observed(timeline.SLOT_WAIT, slot).begin(attempt, ready).end(moment)
@@ -166,7 +166,7 @@ def _note_outcomes_logged(page: Any) -> None:
 
 def sleep_until_ready(wrapped: Callable[..., Any], active: Any, args: Arguments, kwargs: Keywords) -> Any:
     is_retry = bool(getattr(active, "_waiting_to_retry", None))
-    name = timeline.RETRY_DELAY if is_retry else timeline.SLOT_WAIT
+    name = names.RETRY_DELAY if is_retry else timeline.SLOT_WAIT
     span = OpenSpan(name, _RETRY_DELAY if is_retry else _SLOT, key=name)
     span.written_after_ns = WORTH_A_SPAN_NS
     with span:

@@ -14,7 +14,7 @@ ORIGIN_TAG = "jobtrace/origin"
 
 # The values of names.DAGSTER_WAIT, and the spans that have them.
 FOR_LAUNCH, FOR_SLOT, FOR_RETRY = "run_queue", "slot", "retry"
-QUEUED, SLOT_WAIT, RETRY_DELAY = "queued", "waiting for a slot", "retry delay"
+QUEUED, SLOT_WAIT = "queued", "waiting for a slot"
 
 IN_PROCESS, MULTIPROCESS, KUBERNETES = "in_process", "multiprocess", "k8s_job_executor"
 EXECUTORS = {"InProcessExecutor": IN_PROCESS, "MultiprocessExecutor": MULTIPROCESS, "K8sStepHandler": KUBERNETES}

@@ -25,7 +25,7 @@ from jobtrace.instrument import (
 from jobtrace.instrument.cluster_tasks import handling_arguments
 from jobtrace.instrument.queued_steps import FOR_DELAY, OwnCall
 from jobtrace.integrations.prefect_ import runs
-from jobtrace.integrations.prefect_.names import PREFECT, RETRY_DELAY, TEMPORARY_SERVER
+from jobtrace.integrations.prefect_.names import PREFECT, TEMPORARY_SERVER
 
 _WORTH_A_SPAN_NS = 5_000_000
 _SLOW_ARGUMENTS_NS = 100_000_000
@@ -146,7 +146,11 @@ def _resolve_arguments(engine: Any, *call: object) -> OpenSpan | None:
 
 
 def _retry_delay(engine: Any, *call: object) -> OpenSpan | None:
-    return OpenSpan(RETRY_DELAY, {**FOR_DELAY, names.SYSTEM: PREFECT}) if engine.state.name == "AwaitingRetry" else None
+    return (
+        OpenSpan(names.RETRY_DELAY, {**FOR_DELAY, names.SYSTEM: PREFECT})
+        if engine.state.name == "AwaitingRetry"
+        else None
+    )
 
 
 def _temporary_server(server: Any, *call: object) -> OpenSpan | None:

@@ -7,8 +7,10 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules.cpu.call_advice import advice_for
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
+from jobtrace.core.model import Span
 
 # A process whose threads take turns at the GIL keeps about one CPU busy.
 _ONE_CPU = (0.9, 1.25)
@@ -22,6 +24,15 @@ def _at_handovers(run: AnalysedRun, waits: list[Entry]) -> list[Entry]:
     lanes = served & {lane_of(entry.span) for entry in waits if usable_cores(entry.span) >= 2}
     found = run.entries(names.CPU_WAIT, where=lambda entry: lane_of(entry.within) in lanes)
     return found if total(waits) > _SEEN_SHARE * total(found) else []
+
+
+def _needless_work(run: AnalysedRun, stall: Span) -> Span | None:
+    """The line of most of that process's computing, if it is of a kind that is often a mistake."""
+    computing = [each for each in places.computing(run, names.STALL_COMPUTE) if each.span.resource == stall.resource]
+    if not computing or places.is_at_release(computing):
+        return None
+    line, own = places.worst_line(computing)
+    return line if total(own) > total(computing) / 2 and advice_for(line.text(names.CODE_CALL)) else None
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -44,6 +55,11 @@ def find(run: AnalysedRun) -> Finding | None:
     remedies = [Remedy("use_processes", advice, total(entries))]
     if others and not any(label.startswith(f"{stall.text(names.CODE_FUNCTION)} (") for label in others):
         remedies.append(Remedy("compute_less", f"Or have {others[0]} compute less, or less often."))
+    if (hot := _needless_work(run, stall)) is not None:
+        evidence += f" Most of the computing was at {places.describe(hot)}."
+        remedies.append(
+            Remedy("other_call", f"First see if that work is needed. {advice_for(hot.text(names.CODE_CALL))}")
+        )
     return run.finding("gil_contention", entries, fmt.place(stall), evidence, remedies, other_threads=others)
 
 

@@ -1,11 +1,12 @@
 """Independent tasks ran one at a time, with room for more."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 
 from jobtrace.analysis.graph.pools import are_wasteful
-from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold
+from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold, own_category
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
@@ -21,6 +22,7 @@ _LEAST_TASKS, _MOST_COMPARED = 3, 12
 # With less of their time on the critical path, whatever hands them out is busy meanwhile, and sets the pace.
 _AWAITED_SHARE = 0.7
 _WORTHWHILE_SHARE = 0.25
+_FEW_CALLS, _LONG_CALL_S = 3, 0.25
 _ASKS_FOR_A_RESULT = ("result", "get", "wait", "__iter__")
 
 
@@ -42,11 +44,13 @@ def find(run: AnalysedRun) -> Finding | None:
         if tasks[0].role == names.TASK and not _only_spares_a_loop(run, tasks):
             # Whoever made a pool for these tasks meant their calls to be in flight together.
             plain += holdings.free(on_path, lambda entry: entry.category in names.CALLS)
+        elif tasks[0].role == names.STEP and _each_waits_for_a_reply(run, tasks):
+            plain += holdings.free(on_path, lambda entry: entry.category == names.NETWORK)
         if worked - least > _WORTHWHILE_SHARE * worked:
             saving = min(total(plain), worked) * (1 - least / worked)
             if tasks[0].role == names.STEP:
                 # Steps differ, and the longest chain may be where all the plain seconds are.
-                saving = min(saving, total(plain) - _longest_chain(run, tasks, holdings))
+                saving = min(saving, total(plain) - _longest_chain(run, tasks, partial(_held, holdings, set(plain))))
             if entries := shapes.take(run, plain, saving):
                 counted.update(on_path)
                 found.append((tasks, worked, entries))
@@ -132,15 +136,25 @@ def _side_by_side(run: AnalysedRun, tasks: list[Span]) -> tuple[float, float]:
     return worked, max(worked / max(1.0, workers), on_cpus, _longest_chain(run, tasks))
 
 
-def _longest_chain(run: AnalysedRun, tasks: list[Span], holdings: shapes.Holdings | None = None) -> float:
-    """Through their dependencies. With `holdings`, only their plain seconds count."""
+def _longest_chain(run: AnalysedRun, tasks: list[Span], seconds_of: Callable[[Span], float] = shapes.work) -> float:
+    """Through their dependencies."""
     ends: dict[str, float] = {}
     for task in tasks:
-        seconds = shapes.work(task) if holdings is None else total(holdings.free(holdings.on_path([task])))
         needed = run.relations.needs.get(task.span_id, ())
         ready = max((ends.get(span_id, 0.0) for span_id in needed), default=0.0)
-        ends[task.span_id] = ready + seconds / shapes.number_of([task])
+        ends[task.span_id] = ready + seconds_of(task) / shapes.number_of([task])
     return max(ends.values())
+
+
+def _held(holdings: shapes.Holdings, among: set[Entry], task: Span) -> float:
+    return total(entry for entry in holdings.on_path([task]) if entry in among)
+
+
+def _each_waits_for_a_reply(run: AnalysedRun, steps: list[Span]) -> bool:
+    """Steps that make many calls, or quick ones, have more to gain from making fewer."""
+    calls = [span for span in run.trace.breadth_first(steps) if own_category(span) == names.NETWORK]
+    number = shapes.number_of(calls)
+    return number <= _FEW_CALLS * len(steps) and sum(map(busy_seconds, calls)) > _LONG_CALL_S * number
 
 
 def _only_spares_a_loop(run: AnalysedRun, tasks: list[Span]) -> bool:

@@ -65,6 +65,8 @@ def find(run: AnalysedRun) -> Finding | None:
         f" {fmt.duration(lag.median_s)} for the {fmt.count(others, 'other')} like it,"
         f" {'which waited for it' if lag.in_lockstep else 'and left workers idle'}."
     )
+    if shapes.cpu_wait_seconds(lag.task) > _NEGLIGIBLE_SHARE * lag.seconds:
+        evidence += " Those figures leave out waits for a CPU."
     if places := ranked_places(time_spent(run, lag.task)):
         evidence += f" It spent the time in: {fmt.ranking(places)}."
     if len(found) > 1:

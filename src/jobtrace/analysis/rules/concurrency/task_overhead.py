@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jobtrace.analysis.graph.intervals import Coverage
-from jobtrace.analysis.graph.pools import MOST_TO_HAND_OVER_S
+from jobtrace.analysis.graph.pools import MOST_TO_HAND_OVER_S, most_to_hand_over
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -17,9 +17,7 @@ from jobtrace.core.model import Span
 
 _LEAST_TASKS = 200
 _LEAST_STEPS = 20
-# The most that handing over one task costs where a scheduler and a network lie between.
-_MOST_THROUGH_A_SCHEDULER_S = 0.01
-# Of that, the most that is computing in the thread which submits it.
+# Of the cost of handing over one task, the most that is computing in the thread which submits it.
 _MOST_TO_SUBMIT_S = 0.0002
 _CLAIMS = (*shapes.PLAIN, names.ORCHESTRATOR, names.QUEUE)
 # The most that a launcher takes to get from one step to the next. A longer queue has another cause.
@@ -61,15 +59,13 @@ def find(run: AnalysedRun) -> Finding | None:
     return run.finding("task_overhead", entries, name, evidence, [remedy], **where, **details)
 
 
-def _most_per_task(task: Span) -> float:
-    return MOST_TO_HAND_OVER_S.get(task.text(names.POOL), _MOST_THROUGH_A_SCHEDULER_S)
-
-
 def _the_tiny(run: AnalysedRun, pool: list[Span]) -> list[Span]:
     """One cluster serves a whole job, and its long tasks would hide the cost of the tiny ones."""
     kinds = shapes.grouped(pool, shapes.likeness)
     kinds = [
-        tasks for tasks in kinds if shapes.own_work_of(run, tasks) < _most_per_task(pool[0]) * shapes.number_of(tasks)
+        tasks
+        for tasks in kinds
+        if shapes.own_work_of(run, tasks) < most_to_hand_over(pool[0]) * shapes.number_of(tasks)
     ]
     return [task for tasks in kinds for task in tasks]
 
@@ -100,7 +96,7 @@ def _in_pool(run: AnalysedRun, holdings: shapes.Holdings, tasks: list[Span]) -> 
         shares = {entry: share for entry, share in shares.items() if not _is_cpu_wait(entry)}
     available = sum(entry.seconds * share for entry, share in shares.items())
     overhead, number = available - needed, shapes.number_of(tasks)
-    most = _most_per_task(tasks[0])
+    most = most_to_hand_over(tasks[0])
     computing = [entry for entry in shares if entry.within is submitter and entry.category == names.COMPUTE]
     is_fed_slowly = sum(entry.seconds * shares[entry] for entry in computing) > _MOST_TO_SUBMIT_S * number
     # Tasks that were merely run one at a time leave no gaps between them.

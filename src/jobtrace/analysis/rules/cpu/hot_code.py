@@ -92,6 +92,12 @@ def _particular_advice(span: Span, call: str, is_native: bool, rest: list[Entry]
     return remedies
 
 
+def _is_one_process(run: AnalysedRun) -> bool:
+    """A launcher's workers outlive the run, so their tasks have no span of a process above them."""
+    work = [span for role in (names.PROCESS, names.STEP, names.TASK) for span in run.with_role(role)]
+    return len(run.with_role(names.PROCESS)) == 1 == len({span.number(names.PID) for span in work})
+
+
 def find(run: AnalysedRun) -> Finding | None:
     entries = places.computing(run, names.STALL_COMPUTE, names.STALL_NATIVE)
     brief, long = unplaced.in_brief_work(run), unplaced.in_long_operations(run)
@@ -149,7 +155,7 @@ def find(run: AnalysedRun) -> Finding | None:
     if (gpu := busy_share(own)) is not None:
         evidence += f" Meanwhile its GPU was {fmt.percent(gpu, 1)} busy."
         remedies += [Remedy("feed_gpu", _FEED_THE_GPU)] * (gpu < names.GPU_SATURATED)
-    elif 0 < used <= allowed - 0.9 and len(run.with_role(names.PROCESS)) == 1 and call != names.SPINNING:
+    elif 0 < used <= allowed - 0.9 and _is_one_process(run) and call != names.SPINNING:
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}
     subject = places.with_function(asking or span)

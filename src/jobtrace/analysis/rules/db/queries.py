@@ -162,7 +162,7 @@ def owner_note(entries: list[Entry]) -> str:
     seconds, everything = (sum(entry.seconds for entry in found) for found in (owned, entries))
     return (
         f" {fmt.percent(seconds, everything)} of the time is {owned[0].span.text(names.DB_OWNER)}'s own calls."
-        if owned
+        if seconds >= everything / 100 > 0
         else ""
     )
 

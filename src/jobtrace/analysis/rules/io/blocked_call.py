@@ -1,6 +1,6 @@
 """Any other wait whose place is known."""
 
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, spans_of, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
@@ -28,6 +28,10 @@ _WHAT_AND_ADVICE = {
     ),
     names.STALL_WAIT: ("waited for untraced work", "Trace the other side, to see what it does meanwhile"),
 }
+_FOR_AN_OUTLIER = (
+    "If that call asks for far more than the others, share the work out evenly. Otherwise give it a short time-out and"
+    " try again, or look in the server's log"
+)
 _NOBODY_WORKED = "No traced work ran meanwhile. If a time-out ends this wait, signal the end instead, or shorten it"
 _BY_AWAITED = {
     "event": ("waited for an event or a timer", _NOBODY_WORKED),
@@ -81,15 +85,27 @@ def _is_one_wave(group: remote_calls.Group) -> bool:
     return is_at_once and group.busy_s / group.count < _SOON_S
 
 
+def _outlier_s(group: remote_calls.Group) -> float:
+    """Zero unless one call took far longer than the others."""
+    longest_s = max((span.number(names.MAX_S, span.seconds) for span in group.spans), default=0.0)
+    return longest_s if group.count > 2 and longest_s > _OUTLIER * group.usual_s else 0.0
+
+
 def _of_the_calls(group: remote_calls.Group) -> str:
     if group.count < 2:
         return ""
-    longest_s = max(span.number(names.MAX_S, span.seconds) for span in group.spans)
-    if group.count > 2 and longest_s > _OUTLIER * group.usual_s:
+    if longest_s := _outlier_s(group):
         longest, usual = fmt.duration(longest_s), fmt.duration(group.usual_s)
         return f" Of {fmt.count(group.count, 'call')} the slowest took {longest}, and a usual one {usual}."
     together = f", with about {group.in_flight:.0f} in flight" if group.in_flight >= 1.5 else ""
     return f" That is {fmt.count(group.count, 'call')}, of {fmt.duration(group.busy_s / group.count)} each{together}."
+
+
+def _failures_before(run: AnalysedRun, delays: list[Entry]) -> str:
+    """A launcher's try that failed lies beside the delay, or beside the try that holds it."""
+    parents = {span.parent_id for entry in delays for span in (entry.span, run.trace.parent(entry.span) or entry.span)}
+    errors = {span.text(names.ERROR_TYPE) for span in run.trace.spans if span.parent_id in parents} - {""}
+    return fmt.count(len(spans_of(delays)), "failure") + (f" with {', '.join(sorted(errors)[:3])}" if errors else "")
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -107,6 +123,8 @@ def find(run: AnalysedRun) -> Finding | None:
     what, advice = _BY_AWAITED.get(span.text(names.AWAITED), (what, advice))
     what, advice = _BY_CALL.get(span.text(names.CODE_CALL), (what, advice))
     evidence = f"{span.text(names.CODE_FUNCTION) or 'The run'} {what} for {fmt.duration(seconds)} at {place}"
+    if span.name == names.RETRY_DELAY:
+        evidence = f"The run waited {fmt.duration(seconds)} for a next try, after {_failures_before(run, own)}"
     evidence += f", in {call}." if (call := span.text(names.CODE_CALL)) and kind != names.STALL_STOPPED else "."
     if target := span.text(names.STALL_TARGET):
         evidence += f" The other end is {fmt.shorten(target)}."
@@ -119,6 +137,8 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += _of_the_calls(group := _calls_at(run, place))
         if group.count < 3 and (ending := attempts.how_it_ended(span)):
             evidence, advice = evidence + ending, attempts.NOT_THERE
+        elif _outlier_s(group):
+            advice = _FOR_AN_OUTLIER
         if _is_one_wave(group) and total(entries) - seconds < _SOON_S:
             details["is_routine"] = True
     evidence += places.callers(span) if span.role == names.SAMPLE else places.made_from(own)

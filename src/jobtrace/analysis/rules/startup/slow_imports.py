@@ -13,6 +13,7 @@ from jobtrace.core.model import Span
 
 _NOTABLE_SHARE = 0.15
 _COMPUTING = (names.STALL_COMPUTE, names.STALL_GC)
+_FRAMEWORK = "The job can't run without its framework. Start fewer processes, or keep its files on a quick disk."
 
 
 def _module(entry: Entry) -> str:
@@ -108,12 +109,14 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" {module} does work at its top level, mostly at {places.describe(working[0][0])}."
         text = "Move that work into the function that needs it, or do it once and keep the result"
     elif _is_framework(run, package):
-        text = "The job can't run without its framework. Start fewer processes, or keep its files on a quick disk."
+        text = _FRAMEWORK
     else:
         text = f"Import {wanted} only where it is needed, or make its top level do less"
+    # Where the framework has a smaller share, the rest may well be the job's own choice.
+    is_fixed_cost = text is _FRAMEWORK and not remedies and package_s > total(entries) / 3
     remedies.append(Remedy("import_later", text, own_s))
     remedies.sort(key=lambda remedy: -(remedy.saves_s or 0))
-    return run.finding("slow_imports", entries, subject, evidence, remedies)
+    return run.finding("slow_imports", entries, subject, evidence, remedies, is_fixed_cost=is_fixed_cost)
 
 
 RULE = Rule("slow_imports", find, claims=(names.IMPORTS,), after=("process_startup",), part_of=part_of)

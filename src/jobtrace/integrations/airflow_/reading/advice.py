@@ -57,7 +57,8 @@ _WAITS = {
     names.FOR_SENSOR: (
         "sensor {task}",
         "its condition, between pokes",
-        "Schedule the DAG for when the condition holds, or on an asset. A shorter poke_interval saves one at most.",
+        "Schedule the DAG for when the condition holds, or on an asset. "
+        "A shorter poke_interval saves at most one interval.",
     ),
     names.FOR_TRIGGER: (
         "task {task}",
@@ -73,7 +74,8 @@ _WAITS = {
     names.FOR_OTHER_DAG: (
         "DAG {other_dag}",
         "the run {other_run}, which it triggered",
-        "See where its time went, with `jobtrace explain {other_run}`. A shorter poke_interval saves one at most.",
+        "See where its time went, with `jobtrace explain {other_run}`. "
+        "A shorter poke_interval saves at most one interval.",
     ),
     names.FOR_HEARTBEAT: (
         "[workers] min_heartbeat_interval",

@@ -36,6 +36,22 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     reword = _REWORDINGS.get(finding.cause)
     if reword is not None and names.DAGSTER in run.systems and run.taken[finding.cause]:
         reword(run, finding, run.taken[finding.cause])
+    if names.DAGSTER in run.systems:
+        _in_a_resource(run, finding)
+
+
+def _in_a_resource(run: AnalysedRun, finding: Finding) -> None:
+    entries = run.taken[finding.cause]
+    found = {entry: run.enclosing(entry.within, lambda span: span.name.startswith("resource ")) for entry in entries}
+    inside = {entry: span for entry, span in found.items() if span is not None}
+    name, seconds = next(iter(ranked(inside, lambda entry: inside[entry].name)), ("", 0.0))
+    times = sum(span.name == name for span in run.trace.spans) if seconds > total(entries) / 2 else 0
+    if times > 1:
+        finding.evidence += f" That is the set-up of {name}, which was done {times} times."
+        text = (
+            "Each step's process sets its resources up anew. Require this one only where it is used, or connect later."
+        )
+        finding.remedies.insert(0, Remedy("set_up_less", text))
 
 
 def _setting(run: AnalysedRun, key: str) -> str:

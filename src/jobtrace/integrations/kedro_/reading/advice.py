@@ -12,7 +12,10 @@ from jobtrace.core.model import Span
 from jobtrace.integrations.kedro_ import names
 
 # Their subject is a line of code, which one dataset class shares between many datasets.
-_BY_LINE = ("blocked_call", "lock_wait")
+_BY_LINE = ("blocked_call", "hot_code", "lock_wait")
+_OTHER_DATASET = Remedy(
+    "other_dataset", "Store it in a binary format such as Parquet, or as a MemoryDataset if only later nodes need it."
+)
 
 
 def _label(span: Span) -> str:
@@ -43,11 +46,16 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
         and (_uses(run, "ThreadRunner") or _uses(run, "ParallelRunner"))
     ):
         finding.remedies.append(Remedy("runner", "In Kedro, that is the runner's max_workers."))
+    elif finding.cause == "serial_tasks" and _uses(run, "SequentialRunner"):
+        text = "Use --runner ThreadRunner for nodes that wait, or ParallelRunner for nodes that compute"
+        finding.reword("run_side_by_side", text)
     entries = run.taken[finding.cause]
     parts = _by_part(run, entries)
     if not parts or parts[0][1] < finding.seconds / 4:
         return
     finding.evidence += f" In Kedro: {fmt.ranking(parts)}."
+    if finding.cause == "hot_code" and parts[0][0].startswith("dataset") and parts[0][1] >= finding.seconds / 2:
+        finding.remedies = [_OTHER_DATASET, *(each for each in finding.remedies if each.id != "compute_less")]
     if finding.cause in _BY_LINE:
         there = [entry for entry in entries if finding.subject.startswith(fmt.place(entry.span))]
         label, seconds = next(iter(_by_part(run, there)), ("", 0.0))

@@ -4,7 +4,7 @@ from jobtrace.analysis.kit import AnalysedRun, Finding, Remedy, Rule, duration, 
 from jobtrace.analysis.ledger.analysed_run import costliest
 from jobtrace.analysis.rules.concurrency.tasks import note_failed_tries
 from jobtrace.analysis.step_advice import name_steps, steps_behind
-from jobtrace.integrations.prefect_.names import PREFECT, RETRY_DELAY, RUN_ID, TAGS, TEMPORARY_SERVER
+from jobtrace.integrations.prefect_.names import PREFECT, RUN_ID, TAGS, TEMPORARY_SERVER
 
 _REMEDIES = {
     "batch_tasks": "Give each task many items, or call a plain function for each inside one task",
@@ -33,7 +33,7 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     if steps or finding.details.get("system") == PREFECT:
         for remedy, text in _REMEDIES.items():
             finding.reword(remedy, text)
-    if finding.cause == "blocked_call" and finding.subject == RETRY_DELAY:
+    if finding.cause == "blocked_call" and finding.subject == names.RETRY_DELAY:
         _advise_on_retries(run, finding)
     if not steps:
         return
@@ -54,11 +54,11 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
 
 
 def _advise_on_retries(run: AnalysedRun, finding: Finding) -> None:
-    delay = costliest(entry for entry in run.taken[finding.cause] if entry.span.name == RETRY_DELAY).span
+    delay = costliest(entry for entry in run.taken[finding.cause] if entry.span.name == names.RETRY_DELAY).span
     if delay.text(names.SYSTEM) == PREFECT and (
         retried := run.enclosing(delay, lambda span: RUN_ID in span.attributes)
     ):
-        finding.subject = f"{retried.name}: {RETRY_DELAY}"
+        finding.subject = f"{retried.name}: {names.RETRY_DELAY}"
         finding.reword(names.BLOCKED, f"Mend what makes {retried.name} fail, or shorten its retry_delay_seconds")
 
 
