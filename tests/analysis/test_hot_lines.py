@@ -387,3 +387,21 @@ def test_threads_that_queue_behind_a_search_of_a_list_are_told_of_the_search(job
         with concurrent.futures.ThreadPoolExecutor(3) as pool: list(pool.map(check, range(3)))
     """)
     assert "keep a set or a dict" in causes(jobs)["gil_contention"].advice
+
+
+@pytest.mark.parametrize(
+    "brief",
+    ["logging.info('row')", "print('row', file=log, flush=True)", "source.readline()"],
+    ids=lambda text: text[:5],
+)
+def test_a_job_that_goes_straight_into_a_loop_with_brief_io_is_seen_at_its_computing(jobs, brief):
+    jobs.run(f"""
+        import copy, logging, time
+        logging.basicConfig(stream=(log := open("log", "w")), level=logging.INFO)
+        source, defaults = open("/dev/urandom", "rb"), {{key: [1, 2] for key in range(80)}}
+        for _ in range(40_000):
+            copy.deepcopy(defaults)
+            {brief}
+    """)
+    finding = causes(jobs)["hot_code"]
+    assert finding.subject == "job.py:5" and finding.seconds > 0.8 * jobs.trace().root.number(names.CPU_S)

@@ -11,6 +11,7 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
+    from typing import Any
 
 # Their __init__.py has only a docstring, so it needn't be read.
 EMPTY_PACKAGES = ("jobtrace.core", "jobtrace.integrations", "jobtrace.record") + tuple(  # noqa: RUF005
@@ -123,6 +124,24 @@ def _run(name: str, code: "CodeType | None", source: str) -> bool:
     parent, _, child = name.rpartition(".")
     setattr(sys.modules[parent], child, module)
     return True
+
+
+def native_module(name: str) -> "Any":
+    """A private copy of a standard extension, or None. With no search for its file, this keeps the GIL throughout."""
+    try:
+        if name in sys.builtin_module_names:
+            return _ready(_bootstrap.BuiltinImporter, name, None)
+        folder = next(entry for entry in sys.path if type(entry) is str and entry.endswith("lib-dynload"))
+        path = f"{folder}/{name}{_external.EXTENSION_SUFFIXES[0]}"
+        return _ready(_external.ExtensionFileLoader(name, path), name, path)
+    except Exception:
+        return None
+
+
+def _ready(loader: "Any", name: str, path: str | None) -> "Any":
+    module = loader.create_module(_bootstrap.ModuleSpec(name, loader, origin=path))
+    loader.exec_module(module)
+    return module
 
 
 def forget_interrupted_imports() -> None:

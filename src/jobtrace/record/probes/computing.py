@@ -71,7 +71,7 @@ class Computing(Stall):
             line_before, operator = site.instruction.operator_before
             # The call has done nothing yet, and a line before it may have copied a whole collection.
             may_copy = is_late and operator != names.OPERATOR_OTHER and line_before != number
-            if line_before and (may_copy or (was_kept and (is_late or lets_go(glimpse)))):
+            if line_before and (may_copy or (was_kept and (is_late or lets_go(glimpse.top)))):
                 number, call = line_before, operator
             elif (dear := site.instruction.dear_line) and is_late:
                 number, call = dear, site.instruction.dear_operator

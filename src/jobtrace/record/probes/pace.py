@@ -5,9 +5,12 @@ from jobtrace.record.compat.libc import libc
 from jobtrace.record.compat.real import monotonic_ns
 from jobtrace.record.probes import system_calls
 from jobtrace.record.probes.second_look import ALONE_SHARE, is_not_waiting
+from jobtrace.record.probes.sites import site_of
 from jobtrace.record.probes.thread_watch import Tick, Watched
+from jobtrace.record.probes.wait_kinds import lets_go
 from jobtrace.record.probes.waking import sleep_and_copy
-from jobtrace.record.process import collecting, switching
+from jobtrace.record.process import collecting, long_calls, switching
+from jobtrace.record.process.sampler_thread import SOON_S
 from jobtrace.record.thread_state import per_thread, thread_states
 
 TYPE_CHECKING = False
@@ -20,11 +23,19 @@ _LONG_CALL_NS = 10_000_000
 # Whoever asks for the GIL goes to the back of its queue, and the one at the front gets it. Among busy threads the
 # sampler can be the one that asks for seconds on end. With timers that fire this late, the others ask for it.
 _SLACK_AMONG_MANY_NS = 1_000_000
+# Beside a loop that lets go of the GIL very often, the sampler asks about this often. In one long call that follows
+# such a loop, that takes a sixth of a CPU.
+_SLACK_WHEN_BIASED_NS = 25_000
+_BIAS_LASTS_TICKS, _OFTEN_ALIKE = 40, 2
+_ALL_THE_TIME = 0.93
 
 
 class Pace:
-    def __init__(self) -> None:
+    def __init__(self, was_passed_over: bool) -> None:
         self._kept = 0.0
+        self._biased_ticks = self._alike = 0
+        self._last_top: object = None
+        self._expect_bias(_BIAS_LASTS_TICKS * was_passed_over)
         self._in_loop = False
         self._is_wanted = True
         self._is_among_many = False
@@ -42,6 +53,8 @@ class Pace:
         self._copies = {ident: Copying(ident) for ident in self._busy} if self.has_asked_often else {}
         self._woke = []
         if self.has_asked_often:
+            if self._biased_ticks:
+                libc.set_timer_slack(_SLACK_WHEN_BIASED_NS)
             # After a long call of the job's, each loss of the GIL would cost another.
             late_from = monotonic_ns() + int(seconds * 1e9) + _LONG_CALL_NS
             copies = [*self._copies.values()]
@@ -74,7 +87,32 @@ class Pace:
     def rest(self) -> None:
         self._is_wanted = False
 
+    def was_passed_over(self, late: int, wakings: int) -> bool:
+        asking = (switching.AT_ONCE_S, _SLACK_WHEN_BIASED_NS) if self._biased_ticks else (SOON_S,)
+        return self.has_asked_often and long_calls.was_passed_over(late, wakings, *asking)
+
+    def _expect_bias(self, ticks: int) -> None:
+        if bool(ticks) != bool(self._biased_ticks):
+            libc.set_timer_slack(_SLACK_WHEN_BIASED_NS if ticks else 0)
+            switching.keep_shortest(bool(ticks))
+        self._biased_ticks = ticks
+
+    def _judge_bias(self, tick: Tick, moved: list[Watched]) -> None:
+        if not self.has_asked_often or (tick.late > _LONG_CALL_NS and not tick.was_passed_over):
+            self._expect_bias(0)
+            return
+        tick.is_biased = tick.was_passed_over or self._biased_ticks > 0
+        busy = [each.thread.ident for each in moved if each.ran > (tick.moment - tick.previous) * _ALL_THE_TIME]
+        frame = tick.on_waking.get(busy[0]) if busy and not tick.was_gil_free else None
+        top = None if frame is None else site_of(frame)
+        # A call that isn't under way, and at which the thread is found time after time, may be where it lets go.
+        self._alike = self._alike + 1 if top and top is self._last_top and top.instruction.may_be_native else 0
+        self._last_top = top
+        was_let_in = self._alike >= _OFTEN_ALIKE or (top is not None and lets_go(top))
+        self._expect_bias(_BIAS_LASTS_TICKS if tick.was_passed_over or was_let_in else max(0, self._biased_ticks - 1))
+
     def judge(self, tick: Tick, moved: list[Watched]) -> None:
+        self._judge_bias(tick, moved)
         self._kept += ((tick.late > _LONG_CALL_NS) - self._kept) / 6
         if tick.is_starved:
             self._kept = 0.0

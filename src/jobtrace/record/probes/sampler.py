@@ -67,7 +67,7 @@ def _map_journals(tick: Tick, threads: int) -> None:
 class Sampler:
     """What is known of the threads. It outlasts the pauses of its own thread."""
 
-    def __init__(self, early: "list[Look]") -> None:
+    def __init__(self, early: "list[Look]", was_passed_over: bool) -> None:
         moment = self._previous = now()
         self._watched: dict[int, Watched] = {}
         self._began = runtime.process.start if runtime.process is not None else moment
@@ -81,7 +81,7 @@ class Sampler:
         self._own_wakings, self._is_beside_work = 0, False
         # The share of the latest ticks that had to wait for the GIL.
         self._kept_waiting = 0.0
-        self.pace = Pace()
+        self.pace = Pace(was_passed_over)
         self._said: list[object] = []
         # The share of the time in which it isn't held up for want of a CPU.
         self._served = 1.0
@@ -203,7 +203,8 @@ class Sampler:
             self._is_beside_work = True
             # Had it waited that long for the GIL, it would have woken hundreds of times to ask.
             tick.was_stopped = late > _STOPPED_NS and tick.wakings < 10 and tick.process_ran < elapsed - late // 2
-        if self.pace.has_asked_often and late > _STARVED_NS:
+        tick.was_passed_over = self.pace.was_passed_over(late, tick.wakings)
+        if self.pace.has_asked_often and late > _STARVED_NS and not tick.was_passed_over:
             # It woke so often because it asked so often.
             tick.wakings = 0
         tick.late = late

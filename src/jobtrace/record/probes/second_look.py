@@ -29,6 +29,8 @@ _KEPT_NS = 1_000_000
 _GIL_WAS_FREE_NS, _GIL_WAS_KEPT_NS = 2_500_000, 12_000_000
 ALONE_SHARE = 0.9
 _TRIES = 2
+# The kernel usually adds 50 µs to each wait for the GIL, and many a loop lets go of it more often than that.
+_TIGHT_SLACK_NS = 5000
 _LOOKS_REMEMBERED = 8
 _NOT_WAITING = (names.STALL_GIL, system_calls.RUNNING, system_calls.UNKNOWN)
 
@@ -50,26 +52,31 @@ class Locator:
         is_alone = ran >= tick.python_ran * ALONE_SHARE
         # A thread that waits for a CPU keeps the GIL meanwhile, as native code does.
         kept_ns = _KEPT_NS + watched.waited
-        if tick.was_hurried and active >= elapsed * 0.93 and not in_call and first.place.origin != sites.OURS:
+        is_stopped = tick.was_hurried and active >= elapsed * 0.93 and not tick.is_biased
+        if is_stopped and not in_call and first.place.origin != sites.OURS:
             # The thread was stopped wherever it happened to be.
             self._last = first, first.top.instruction.may_be_native and (tick.was_gil_free or tick.late > kept_ns)
             return self._last
-        if is_alone and active > elapsed // 5 and is_needed(tick.late, tick.wakings):
-            found = _look_again(watched.thread, first, tick.late, kept_ns, may_wait=ran < elapsed * 0.93)
+        if is_alone and active > elapsed // 5 and (tick.is_biased or is_needed(tick.late, tick.wakings)):
+            found = _look_again(watched.thread, first, tick, kept_ns, may_wait=ran < elapsed * 0.93)
             self._last = found or self._last
             is_waiting = watched.kind and not in_call
             if found or (is_waiting and self._last is not None and not self._last[0].is_during_calls):
                 return self._last
+            is_calling = first.in_traced_call and first.place.origin == sites.USER
+            if tick.is_biased and is_calling and active >= elapsed * 0.93:
+                # Its calls come too fast for it to be stopped between them. That code is near this line.
+                return first, False
         # A busy thread is often caught where it writes a span, since that lets go of the GIL.
         if in_call or first.is_loop_idle or first.place.origin == sites.OURS:
             return None
         if watched.kind == names.STALL_WAIT and ran <= active // 2:
             return None
-        if not is_alone and self._looks_left > 0 and lets_go(first):
+        if not is_alone and self._looks_left > 0 and lets_go(first.top):
             # That says nothing of where it computed, and an earlier look did.
             self._looks_left -= 1
             return self._last
-        self._looks_left = 0 if lets_go(first) else _LOOKS_REMEMBERED
+        self._looks_left = 0 if lets_go(first.top) else _LOOKS_REMEMBERED
         is_native = first.top.instruction.may_be_native and tick.late < _GIL_WAS_FREE_NS
         self._last = first, is_native or (is_alone and tick.late > _GIL_WAS_KEPT_NS + tick.collecting + watched.waited)
         return self._last
@@ -85,14 +92,18 @@ def is_needed(late: int, wakings: int) -> bool:
     return is_unasked and switching.can_shorten()
 
 
-def _look_again(thread: "ThreadState", first: Glimpse, late: int, kept_ns: int, may_wait: bool) -> "Place | None":
+def _look_again(thread: "ThreadState", first: Glimpse, tick: "Tick", kept_ns: int, may_wait: bool) -> "Place | None":
     """None if the thread was waiting, or in a call that has a span."""
     # Counted from when the tick was due, the moment has nothing to do with where the thread let go.
-    pause = USUAL_NS - max(0, late) % USUAL_NS
+    pause = USUAL_NS - max(0, tick.late) % USUAL_NS
     may_be_called_back = True
     for _ in range(_TRIES):
         due = monotonic_ns() + pause
+        if tick.is_biased:
+            libc.set_timer_slack(_TIGHT_SLACK_NS)
         switching.hurried(sleep_and_copy, [copying := Copying(thread.ident)], time.sleep, pause / 1e9)
+        if tick.is_biased:
+            libc.set_timer_slack(0)
         was_kept = monotonic_ns() - due > kept_ns
         pause = USUAL_NS // 8 + monotonic_ns() % (USUAL_NS // 2)
         if (frame := copying.frame) is None:

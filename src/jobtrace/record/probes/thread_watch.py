@@ -53,6 +53,9 @@ class Tick:
         # How often the sampler's thread woke before it had the GIL.
         self.wakings = 0
         self.was_hurried = self.was_gil_free = self.is_starved = False
+        # Whether the job let go of the GIL many times before the sampler could take it, and whether it has lately let
+        # go so often that looks find it only there.
+        self.was_passed_over = self.is_biased = False
         # Whether the whole process stood still for part of it, as after SIGSTOP or in a frozen cgroup.
         self.was_stopped = False
         self.has_one_thread = self.is_gil_kept = self.is_mostly_kernel = False
@@ -288,7 +291,7 @@ class Watched:
     def _is_busy(self) -> bool:
         """A thread that is queuing or idle itself holds no other up. If it has run, its kind may be stale."""
         glimpse = self.glimpse
-        if glimpse is None or glimpse.awaited or takes_a_lock(glimpse) or glimpse.place.origin == sites.OURS:
+        if glimpse is None or glimpse.awaited or takes_a_lock(glimpse.top) or glimpse.place.origin == sites.OURS:
             return False
         return self._runs_the_job() and (self.ran > 0 or self.kind not in (names.STALL_LOCK, names.STALL_WAIT))
 
@@ -322,7 +325,7 @@ class Watched:
             stall.count_unplaced(self.ran)
         elif place is not None:
             stall.count(place[0], self.ran, place[1] or (was_kept and tick.has_one_thread), collecting, was_kept)
-            if self.ran < tick.python_ran * ALONE_SHARE and lets_go(place[0]):
+            if place[0].in_traced_call or (self.ran < tick.python_ran * ALONE_SHARE and lets_go(place[0].top)):
                 stall.at_release += self.ran
         if self.ran * 2 > tick.python_ran:
             for generation, count in enumerate(tick.collections[:3]):

@@ -25,14 +25,14 @@ _BY_CALLEE = {
 _QUICK_CALLS = ("print", "write", "flush", "send", "poll", "connect", "settimeout", "close", "stat")
 
 
-def lets_go(glimpse: Glimpse) -> bool:
+def lets_go(top: sites.Site) -> bool:
     """Whether it is in a call that gives up the GIL however little it has to do."""
-    callee = glimpse.top.instruction.callee.rpartition(".")[2]
-    return callee in _BY_CALLEE or callee in _QUICK_CALLS or takes_a_lock(glimpse)
+    callee = top.instruction.callee.rpartition(".")[2]
+    return callee in _BY_CALLEE or callee in _QUICK_CALLS or takes_a_lock(top)
 
 
-def takes_a_lock(glimpse: Glimpse) -> bool:
-    instruction = glimpse.top.instruction
+def takes_a_lock(top: sites.Site) -> bool:
+    instruction = top.instruction
     callee = instruction.callee.rpartition(".")[2]
     return instruction.kind == bytecode.ENTRY or _BY_CALLEE.get(callee) == names.STALL_LOCK
 
@@ -51,7 +51,7 @@ def _too_brief_to_catch(watched: "Watched", glimpse: Glimpse, idle: int, elapsed
     """A wait of a tenth of a millisecond is over before the kernel can be asked. Many of them show in the wakings."""
     top = glimpse.top
     woke_often = watched.new_slices > max(_MANY_WAKINGS, idle // _BRIEF_WAIT_NS) and idle > elapsed // 4
-    if not woke_often or top.instruction.kind != bytecode.CALL or top.origin == sites.OURS or takes_a_lock(glimpse):
+    if not woke_often or top.instruction.kind != bytecode.CALL or top.origin == sites.OURS or takes_a_lock(glimpse.top):
         return ""
     by_name = _BY_CALLEE.get(top.instruction.callee.rpartition(".")[2], names.STALL_CALL)
     return names.STALL_WAIT if glimpse.awaited else by_name

@@ -2,7 +2,7 @@
 
 from jobtrace.record.compat.frame_copies import Copying
 from jobtrace.record.compat.libc import libc
-from jobtrace.record.compat.real import monotonic_ns
+from jobtrace.record.compat.real import monotonic_ns, time
 from jobtrace.record.process import collecting, switching
 from jobtrace.record.process.sampler_thread import ROUNDING_S, SOON_S, USUAL_S
 
@@ -11,12 +11,23 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_TO_BEGIN_WAITING_US = 40
+_TO_BEGIN_WAITING_US, _TO_BE_SURE_US = 40, 300
 _USUAL_FOR_OURS = dict.fromkeys((switching.AT_ONCE_S, SOON_S), USUAL_S)
 
 
+def take_a_turn() -> None:
+    """Have the GIL for the usual interval. With that interval left on, a loop that often lets go would keep it."""
+    if switching.is_short():
+        sleep_and_copy([], time.sleep, 0, linger_us=_TO_BE_SURE_US)
+
+
 def sleep_and_copy(
-    copies: list[Copying], sleep: "Callable[..., Any]", *args: object, short_until: int = 1 << 63, woke: "Any" = None
+    copies: list[Copying],
+    sleep: "Callable[..., Any]",
+    *args: object,
+    short_until: int = 1 << 63,
+    woke: "Any" = None,
+    linger_us: int = _TO_BEGIN_WAITING_US,
 ) -> "Any":
     """Sleep in a C function. On waking, copy stacks, and have the job wait the usual interval for the GIL.
 
@@ -37,7 +48,7 @@ def sleep_and_copy(
         map(intervals.append, map(next, [iter(switching.get_interval, None)])),
         map(intervals.append, map(_USUAL_FOR_OURS.get, *[map(intervals.__getitem__, [0]) for _ in range(2)])),
         map(switching.set_interval, [USUAL_S]),
-        *collecting.held_off([*copying, map(libc.linger, [_TO_BEGIN_WAITING_US])]),
+        *collecting.held_off([*copying, map(libc.linger, [linger_us])]),
         map(switching.set_interval, map(float.__add__, map(intervals.__getitem__, is_late), [ROUNDING_S])),
     ]
     every_step = map(result.extend, [map(sleep, *[[each] for each in args]), *on_waking])

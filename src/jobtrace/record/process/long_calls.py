@@ -6,6 +6,7 @@ Loading lets go of the GIL many times, and each would cost a whole such call. A 
 import sys
 
 from jobtrace.record import system
+from jobtrace.record.compat import loading
 from jobtrace.record.compat.frame_copies import Copying, copy_of
 from jobtrace.record.compat.real import os, time
 from jobtrace.record.runtime import now, runtime
@@ -19,6 +20,17 @@ if TYPE_CHECKING:
 
 LONG_NS = 20_000_000
 _MOST_THREADS = 16
+# The kernel lets each wait for the GIL last this much longer, and on average uses most of that.
+_USUAL_SLACK_NS, _LEAST_OF_THE_SLACK = 50_000, 0.7
+_MANY_WAKINGS = 30
+
+# The job's own view of it may be wrapped later.
+_get_interval = sys.getswitchinterval
+
+
+def was_passed_over(late: int, wakings: int, interval_s: float, slack_ns: int = _USUAL_SLACK_NS) -> bool:
+    """Whether a waiter woke more often than it would have to ask. Then the GIL was let go of, too briefly to take."""
+    return wakings > _MANY_WAKINGS + late / (interval_s * 1e9 + slack_ns * _LEAST_OF_THE_SLACK)
 
 
 class LongCalls:
@@ -28,10 +40,25 @@ class LongCalls:
         # Made beforehand, since the job goes on a tenth of a millisecond after the sampler's thread has woken.
         self._copying = Copying(self._main)
         self._since, self._clocks = now(), {self._main: time.thread_time_ns()}
+        self._resource: Any = None
+        self._wakings = 0
+        self.was_passed_over = False
 
-    def look(self) -> bool:
-        """To be called on getting the GIL late. Return whether a thread had computed meanwhile."""
+    def _count_wakings(self) -> int:
+        """Those of this thread since the last count, or 0 where that isn't known."""
+        self._resource = self._resource or loading.native_module("resource")
+        if not hasattr(self._resource, "RUSAGE_THREAD"):
+            return 0
+        before, self._wakings = self._wakings, self._resource.getrusage(self._resource.RUSAGE_THREAD).ru_nvcsw
+        return int(self._wakings - before)
+
+    def look(self, late: int) -> bool:
+        """To be called on getting the GIL late. Return whether one of a thread's calls had kept it."""
         list(map(list, self._copying.steps))
+        self.was_passed_over = was_passed_over(late, self._count_wakings(), _get_interval())
+        if self.was_passed_over:
+            self._copying = Copying(self._main)
+            return False
         states = getattr(sys.modules.get("jobtrace.record.thread_state"), "thread_states", {}).copy()
         moment, found = now(), len(self.looks)
         for ident in [*{self._main: 0, **states}][:_MOST_THREADS] if sys.platform == "linux" else ():

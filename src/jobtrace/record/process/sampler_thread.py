@@ -73,7 +73,7 @@ class _Thread:
             while not self._wait(max(0, state.due - monotonic_ns()) / 1e9):
                 # Before loading, whose time would pass for a long call of the job's.
                 late = monotonic_ns() - state.due
-                if state.sampler is None and late > LONG_NS and calls.look() and state.due < patient_until:
+                if state.sampler is None and late > LONG_NS and calls.look(late) and state.due < patient_until:
                     pause = 2 * LONG_NS
                 else:
                     state.sampler = state.sampler or _load_sampler(late, calls)
@@ -124,14 +124,20 @@ def _load_sampler(late: int, calls: LongCalls) -> "Any":
     if runtime.dormant or runtime.settings is None or imports is None:
         return None
     _if_awake("collecting", "postpone")
+    _if_awake("switching", "keep_shortest", calls.was_passed_over)
     with imports.Unrecorded():
         loading.preload("record.compat.libc")
         plainly = loading.read_stamped
         # Each release of the GIL may cost one of the job's calls. But keeping it on a slow mount would stop the job.
         is_worth_keeping = late > _GIL_IS_BUSY_NS or monotonic_ns() - began < LONG_NS
         if is_worth_keeping and (module := load("jobtrace.record.compat.libc")):
-            loading.read_stamped = _looking_between(module.libc.read_stamped, calls)
-            _if_awake("switching", "restore")
+            loading.read_stamped = module.libc.read_stamped
+            loading.preload("record.probes.waking")
+            waking = load("jobtrace.record.probes.waking")
+            if is_among_long_calls := waking is None or (late > LONG_NS and not calls.was_passed_over):
+                _if_awake("switching", "restore")
+            take_a_turn = bool if is_among_long_calls else waking.take_a_turn
+            loading.read_stamped = _looking_between(module.libc.read_stamped, calls, take_a_turn)
         try:
             loading.preload(loading.FOR_SAMPLING)
         except ImportError:
@@ -140,7 +146,7 @@ def _load_sampler(late: int, calls: LongCalls) -> "Any":
         finally:
             loading.read_stamped = plainly
         module = load("jobtrace.record.probes.sampler")
-        return module and module.Sampler(calls.looks)
+        return module and module.Sampler(calls.looks, calls.was_passed_over)
 
 
 def _wake() -> None:
@@ -152,14 +158,17 @@ def _wake() -> None:
         sys.setswitchinterval(USUAL_S)
 
 
-def _looking_between(read: "Callable[[str, str], Any]", calls: LongCalls) -> "Any":
-    last, own = monotonic_ns(), _get_ident()
+def _looking_between(read: "Callable[[str, str], Any]", calls: LongCalls, take_a_turn: "Callable[[], object]") -> "Any":
+    last, turn_ends, own = monotonic_ns(), 0, _get_ident()
 
     def look_and_read(source: str, compiled: str) -> "Any":
-        nonlocal last
+        nonlocal last, turn_ends
         if _get_ident() == own:
-            if monotonic_ns() - last > 5 * LONG_NS:
-                calls.look()
+            if (late := monotonic_ns() - last) > 5 * LONG_NS:
+                calls.look(late)
+            if monotonic_ns() > turn_ends:
+                take_a_turn()
+                turn_ends = monotonic_ns() + _GIL_IS_BUSY_NS
             last = monotonic_ns()
         return read(source, compiled)
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 USUAL_NS = 5_000_000
 # No job chooses these, so they are known as ours even where one has saved the interval and set it again.
-# A waiter wakes this often for as long as native code keeps the GIL, so the first is only for a moment.
+# A waiter wakes this often for as long as native code keeps the GIL, so the first is only for when it is needed.
 AT_ONCE_S = 1e-6 * 3
 _OURS = AT_ONCE_S, SOON_S
 
@@ -32,7 +32,7 @@ _has_gil: "Callable[[], bool]" = getattr(sys, "_is_gil_enabled", lambda: True)
 _bystanders: set[int] = set()
 # Those that the interpreter may not have counted yet.
 _starting: set[int] = set()
-_is_wanted = False
+_is_wanted, _short_s = False, SOON_S
 # The interpreter's count of threads has the sampler's and not the main one. A fork doesn't reset it.
 _count_when_alone = 1
 
@@ -41,6 +41,13 @@ def keep_short(is_wanted: bool) -> None:
     """Say whether the sampler's next wait should be short."""
     global _is_wanted
     _is_wanted = is_wanted
+    _settle()
+
+
+def keep_shortest(is_wanted: bool) -> None:
+    """Say how short. A loop that lets go of the GIL every 0.1 ms is never asked for it either."""
+    global _short_s
+    _short_s = AT_ONCE_S if is_wanted else SOON_S
     _settle()
 
 
@@ -63,14 +70,14 @@ def at_threads_end(thread: object) -> None:
 
 def _settle(leaving: int = 0) -> None:
     if _is_wanted and _thread._count() + len(_starting) - leaving <= _count_when_alone + len(_bystanders):
-        shorten(SOON_S)
+        shorten(_short_s)
     else:
         restore()
 
 
 def _forget() -> None:
-    global _count_when_alone
-    _count_when_alone = _thread._count() + 1
+    global _count_when_alone, _short_s
+    _count_when_alone, _short_s = _thread._count() + 1, SOON_S
     _bystanders.clear()
     _starting.clear()
     keep_short(False)
