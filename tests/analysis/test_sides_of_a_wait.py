@@ -78,3 +78,11 @@ while time.monotonic() < end:
 def test_a_run_that_ends_by_exec_says_what_it_lacks(jobs):
     run, _ = explained(jobs, "os.execvp('true', ['true'])")
     assert any("replaced itself with true" in note for note in run.notes)
+
+
+def test_a_sleep_in_a_librarys_lock_is_a_wait_for_that_lock(jobs):
+    program = """import filelock
+import fcntl; fcntl.flock(held := open("lock", "w"), fcntl.LOCK_EX); threading.Timer(1.5, held.close).start()
+with filelock.FileLock("lock"): pass
+"""
+    assert explained(jobs, program)[1]["lock_wait"].subject == "job.py:4"

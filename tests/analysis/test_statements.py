@@ -4,6 +4,7 @@ import pytest
 
 from jobtrace.analysis.explain import explain
 from tests.support.findings import causes
+from tests.support.sketch import Sketch
 
 
 def test_quick_calls_beside_a_spinning_thread_wait_for_the_gil_and_not_for_the_database(jobs):
@@ -91,3 +92,28 @@ def test_reading_sqlite_in_large_batches_is_ordinary_work(jobs):
         while cursor.fetchmany(1000): pass
     """)
     assert not [finding for finding in explain(jobs.trace()).findings if finding.cause.startswith("db_")]
+
+
+def test_the_time_between_very_quick_statements_counts_with_them(jobs):
+    jobs.run("""
+        import sqlite3
+        database = sqlite3.connect(":memory:")
+        database.execute("CREATE TABLE customers (id INTEGER PRIMARY KEY, name)")
+        database.executemany("INSERT INTO customers VALUES (?, 'x')", zip(range(1000)))
+        for number in range(300_000):
+            database.execute("SELECT sum(id) FROM customers WHERE id BETWEEN ? AND 50", (0,)).fetchone()
+    """)
+    run = explain(jobs.trace())
+    assert run.findings[0].cause == "db_round_trips" and "couldn't be seen" not in str(run.findings)
+
+
+def test_closing_counts_as_part_of_connecting_again_and_again():
+    sketch = Sketch()
+    root = sketch.process("job.py", 0, 2, cpu_s=2)
+    sketch.inside(root, "connect", 0, 2, "db_connect", count=10_000, total_s=1.0, code_callers=["look_up (job.py:3)"])
+    line = sketch.stall(root, "compute", 0, 2, total_s=1.0)
+    hot = {"files": "/app/job.py", "lines": 5, "functions": "look_up", "calls": "close", "seconds": 1.0}
+    line.attributes.update({f"jobtrace.hot.{column}": [value] for column, value in hot.items()})
+    assert [(each.cause, round(each.seconds)) for each in explain(sketch.trace()).findings] == [
+        ("db_connection_churn", 2)
+    ]

@@ -16,6 +16,7 @@ _CALLERS_SHOWN = 3
 # Past this, the library's work is on the data, and fewer calls would leave as much of it.
 _MOST_AROUND_A_CALL_S = 0.003
 _MOST_TIMES_THE_CALLS_CPU = 5
+_MOST_TO_TRACE_A_CALL_S, _TIMES_THE_CALLS, _NOTABLE_S = 0.00001, 2, 0.25
 
 
 def line_of(entry: Entry) -> str:
@@ -68,7 +69,23 @@ def computing_for(run: AnalysedRun, calls: list[Entry]) -> list[Entry]:
         if total(by_line[line]) <= min(most_s, 2 * total(own)):
             # Threads that all make these calls queue for the GIL behind that same computing.
             found += [entry for entry in for_gil if fmt.texts(entry.span, names.STALL_OTHERS) == [line]]
-    return list(dict.fromkeys(found + _in_steps_without_code(run, calls)))
+    return list(dict.fromkeys(found + _in_steps_without_code(run, calls) + _unseen_between(run, calls)))
+
+
+def _unseen_between(run: AnalysedRun, calls: list[Entry]) -> list[Entry]:
+    """Calls that follow each other within microseconds leave no line to be seen. That time is mostly their tracing."""
+    most_s: dict[str, float] = defaultdict(float)
+    for span in spans_of(calls):
+        tracing_s = _MOST_TO_TRACE_A_CALL_S * span.number(names.COUNT)
+        most_s[span.parent_id] += min(tracing_s, _TIMES_THE_CALLS * span.number(names.TOTAL_S))
+    by_span: dict[str, list[Entry]] = defaultdict(list)
+    for entry in run.entries(names.COMPUTE, where=_is_unseen):
+        by_span[entry.within.span_id].append(entry)
+    return [entry for key, own in by_span.items() if _NOTABLE_S < total(own) < most_s[key] for entry in own]
+
+
+def _is_unseen(entry: Entry) -> bool:
+    return not entry.span.text(names.CODE_FILE) or entry.span.flag(names.AT_RELEASE)
 
 
 def _in_steps_without_code(run: AnalysedRun, calls: list[Entry]) -> list[Entry]:
@@ -112,6 +129,9 @@ def called(span: Span) -> str:
 def around_calls(entries: list[Entry]) -> str:
     """A sentence on what `computing_for` found, or nothing."""
     did = "computed or waited for the GIL" if any(entry.category == names.BLOCKED for entry in entries) else "computed"
+    unseen = [entry for entry in entries if entry.category == names.COMPUTE and _is_unseen(entry)]
+    if total(unseen) > total(entries) / 2:
+        return f" Between the calls the job computed for {fmt.duration(total(entries))}, some of it to trace them."
     return f" Around the calls, the library {did} for {fmt.duration(total(entries))}." if entries else ""
 
 

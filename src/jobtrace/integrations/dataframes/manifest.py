@@ -13,6 +13,7 @@ MANIFEST = Manifest(
         ("pandas.*to_sql",): "Give each call many rows. For large tables, use the database's bulk load, such as COPY.",
         ("pandas.read_sql*",): "Filter and aggregate in the query, and ask only for the columns that are needed.",
         ("pandas.*_excel",): "Open each workbook once, try the calamine engine, or keep a copy in a binary format.",
+        ("openpyxl.ReadOnlyWorksheet._get_cell",): "A read-only sheet is parsed anew for each cell: use iter_rows.",
         ("pandas.*_parquet", "pandas.*_feather"): (
             "Read each file once, with only the columns needed. Many small files cost far more than a few large ones."
         ),

@@ -1,5 +1,7 @@
 """Threads or tasks that queue for a lock."""
 
+import re
+
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -10,9 +12,17 @@ from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
+# A library's lock on a file, or in a server, is tried again and again until it is free.
+_POLLS_A_LOCK = re.compile(r"Lock\w*\.(?:acquire|__enter__)$")
+
 
 def part_of(entry: Entry) -> str:
     return fmt.place(entry.span)
+
+
+def _is_for_a_lock(entry: Entry) -> bool:
+    kind, call = entry.span.text(names.STALL), entry.span.text(names.CODE_CALL)
+    return kind == names.STALL_LOCK or (kind == names.STALL_SLEEP and _POLLS_A_LOCK.search(call) is not None)
 
 
 def _rest_of_function(run: AnalysedRun, stall: Span) -> str:
@@ -23,14 +33,14 @@ def _rest_of_function(run: AnalysedRun, stall: Span) -> str:
     found = [
         entry
         for entry in run.ledger.entries
-        if entry.category in (names.BLOCKED, *names.CALLS) and entry.span.text(names.STALL) != names.STALL_LOCK
+        if entry.category in (names.BLOCKED, *names.CALLS) and not _is_for_a_lock(entry)
         if any(label.startswith(prefix) for label in (label_of(entry.span), *chain_of_callers(entry.span)))
     ]
     return ranked(found, part_of)[0][0] if found else ""
 
 
 def find(run: AnalysedRun) -> Finding | None:
-    entries = run.entries(names.BLOCKED, where=lambda entry: entry.span.text(names.STALL) == names.STALL_LOCK)
+    entries = run.entries(names.BLOCKED, where=_is_for_a_lock)
     advice = "Move the slow work out from under the lock, or split the lock"
     if (behind := queuing_tasks.behind_a_lock(run, total(entries))) is not None:
         remedies = [Remedy("shorten_lock", advice, total(behind[0]), mends_other_work=True)]

@@ -42,6 +42,8 @@ _ADVICE = {
         "os.walk",
         "os.listdir",
     ): "List the folder once, and keep the names in a set or a dict.",
+    ("dataclasses.asdict", "dataclasses.astuple"): "That makes a deep copy: vars() or the fields themselves may do.",
+    ("shutil.copy*",): "Copy only what has changed, or link the files.",
     ("copy.deepcopy",): "Copy only what changes, or make the object anew.",
     ("re.*", "match", "search", "fullmatch", "*.match", "*.search", "*.fullmatch", "*.findall", "*.sub"): (
         "Compile each pattern once, and check it for nested or leading repeats, which backtrack."

@@ -114,7 +114,9 @@ def find(run: AnalysedRun) -> Finding | None:
         span, own = places.worst_line([entry for entry in entries if _function(entry) == function])
     seconds, call = total(own), span.text(names.CODE_CALL)
     is_native = sum(entry.seconds * _native_share(entry.span) for entry in own) > seconds / 2
-    evidence = f"The job computed for {fmt.duration(total(entries + brief + waits))}, {fmt.duration(seconds)} of it at"
+    evidence = (
+        f"The job computed for {fmt.duration(total(entries + brief + long + waits))}, {fmt.duration(seconds)} of it at"
+    )
     if places.is_at_release(own):
         evidence += f" or near {places.describe(span)}. Its threads could be seen only where they let go of the GIL,"
         evidence += " so the time may be in any of the code that they repeat."
@@ -135,6 +137,7 @@ def find(run: AnalysedRun) -> Finding | None:
     if lines:
         evidence += f" Next: {'; '.join(f'{label} ({fmt.duration(cost)})' for label, cost in lines[:3])}."
     evidence += f" {unplaced.of_brief_work(brief)}" if brief else ""
+    evidence += f" For {fmt.duration(total(long))} of it, no line was seen." if long else ""
     used, allowed = _cpus_used(span), usable_cores(span)
     if used and names.CPU_COUNT in span.resource:
         evidence += (
@@ -159,7 +162,7 @@ def find(run: AnalysedRun) -> Finding | None:
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}
     subject = places.with_function(asking or span)
-    return run.finding("hot_code", entries + brief + waits, subject, evidence, remedies, **details)
+    return run.finding("hot_code", entries + brief + long + waits, subject, evidence, remedies, **details)
 
 
 RULE = Rule(

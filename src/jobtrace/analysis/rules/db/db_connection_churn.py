@@ -19,6 +19,7 @@ _SETS_UP = re.compile(
     r"|.*\bFROM\s+(?:pg_catalog\.)?pg_type\b",
     re.IGNORECASE | re.DOTALL,
 )
+_MOST_TO_CLOSE_S = 0.002
 
 
 def _setting_up(run: AnalysedRun, connects: float) -> list[Entry]:
@@ -38,6 +39,18 @@ def _closes(entry: Entry) -> bool:
     return entry.span.text(names.CODE_CALL).endswith("Connection.close")
 
 
+def _computing_to_close(run: AnalysedRun, connects: float) -> list[Entry]:
+    """A native driver's call has only its bare name, so it counts in a function that also connects."""
+    opening = spans_of(run.entries(names.DB_CONNECT))
+    functions = {fmt.function_in(label) for span in opening for label in places.chain_of_callers(span)[:1]}
+    found = [
+        entry
+        for entry in places.computing(run, names.STALL_COMPUTE)
+        if places.called(entry.span) == "close" and entry.span.text(names.CODE_FUNCTION) in functions
+    ]
+    return found if total(found) < _MOST_TO_CLOSE_S * connects else []
+
+
 def _is_opened_by_a_pool(opening: list[Entry]) -> bool:
     """By one that exists, as it lends a connection, and not by a new one as it fills."""
     origin = places.costliest_origin(opening)
@@ -51,9 +64,10 @@ def find(run: AnalysedRun) -> Finding | None:
     connects = queries.calls(spans_of(entries))
     set_up = _setting_up(run, connects)
     closing = run.entries(names.BLOCKED, where=_closes) if connects >= 3 else []
+    closing += _computing_to_close(run, connects)
     entries += set_up + closing
     seconds = total(entries)
-    server = ranked(entries, lambda entry: queries.server(entry.span))[0][0]
+    server = ranked(run.entries(names.DB_CONNECT), lambda entry: queries.server(entry.span))[0][0]
     evidence = f"Opening {fmt.count(connects, 'connection')} took {fmt.duration(seconds / connects)} each."
     if set_up:
         evidence += f" That includes {fmt.duration(total(set_up) / connects)} of statements that set a session up."
@@ -82,7 +96,7 @@ def find(run: AnalysedRun) -> Finding | None:
 RULE = Rule(
     "db_connection_churn",
     find,
-    claims=(names.DB_CONNECT, names.DB, names.BLOCKED),
+    claims=(names.DB_CONNECT, names.DB, names.BLOCKED, names.COMPUTE),
     before=("db_slow_query",),
     costs_cpu=True,
 )

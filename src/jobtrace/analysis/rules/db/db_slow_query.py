@@ -56,7 +56,7 @@ def find(run: AnalysedRun) -> Finding | None:
         f"{fmt.count(queries.runs(spans), 'call')} to {queries.server(longest)} held the run up"
         f" for {fmt.duration(seconds)}"
     )
-    evidence += f"; the longest took {fmt.duration(_own_seconds(run, longest))}." if len(spans) > 1 else "."
+    evidence += _the_longest(run, spans, longest)
     if in_client := queries.clients_work(run, same):
         evidence += f" {in_client[0]}"
     evidence += _rows(spans, longest) + attempts.how_it_ended(longest)
@@ -116,6 +116,16 @@ def find(run: AnalysedRun) -> Finding | None:
     return run.finding("db_slow_query", entries, text, evidence, remedies)
 
 
+def _the_longest(run: AnalysedRun, spans: list[Span], longest: Span) -> str:
+    """The end of a sentence. A fetch isn't tied to one run of its statement, so the longest of both is unknown."""
+    if len(spans) < 2:
+        return "."
+    if 0 < sum(map(queries.is_fetch, spans)) < len(spans) and (runs := queries.runs(spans)) > 1:
+        return f", at {fmt.duration(sum(map(busy_seconds, spans)) / runs)} each with its rows."
+    seconds = max(_own_seconds(run, longest), *(span.number(names.MAX_S) for span in spans))
+    return f"; the longest took {fmt.duration(seconds)}."
+
+
 def _rows(spans: list[Span], longest: Span) -> str:
     """A sentence, or nothing. A driver may split one call of the job's into several, and a fold has no count."""
     subject, counted = "It", [longest]
@@ -163,6 +173,8 @@ def _own_seconds(run: AnalysedRun, call: Span) -> float:
 def _stood_idle(call: Span) -> bool:
     """Other databases in the process have threads of their own, whose CPU time isn't the call's."""
     is_measured = call.text(names.DB_SYSTEM) == "sqlite" and names.CPU_S in call.attributes and not is_fold(call)
+    # A fetch's span is begun afterwards, and so has no CPU time.
+    is_measured &= not queries.is_fetch(call)
     return is_measured and call.number(names.CPU_S) + call.number(names.CPU_WAIT_S) < call.seconds * _IDLE_SHARE
 
 

@@ -43,14 +43,22 @@ def _mount(entry: Entry) -> str:
 
 def _filling_the_cache(run: AnalysedRun, waits: list[Entry]) -> list[Entry]:
     """Writes go to the kernel's cache on the job's own CPU time, and only the sync that follows them waits."""
-    syncs = [entry for entry in waits if entry.span.text(names.STALL_OPERATION) == "sync"]
+    syncs = [entry for entry in waits if _operation(entry) == "sync"]
     process = run.process_of(costliest(syncs).within) if syncs else None
     if process is None:
         return []
     function = _function(costliest(syncs))
     calls = [entry for entry in places.computing(run, names.STALL_COMPUTE) if _function(entry) == function]
     calls = [entry for entry in calls if places.called(entry.span) not in ("", *names.OPERATORS)]
-    return calls if total(calls) < _MOST_PER_KERNEL_S * process.number(names.KERNEL_S) else []
+    if total(calls) < _MOST_PER_KERNEL_S * process.number(names.KERNEL_S):
+        return calls
+    return [entry for entry in calls if _operation(entry) == "sync"]
+
+
+def _operation(entry: Entry) -> str:
+    """By the time that the kernel is asked, the thread may have gone on to its next call."""
+    is_a_sync = places.called(entry.span) in ("fsync", "fdatasync")
+    return "sync" if is_a_sync else entry.span.text(names.STALL_OPERATION)
 
 
 def _function(entry: Entry) -> tuple[str, str]:
@@ -66,7 +74,7 @@ class FileWaits:
         self.mount = ranked(waits, _mount)[0][0]
         span, own = places.worst_line([entry for entry in waits if _mount(entry) == self.mount])
         self.line = fmt.place(span)
-        operation = ranked(own, lambda entry: entry.span.text(names.STALL_OPERATION))[0][0]
+        operation = ranked(own, _operation)[0][0]
         operation = operation if operation in _DOING else "metadata"
         moved = places.summed(own, names.IO_READ_BYTES) + places.summed(own, names.IO_WRITTEN_BYTES)
         count = places.summed(own, names.STALL_WAITS)

@@ -120,6 +120,9 @@ def _needless(many: list[Span], same: list[Span]) -> tuple[str, list[Remedy]]:
         text = "Ask for the address that they are redirected to, minding its scheme and any slash at its end."
         share = fmt.percent(redirected, len(statuses))
         return f" About {share} of the replies were redirects.", [Remedy("go_direct", text)]
+    if any(span.text(names.CODE_CALL).startswith("logging.") for span in same):
+        text = "A log handler sends each record and waits: put it behind a QueueHandler, or raise its level."
+        return "", [Remedy("queue_records", text)]
     if all(_SIGNING_IN.search(span.text(network_names.ROUTE)) for span in same):
         return "", [Remedy("keep_token", "If that fetches a token, keep it until it expires.")]
     return "", []

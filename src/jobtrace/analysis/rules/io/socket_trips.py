@@ -10,6 +10,12 @@ from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 
 _MANY = 8
+_DELAYED_ACK_S = 0.038, 0.055
+_NO_DELAY = Remedy(
+    "no_delay",
+    "If the server is near, 40 ms for each reply points to Nagle's algorithm: send each request in one write, or set"
+    " TCP_NODELAY.",
+)
 
 
 def _trips(entries: list[Entry]) -> float:
@@ -39,6 +45,8 @@ def finding(run: AnalysedRun, entries: list[Entry]) -> Finding:
     if (connections := places.summed(own, names.STALL_CONNECTIONS)) >= _MANY:
         evidence += f" It was seen on {connections:,.0f} different connections."
         remedies.insert(0, Remedy("reuse_connection", "Keep one connection open, and reuse it."))
+    if _DELAYED_ACK_S[0] < total(own) / trips < _DELAYED_ACK_S[1]:
+        remedies.append(_NO_DELAY)
     evidence += places.others(entries, "All lines")
     entries = entries + places.computing_at(run, entries)
     subject = f"{server} at {fmt.place(span)}"

@@ -10,6 +10,10 @@ _PLAN = (
     "Run it under EXPLAIN ANALYZE to find the operator that takes the time, such as a join that multiplies rows, and"
     " check that the settings threads and memory_limit suit the job's CPUs and memory"
 )
+_SCANS_AGAIN = (
+    "Each query goes through its source again, and parses it if that is a file. Ask once, with GROUP BY or a join, or"
+    " load the file into a table"
+)
 _TEXTS = {
     "fewer_calls": (
         "DuckDB is slow at small statements, and executemany runs one for each row. Do the work in one: join, or"
@@ -29,6 +33,8 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
         statement = queries.text_of(queries.of_costliest_statement(entries)[0].span)
         if statement_advice.is_plain_insert(statement):
             texts = {**texts, **dict.fromkeys(("quicken_statement", "find_lock_holder"), texts["fewer_calls"])}
+        elif not queries.is_write(queries.of_costliest_statement(entries)[0].span):
+            texts = {**texts, "fewer_calls": _SCANS_AGAIN}
     queries.in_terms_of("duckdb", texts)(run, finding)
     if finding.cause == "hot_code" and finding.details.get("call", "").rpartition(".")[2] in _READS_BATCHES:
         _name_the_query(run, finding)
