@@ -361,3 +361,21 @@ def test_another_backend_gets_the_verdict_too(jobs):
         jobs.cli("annotate", **first.environ)
         jobs.cli("ship", "--again", **second.environ)
     assert len(first.verdicts) == 1 and second.verdicts == first.verdicts
+
+
+def test_a_slow_teardown_is_sent_after_the_job_and_counts_in_its_verdict(jobs):
+    source = """
+        import time
+        class Heap:
+            def __del__(self, sleep=time.sleep): sleep(1.5)
+        heap = Heap()
+        time.sleep(0.6)
+    """
+    with Receiver() as receiver:
+        jobs.run(source, **receiver.environ)
+        [verdict] = wait_until(lambda: receiver.verdicts, "the verdict")
+        trace = jobs.trace()
+        assert names.TEARDOWN in [span.name for span in receiver.spans]
+        receiver.wait_for(trace)
+    assert verdict.text("jobtrace.verdict.cause") == "slow_exit"
+    assert verdict.number("jobtrace.verdict.wall_s") == pytest.approx(trace.wall_s, abs=0.001)

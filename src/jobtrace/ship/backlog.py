@@ -17,6 +17,7 @@ _READ_AT_ONCE = 500
 _LASTING_NS = 3_000_000_000
 # Spans that a process left open have no record of their end. They come after any that has.
 _LEFTOVERS_POSITION = 1 << 50
+_TEARDOWN_POSITION = 1 << 51
 
 
 class Parcel(NamedTuple):
@@ -49,12 +50,17 @@ class Backlog:
         # The position of the last span that was read, and of the last one that is ours to send.
         self._last_read = self._position = 0
         self._read_to_the_end = self._progress.complete
-        self._caught_up = False
+        self._caught_up = self._took_leftovers = False
         self._seen_alive = 0
 
     @property
     def finished(self) -> bool:
         return self._read_to_the_end and not self._held
+
+    @property
+    def awaits_teardown(self) -> bool:
+        """Whether all is read but the note that a slow teardown leaves as the process goes."""
+        return self._took_leftovers and not self._read_to_the_end
 
     @property
     def offset(self) -> int:
@@ -64,7 +70,7 @@ class Backlog:
         """Whether a process that is known to be running may still add to the journal."""
         if not self._reader.offset and not self._read_to_the_end:
             self._read_more()
-        if self._goes_alone is None and not self._read_to_the_end:
+        if self.awaits_teardown or (self._goes_alone is None and not self._read_to_the_end):
             return True
         return not (self._read_to_the_end or self._reader.has_ended()) and bool(self._reader.writer_is_alive())
 
@@ -78,7 +84,7 @@ class Backlog:
             yield from self._read_more()
             if self._reader.offset == offset or self._caught_up:
                 break
-        if not self._progress.marked and not self._read_to_the_end:
+        if not (self._progress.marked or self._read_to_the_end or self._took_leftovers):
             yield from (Parcel(self, _marker(span)) for span in self._reader.open_spans if _is_lasting_run(span))
 
     def settle(self, parcels: Sequence[Parcel], refused: bool) -> None:
@@ -144,17 +150,26 @@ class Backlog:
             if len(ended) >= _READ_AT_ONCE:
                 return ended
         if writer_has_ended or reader.closed:
-            if reader.open_spans:
-                reader.declare_dead(self._seen_alive)
-            # Innermost first, as if they had ended.
-            ended += enumerate(reversed(reader.leftovers(ended=True)), _LEFTOVERS_POSITION)
-            self._read_to_the_end = True
-            return ended
+            return ended + self._read_last_spans()
         reader.expect_children()
         if had_header:
             self._seen_alive = moment if reader.writer_is_alive() else 0
             self._caught_up = True
         return ended
+
+    def _read_last_spans(self) -> list[tuple[int, Span]]:
+        reader = self._reader
+        last: list[tuple[int, Span]] = []
+        if not self._took_leftovers:
+            if reader.open_spans:
+                reader.declare_dead(self._seen_alive)
+            # Innermost first, as if they had ended.
+            last += enumerate(reversed(reader.leftovers(ended=True)), _LEFTOVERS_POSITION)
+            self._took_leftovers = True
+        if not reader.is_tearing_down():
+            last += enumerate(reader.teardown(), _TEARDOWN_POSITION)
+            self._read_to_the_end = True
+        return last
 
 
 def _is_lasting_run(span: Span) -> bool:

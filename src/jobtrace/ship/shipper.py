@@ -131,7 +131,7 @@ class Shipper:
         return self._adoptions.setdefault(journal.parent, Adoptions(journal.parent))
 
     def _interval_s(self, now: float) -> float:
-        if self._deadline < math.inf:
+        if self._deadline < math.inf or any(backlog.awaits_teardown for backlog in self._backlogs.values()):
             return _LOOK_EVERY_S
         return _FIRST_PASSES_EVERY_S if now - self._started < _YOUNG_S else _LATER_PASSES_EVERY_S
 

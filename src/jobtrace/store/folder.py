@@ -118,6 +118,7 @@ class JournalFolder:
                 if not reader.closed:
                     yield from reader.read()
                 yield from reader.leftovers(ended or reader.closed)
+                yield from reader.teardown()
             except JobtraceError as error:
                 notes.append(str(error))
             if reader.damaged_lines:

@@ -56,6 +56,7 @@ class JournalReader:
         # What the process's threads were last doing, and since when.
         self._doing: list[tuple[str, int]] = []
         self._abandoned_threads: set[str] = set()
+        self._is_leaving = False
         # The process span, if the last record announced an exec.
         self._execed: str | None = None
 
@@ -207,6 +208,10 @@ class JournalReader:
         self._saw(moment)
         self._execed = str(process_span_id)
 
+    def _on_leaving(self, moment: int, *_: Any) -> None:
+        self._saw(moment)
+        self._is_leaving = True
+
     def _on_close(self, moment: int, dropped: int, *_: Any) -> None:
         self._saw(moment)
         self.dropped = _whole(dropped)
@@ -301,11 +306,15 @@ class JournalReader:
             else:
                 spans += with_queue(self._cut_short(span, ended))
         open_samples.end_them([span for span in spans if span.role == names.SAMPLE], heard, seen_until, self.closed)
-        return spans + self._teardown() if self.closed else spans
+        return spans
 
-    def _teardown(self) -> list[Span]:
+    def is_tearing_down(self) -> bool:
+        """Whether the writer closed the journal on its way out, and has yet to go."""
+        return self.closed and self._is_leaving and bool(self.writer_is_alive())
+
+    def teardown(self) -> list[Span]:
         """A process that no traced parent watches notes its own, if it was slow."""
-        if not (found := _TEARDOWN.fullmatch(self._read_beside(".dead"))):
+        if not self.closed or not (found := _TEARDOWN.fullmatch(self._read_beside(".dead"))):
             return []
         process_id, (start, end, cpu) = found[1].decode(), map(int, found.groups()[1:])
         span_id = ids.derived_span_id(self.trace_id, process_id, names.TEARDOWN)

@@ -109,14 +109,23 @@ def begin_exit() -> None:
 
 
 def at_exit() -> None:
-    base = runtime.base
+    timed = _announce_teardown()
     _finish_at_exit()
     while before_shutdown:
         before_shutdown.pop()()
+    if timed and timed.journal.path and (teardown := load("jobtrace.record.process.teardown")):
+        teardown.time_it(timed.journal.path, timed.id, runtime.epoch)
+
+
+@guarded
+def _announce_teardown() -> OpenSpan | None:
+    """The process span, if its teardown is to be timed. The shipper then waits for the process to go."""
+    base = runtime.base
     # Only a process that has lasted can have built a heap that is slow to free.
-    has_lasted = base is not None and base.journal.path and now() - base.start > _LASTING_NS
-    if base and has_lasted and runtime.is_top_of_tree and (teardown := load("jobtrace.record.process.teardown")):
-        teardown.time_it(base.journal.path, base.id, runtime.epoch)
+    if base is None or not runtime.is_top_of_tree or now() - base.start <= _LASTING_NS:
+        return None
+    base.journal.record("leaving", now())
+    return base
 
 
 def _finish_at_exit() -> None:
