@@ -96,3 +96,19 @@ def test_a_kill_keeps_the_count_and_the_query_that_hung(jobs):
     (hung,) = [span for span in calls if span.flag(names.UNFINISHED) and names.COUNT not in span.attributes]
     assert hung.text(names.DB_QUERY_TEXT) == "SELECT die(?)"
     assert sum(span.number(names.COUNT, 1) for span in calls) == 301
+
+
+def test_some_quick_calls_that_never_fold_have_their_line(jobs):
+    jobs.run("""
+        import sqlite3, time, jobtrace
+        connection = sqlite3.connect(":memory:")
+        for number in range(15):
+            with jobtrace.span(f"item {number}"):
+                time.sleep(0.1)
+                for _ in range(10):
+                    connection.execute("PRAGMA user_version = 1")
+    """)
+    calls = [span for span in jobs.trace().spans if span.category == names.DB and span.seconds < 0.005]
+    placed = [span.attributes[names.CODE_CALLERS] for span in calls if names.CODE_CALLERS in span.attributes]
+    assert 3 <= len(placed) < len(calls) / 2
+    assert {tuple(callers) for callers in placed} == {("<module> (job.py:7)",)}

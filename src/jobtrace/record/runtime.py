@@ -39,6 +39,8 @@ class Runtime:
         self.warning_mark = os.environ.get("_JOBTRACE_WARNING_MARK", "")
         self.is_top_of_tree = not self.warning_mark
         self.write_failed = self.is_debugging = False
+        # Set at each of the sampler's ticks, so that quick calls which never fold get a line now and then.
+        self.wants_origin = False
         # Last words, run before the process's span ends. They get the seconds that they may take.
         self.before_finish: list[Callable[[float], object]] = []
         # Run by the sampler's thread, for whatever has something to poll.

@@ -159,7 +159,7 @@ class OpenSpan:
         return self.attributes
 
     def origin(self) -> dict[str, object] | None:
-        """Where in the job it comes from. That is dear, so it is asked only of a fold, and of a span that lasted."""
+        """Where in the job it comes from. That is dear, so only folds, spans that lasted and a few calls are asked."""
         return None
 
     def own_attributes(self) -> dict[str, object]:
@@ -234,6 +234,9 @@ class OpenSpan:
         elif self.id or fold is not None or elapsed >= self.written_after_ns or self.error is not None:
             if self._sums is not None:
                 self._late = {**(self._late or {}), **rounded(self._sums)}
+            # One that ends after the fact may do so beneath another line than its own.
+            if runtime.wants_origin and self.kind == names.CLIENT and not at and elapsed < MEASURED_NS:
+                self._note_origin()
             if self.id and self._late is None and self.error is None and elapsed < MEASURED_NS:
                 record = f'["end","{self.id}",{end},{{}},null]\n'.encode()
                 journal = self.journal
@@ -243,6 +246,11 @@ class OpenSpan:
                     journal.enqueue(record)
             else:
                 self._write_end(end, elapsed)
+
+    def _note_origin(self) -> None:
+        runtime.wants_origin = False
+        if self.thread is per_thread.state and (origin := self.origin()):
+            self._late = {**origin, **(self._late or {})}
 
     def _no_room(self) -> bool:
         return self.journal.size > FULL_BYTES

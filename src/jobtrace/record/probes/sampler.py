@@ -103,6 +103,7 @@ class Sampler:
         self._sample(late, lost * (lost > LONG_KEPT_NS))
         if late > LONG_KEPT_NS and (lost := now() - self._previous) > LONG_KEPT_NS:
             self._sample(lost, 0)
+        runtime.wants_origin = True
         for callback in runtime.on_tick[:]:
             guarded(callback)()
         if self._is_beside_work and len(fields := thread_file(self._own_id, "schedstat")) == 3:
