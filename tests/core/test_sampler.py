@@ -1,8 +1,11 @@
 """The sampler on real programs. A busy machine stretches every figure, so these check kinds and places."""
 
+import re
 import signal
 import sys
 import threading
+import time
+from pathlib import Path
 
 import pytest
 
@@ -194,15 +197,30 @@ def test_what_a_killed_job_had_finished_is_not_stretched_to_its_end(jobs):
     assert ledger[names.COMPUTE] < 1 and ledger[names.BLOCKED] > 0.8
 
 
+def is_between_looks(pid):
+    """Within a look the sampler's thread never sleeps this long."""
+    [status] = [task / "status" for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid)]
+    before = re.findall(r"State:.*|ctxt_switches:.*", status.read_text())
+    time.sleep(0.02)
+    return "sleeping" in before[0] and before == re.findall(r"State:.*|ctxt_switches:.*", status.read_text())
+
+
 def test_a_process_that_was_stopped_is_said_to_have_been(jobs):
-    jobs.run("""
-        import os, subprocess, time
+    source = """
+        import os, time
         while time.process_time() < 1: pass
-        script = f"sleep 0.5; kill -STOP {os.getpid()}; sleep 2; kill -CONT {os.getpid()}"
-        with subprocess.Popen(["sh", "-c", script]) as other:
-            while other.poll() is None: sum(range(100_000))
+        print("ready", flush=True)
+        while not os.path.exists("continued"): sum(range(100_000))
         while time.process_time() < 2: pass
-    """)
+    """
+    with jobs.start(source) as job:
+        assert job.stdout.readline() == "ready\n"
+        needs.wait_until(lambda: is_between_looks(job.pid), "the sampler's pause")
+        job.send_signal(signal.SIGSTOP)
+        time.sleep(2)
+        job.send_signal(signal.SIGCONT)
+        jobs.write("continued", "")
+        assert job.wait() == 0
     (stopped,) = [span for (kind, _), span in stalls(jobs.trace()).items() if kind == "stopped"]
     assert stopped.number(names.TOTAL_S) > 1.8
 

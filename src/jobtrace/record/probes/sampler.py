@@ -202,8 +202,9 @@ class Sampler:
             # What this thread waited for a CPU says nothing of the GIL.
             late, tick.wakings = late - (int(fields[1]) - self._own_wait), libc.own_wakings() - self._own_wakings
             self._is_beside_work = True
-            # Had it waited that long for the GIL, it would have woken hundreds of times to ask.
-            tick.was_stopped = late > _STOPPED_NS and tick.wakings < 10 and tick.process_ran < elapsed - late // 2
+            # Had it waited that long for the GIL, it would have woken once in each usual interval at least, to ask.
+            has_slept = tick.wakings < late // (2 * switching.USUAL_NS)
+            tick.was_stopped = late > _STOPPED_NS and has_slept and tick.process_ran < elapsed - late // 2
         tick.was_passed_over = self.pace.was_passed_over(late, tick.wakings)
         if self.pace.has_asked_often and late > _STARVED_NS and not tick.was_passed_over:
             # It woke so often because it asked so often.
