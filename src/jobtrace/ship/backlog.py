@@ -11,7 +11,7 @@ from jobtrace.ship.progress import Progress
 from jobtrace.ship.self_time import SelfTimes
 from jobtrace.store.adoption import Adoptions
 from jobtrace.store.folding import FoldingReader
-from jobtrace.store.journal import birth_order
+from jobtrace.store.writers import birth_order
 
 _READ_AT_ONCE = 500
 _LASTING_NS = 3_000_000_000

@@ -10,7 +10,8 @@ from jobtrace.record.journal.retention import is_run_folder
 from jobtrace.record.settings import choose_folder
 from jobtrace.store.adoption import Adoptions
 from jobtrace.store.folding import FoldingReader
-from jobtrace.store.journal import JournalReader, birth_order
+from jobtrace.store.journal import JournalReader
+from jobtrace.store.writers import birth_order
 
 # About 40,000 spans.
 _LARGE_RUN_BYTES = 8 << 20

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import struct
 import time
 from collections.abc import Iterator
@@ -14,14 +13,10 @@ from typing import Any
 
 from jobtrace.core import ids, names
 from jobtrace.core.model import Event, JobtraceError, Link, Span
-from jobtrace.record import system
-from jobtrace.record.compat.real import read_part
-from jobtrace.store import open_samples
+from jobtrace.store import open_samples, writers
 
 # The recorder's longest record is far shorter.
 MAX_LINE_BYTES = 1 << 20
-_WRITER = re.compile(rb'"pid":(\d+),"start_ticks":(\d+)')
-_TEARDOWN = re.compile(rb"([0-9a-f]{16}) (\d{1,19}) (\d{1,19}) (\d{1,19})\n")
 _SLOT = struct.Struct("<6Q")
 _SILENT_NS = 1_500_000_000
 # An exec that fails says so at once.
@@ -218,66 +213,27 @@ class JournalReader:
         self.closed = True
 
     def writer_is_alive(self) -> bool | None:
-        """None when the writer ran on another host, boot or pid namespace, where its pid means nothing to us."""
-        pid = self._writer.get("pid")
-        if self._writer.get("pid_space") != system.pid_space() or type(pid) is not int or not 0 < pid < 1 << 31:
-            return None
-        fields = system.stat_fields(pid)
-        if fields and self._writer.get("start_ticks"):
-            # A main thread that has exited shows as a zombie while other threads run on.
-            return int(fields[19]) == self._writer["start_ticks"] and (fields[0] != "Z" or fields[17] != "1")
-        try:
-            os.kill(pid, 0)
-        except ProcessLookupError:
-            return False
-        except PermissionError:
-            pass
-        return True
+        return writers.is_alive(self._writer)
 
     def has_ended(self) -> bool:
         """Whether nothing more can be written. Call read() once more afterwards, for the writer's last records."""
-        if self.closed or self._recorded_death() is not None:
+        if self.closed or writers.recorded_death(self.path) is not None:
             return True
         if self._execed is not None and time.time_ns() - self._last_seen > _EXEC_SETTLES_NS:
             return True
         return self.writer_is_alive() is False
 
-    def _recorded_death(self) -> int | None:
-        try:
-            text = self._read_beside(".dead")
-            return _whole(int(text)) if text.endswith(b"\n") else None
-        except ValueError:
-            return None
-
-    def _read_beside(self, suffix: str) -> bytes:
-        """Empty if the file is missing, or is a link or a pipe that someone planted."""
-        try:
-            fd = os.open(self.path.with_suffix(suffix), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-            try:
-                return os.pread(fd, MAX_LINE_BYTES, 0)
-            finally:
-                os.close(fd)
-        except OSError:
-            return b""
-
     def declare_dead(self, moment: int = 0) -> None:
         """Fix when the open spans ended, before they are sent. 0 means at the last record. The first to say wins."""
-        if self.closed or self._execed is not None:
-            return
-        try:
-            with open(
-                self.path.with_suffix(".dead"), "x", opener=lambda path, flags: os.open(path, flags, 0o600)
-            ) as file:
-                file.write(f"{moment}\n")
-        except OSError:
-            pass
+        if not self.closed and self._execed is None:
+            writers.record_death(self.path, moment)
 
     def leftovers(self, ended: bool) -> list[Span]:
         """The spans that are still open: unfinished if the writer has `ended`, else running."""
         slots = self._read_slots()
         end = heard = max([self._last_seen, *(max(slot[3:]) for slot in slots.values())])
         if ended and not self.closed and self._execed is None:
-            end = max(end, self._recorded_death() or 0)
+            end = max(end, writers.recorded_death(self.path) or 0)
         elif not ended and self.writer_is_alive():
             end = max(end, time.time_ns())
         # Heartbeats come further apart as a process ages.
@@ -314,13 +270,12 @@ class JournalReader:
 
     def teardown(self) -> list[Span]:
         """A process that no traced parent watches notes its own, if it was slow."""
-        if not self.closed or not (found := _TEARDOWN.fullmatch(self._read_beside(".dead"))):
+        if not self.closed or (found := writers.recorded_teardown(self.path)) is None:
             return []
-        process_id, (start, end, cpu) = found[1].decode(), map(int, found.groups()[1:])
+        process_id, start, end, cpu_ns = found
         span_id = ids.derived_span_id(self.trace_id, process_id, names.TEARDOWN)
-        attributes = {names.CATEGORY: names.EXIT, names.CPU_S: cpu / 1e9}
-        span = Span(self.trace_id, span_id, process_id, names.TEARDOWN, start, end, 1, attributes, self.resource)
-        return [span] if start < end < 1 << 63 else []
+        attributes = {names.CATEGORY: names.EXIT, names.CPU_S: cpu_ns / 1e9}
+        return [Span(self.trace_id, span_id, process_id, names.TEARDOWN, start, end, 1, attributes, self.resource)]
 
     def _cut_short(self, span: Span, ended: bool) -> Span:
         if not ended:
@@ -341,7 +296,7 @@ class JournalReader:
         return span.text(names.THREAD_ID) in self._abandoned_threads
 
     def _read_slots(self) -> dict[str, tuple[int, ...]]:
-        table = self._read_beside(".slots") if self._folds else b""
+        table = writers.read_beside(self.path, ".slots") if self._folds else b""
         slots = {}
         for span_id, (slot, _) in self._folds.items():
             if slot is not None and 0 <= slot < len(table) // _SLOT.size:
@@ -393,12 +348,3 @@ def with_queue(task: Span) -> list[Span]:
     name = "queued " + task.name.removeprefix("task ")
     start = task.start - queued
     return [Span(task.trace_id, span_id, task.parent_id, name, start, task.start, 1, attributes, task.resource), task]
-
-
-def birth_order(path: Path) -> tuple[int, int]:
-    """Sorts a parent's journal before those of its children on the same host."""
-    try:
-        found = _WRITER.search(read_part(str(path), 200))
-    except OSError:
-        found = None
-    return (int(found[2]), int(found[1])) if found else (0, 0)

@@ -1,0 +1,85 @@
+"""What is known of a journal's writer apart from its records: when it was born, whether it lives, and how it went."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jobtrace.record import system
+from jobtrace.record.compat.real import read_part
+
+_MOST_BYTES_BESIDE = 1 << 20
+_BIRTH = re.compile(rb'"pid":(\d+),"start_ticks":(\d+)')
+_TEARDOWN = re.compile(rb"([0-9a-f]{16}) (\d{1,19}) (\d{1,19}) (\d{1,19})\n")
+
+
+class Teardown(NamedTuple):
+    process_id: str
+    start: int
+    end: int
+    cpu_ns: int
+
+
+def birth_order(journal: Path) -> tuple[int, int]:
+    """Sorts a parent's journal before those of its children on the same host."""
+    try:
+        found = _BIRTH.search(read_part(str(journal), 200))
+    except OSError:
+        found = None
+    return (int(found[2]), int(found[1])) if found else (0, 0)
+
+
+def is_alive(writer: Mapping[str, Any]) -> bool | None:
+    """None when the writer ran on another host, boot or pid namespace, where its pid means nothing to us."""
+    pid = writer.get("pid")
+    if writer.get("pid_space") != system.pid_space() or type(pid) is not int or not 0 < pid < 1 << 31:
+        return None
+    fields = system.stat_fields(pid)
+    if fields and writer.get("start_ticks"):
+        # A main thread that has exited shows as a zombie while other threads run on.
+        return int(fields[19]) == writer["start_ticks"] and (fields[0] != "Z" or fields[17] != "1")
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True
+
+
+def read_beside(journal: Path, suffix: str) -> bytes:
+    """Empty if the file is missing, or is a link or a pipe that someone planted."""
+    try:
+        fd = os.open(journal.with_suffix(suffix), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            return os.pread(fd, _MOST_BYTES_BESIDE, 0)
+        finally:
+            os.close(fd)
+    except OSError:
+        return b""
+
+
+def recorded_death(journal: Path) -> int | None:
+    text = read_beside(journal, ".dead")
+    try:
+        moment = int(text)
+    except ValueError:
+        return None
+    return moment if text.endswith(b"\n") and 0 <= moment < 1 << 63 else None
+
+
+def record_death(journal: Path, moment: int) -> None:
+    """The first to say wins."""
+    try:
+        with open(journal.with_suffix(".dead"), "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(f"{moment}\n")
+    except OSError:
+        pass
+
+
+def recorded_teardown(journal: Path) -> Teardown | None:
+    if not (found := _TEARDOWN.fullmatch(read_beside(journal, ".dead"))):
+        return None
+    teardown = Teardown(found[1].decode(), *map(int, found.groups()[1:]))
+    return teardown if teardown.start < teardown.end < 1 << 63 else None
