@@ -297,15 +297,6 @@ def test_a_loop_that_spins_on_a_variable_is_told_to_block(every):
     assert finding.subject == "job.py:4" and (finding.advice.startswith("Block on an event") or not has_gil)
 
 
-def test_an_operator_of_arrays_is_native_code(jobs):
-    jobs.run("""
-        import numpy, time
-        table = numpy.ones((500, 500), int)
-        while time.process_time() < 2: table @ table
-    """)
-    assert causes(jobs)["hot_code"].details["is_native"]
-
-
 @pytest.mark.parametrize(
     ("start", "aid"),
     [

@@ -55,6 +55,14 @@ async def case_semaphore():
     async with aiohttp.ClientSession() as session:
         await asyncio.gather(*map(in_turn, QUICK * 3))
 
+async def case_dozens_in_flight():
+    turns = asyncio.Semaphore(48)
+    async def in_turn(number):
+        async with turns:
+            await fetch(session, f"{web}/users/{number}/orders?delay=0.2")
+    async with aiohttp.ClientSession() as session:
+        await asyncio.gather(*map(in_turn, range(480)))
+
 async def behind_a_full_queue(store):
     queue = asyncio.Queue(2)
     async def produce():
@@ -268,6 +276,11 @@ def test_many_calls_are_named_by_their_route(found, web, case, calls, in_flight,
     assert finding.details["in_flight"] == pytest.approx(in_flight, rel=0.4)
     assert finding.seconds > 0.4
     assert remedies(finding) == advice
+
+
+def test_calls_with_dozens_in_flight_are_only_a_note(found):
+    assert found["dozens_in_flight"]["remote_round_trips"].is_routine
+    assert not found["semaphore"]["remote_round_trips"].is_routine
 
 
 @pytest.mark.parametrize(("case", "calls"), [("connector_limit", 80), ("httpx_limit", 24)])

@@ -44,3 +44,9 @@ def merged(stretches: Iterable[Stretch]) -> list[Stretch]:
         elif start < end:
             found.append((start, end))
     return found
+
+
+def at_once(groups: Iterable[list[Stretch]]) -> float:
+    """How many of the groups are under way, on average, while any is."""
+    each = [stretch for group in groups for stretch in merged(group)]
+    return max(1.0, length_of(each) / (length_of(merged(each)) or 1))

@@ -129,7 +129,7 @@ def _gain(relations: Relations, tasks: list[Span], workers: int) -> float:
         cpu_wait += task.number(names.CPU_WAIT_S, seconds * task.number(names.CPU_WAIT_SHARE))
         for spawn in relations.trace.children(task):
             of_children += spawn.number(names.CHILD_CPU_S)
-            cpu_wait += spawn.number(names.CHILD_CPU_WAIT_S)
+            cpu_wait += _cpu_wait_of_command(relations, spawn)
         contended += relations.samples.seconds(task, names.STALL_LOCK, names.STALL_GIL, names.STALL_OUTPUT)
         contended += _seconds_for_items(relations, task)
         contended += sum(busy_seconds(each) for each in relations.trace.children(task) if each.category == names.QUEUE)
@@ -138,11 +138,21 @@ def _gain(relations: Relations, tasks: list[Span], workers: int) -> float:
             cpu += 0 if names.CPU_S in task.attributes else seconds
     first = tasks[0]
     cores = min(usable_cores(first), 1) if first.text(names.POOL) == "threads" else usable_cores(first)
-    gain = total / workers - max(cpu / cores, (cpu + of_children) / usable_cores(first))
+    # A process with other CPUs than the run's may have them to itself.
+    copies = relations.submitters_at_once(first) if usable_cores(first) == usable_cores(relations.trace.root) else 1
+    gain = total / workers - max(cpu / cores, (cpu + of_children) * copies / usable_cores(first))
     # More workers would wait for a CPU no less.
     if not more_workers_help(gain - cpu_wait / workers, total / workers, contended + cpu_wait, total):
         return 0.0
     return 0.0 if are_wasteful(relations, tasks) or _are_paced(relations, tasks, workers) else gain
+
+
+def _cpu_wait_of_command(relations: Relations, spawn: Span) -> float:
+    """A shell's CPU time includes that of its stages, but its wait for a CPU doesn't include theirs."""
+    if names.CHILD_CPU_WAIT_S not in spawn.attributes:
+        return 0.0
+    waits = (stage.number(names.CHILD_CPU_WAIT_S) for stage in relations.trace.breadth_first([spawn]))
+    return min(busy_seconds(spawn), sum(waits))
 
 
 def _seconds_for_items(relations: Relations, task: Span) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jobtrace.analysis.graph import polled_ends
 from jobtrace.analysis.graph.glimpses import Glimpses
-from jobtrace.analysis.graph.intervals import Stretch
+from jobtrace.analysis.graph.intervals import Stretch, at_once
 from jobtrace.analysis.graph.samples import Lane, Samples, first_in_each_lane, is_signal, lane_of
 from jobtrace.core import names
 from jobtrace.core.model import Span, Trace
@@ -128,6 +128,21 @@ class Relations:
         for task in sorted((span for span in self.trace.spans if span.role == names.TASK), key=lambda span: span.end):
             found.setdefault(lane_of(task), []).append(task)
         return found
+
+    def submitters_at_once(self, task: Span) -> float:
+        """How many processes of its machine had a pool run this function at a time, as another pool's workers may."""
+        lane = lane_of(task)
+        return self._submitters.get((lane[0], task.name), 1.0) if lane else 1.0
+
+    @cached_property
+    def _submitters(self) -> dict[tuple[str, str], float]:
+        busy: dict[tuple[str, str], dict[str, list[Stretch]]] = {}
+        for lane, tasks in self.tasks_by_lane.items():
+            for task in tasks:
+                if (parent := self.trace.parent(task)) and (submitter := lane_of(parent)) and lane:
+                    by_process = busy.setdefault((lane[0], task.name), {})
+                    by_process.setdefault(submitter[1], []).append((task.start, task.end))
+        return {key: at_once(by_process.values()) for key, by_process in busy.items() if len(by_process) > 1}
 
     def _note_needs(self, span: Span) -> None:
         for link in span.links:

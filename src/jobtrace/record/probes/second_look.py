@@ -52,10 +52,14 @@ class Locator:
         is_alone = ran >= tick.python_ran * ALONE_SHARE
         # A thread that waits for a CPU keeps the GIL meanwhile, as native code does.
         kept_ns = _KEPT_NS + watched.waited
+        # Where other threads or processes take turns too, how long the sampler waited says little.
+        is_crowded = not is_alone or watched.waited > ran // 10
+        is_in_one_call = is_crowded and self._last is not None and _is_the_same_call(first, self._last[0])
         is_stopped = tick.was_hurried and active >= elapsed * 0.93 and not tick.is_biased
         if is_stopped and not in_call and first.place.origin != sites.OURS:
             # The thread was stopped wherever it happened to be.
-            self._last = first, first.top.instruction.may_be_native and (tick.was_gil_free or tick.late > kept_ns)
+            is_native = first.top.instruction.may_be_native and (tick.was_gil_free or tick.late > kept_ns)
+            self._last = first, is_native or is_in_one_call
             return self._last
         if is_alone and active > elapsed // 5 and (tick.is_biased or is_needed(tick.late, tick.wakings)):
             found = _look_again(watched.thread, first, tick, kept_ns, may_wait=ran < elapsed * 0.93)
@@ -77,9 +81,16 @@ class Locator:
             self._looks_left -= 1
             return self._last
         self._looks_left = 0 if lets_go(first.top) else _LOOKS_REMEMBERED
-        is_native = first.top.instruction.may_be_native and tick.late < _GIL_WAS_FREE_NS
+        is_native = is_in_one_call or (first.top.instruction.may_be_native and tick.late < _GIL_WAS_FREE_NS)
         self._last = first, is_native or (is_alone and tick.late > _GIL_WAS_KEPT_NS + tick.collecting + watched.waited)
         return self._last
+
+
+def _is_the_same_call(glimpse: Glimpse, earlier: Glimpse) -> bool:
+    """A loop of Python code is stopped at each of its calls in turn, unless it works out the arguments for one."""
+    instruction = glimpse.top.instruction
+    is_cheap = instruction.callee.endswith(bytecode.CHEAP_CALLS)
+    return glimpse.top is earlier.top and instruction.may_be_native and not (is_cheap or instruction.operator_before[0])
 
 
 def is_needed(late: int, wakings: int) -> bool:
@@ -117,7 +128,9 @@ def _look_again(thread: "ThreadState", first: Glimpse, tick: "Tick", kept_ns: in
             break
         in_call = glimpse.top.instruction.kind == bytecode.CALL
         if not in_call or not may_wait or _is_running(thread.id):
-            return glimpse, glimpse.top.instruction.may_be_native and (was_kept or glimpse.top is first.top)
+            may_be_native = glimpse.top.instruction.may_be_native
+            is_under_way = may_be_native and (was_kept or system_calls.ask(thread.id).kind == system_calls.RUNNING)
+            return glimpse, is_under_way or _is_the_same_call(glimpse, first)
     return None
 
 

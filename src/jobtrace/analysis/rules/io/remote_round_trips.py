@@ -20,6 +20,7 @@ _ONE_AT_A_TIME = 1.3
 # Below this size, a call's time is the trip rather than the transfer.
 _SMALL_BYTES = 1 << 20
 _WORTH_SAYING = 0.05
+_TOO_MANY_ANYWAY = 10_000
 _MOST_AROUND_A_CALL_S = 0.02
 # How many times the usual call's length it takes for a cancellation to be a time-out.
 _OVERDUE = 3
@@ -99,18 +100,32 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
         evidence += f" Calls on plain sockets: {fmt.ranking(ranked(unspanned, places.line_of))}."
     needless = _needless(many, same)
     evidence += needless[0]
+    remedies = [_ASK_LESS] * (failed > group.count / 2) + needless[1]
+    remedies += _remedies(group, opening, total(entries), is_busy)
+    is_routine = not unspanned and _are_side_by_side(group, remedies)
     return run.finding(
         "remote_round_trips",
         entries + around + unspanned,
         subject,
         evidence,
-        [_ASK_LESS] * (failed > group.count / 2) + needless[1] + _remedies(group, opening, total(entries), is_busy),
+        remedies,
         calls=group.count,
         seconds_each=group.busy_s / group.count,
         in_flight=round(group.in_flight, 1),
         connections=opening.connections,
         bytes=_bytes(group),
+        **({"is_routine": True} if is_routine else {}),
     )
+
+
+def _are_side_by_side(group: calls.Group, remedies: list[Remedy]) -> bool:
+    """Whether all that is left to advise is batching, which nothing shows the server to offer. A store always does."""
+    is_plain = group.count < _TOO_MANY_ANYWAY and not _is_to_a_store(group)
+    return is_plain and group.in_flight >= calls.PLENTY_IN_FLIGHT and [each.id for each in remedies] == ["batch"]
+
+
+def _is_to_a_store(group: calls.Group) -> bool:
+    return any(network_names.BUCKET in span.attributes for span in group.spans)
 
 
 def _needless(many: list[Span], same: list[Span]) -> tuple[str, list[Remedy]]:
@@ -185,7 +200,7 @@ def _evidence(group: calls.Group, servers: set[str]) -> str:
     how = "one after another" if group.in_flight < _ONE_AT_A_TIME else f"with about {group.in_flight:.0f} in flight"
     text = f"{fmt.count(group.count, 'call')} to {where} took {fmt.duration(group.busy_s / group.count)} each, {how}"
     size = _bytes(group) / group.count
-    if size >= 1 and any(network_names.BUCKET in span.attributes for span in group.spans):
+    if size >= 1 and _is_to_a_store(group):
         each = fmt.size(size) if size >= 2**20 else f"{size / 1024:.0f} KiB" if size >= 1024 else f"{size:.0f} B"
         text += f", and moved {each} each"
     return f"{text}."
@@ -202,10 +217,9 @@ def _remedies(group: calls.Group, opening: _Opening, seconds: float, is_busy: bo
     elif group.in_flight < calls.PLENTY_IN_FLIGHT and not is_busy:
         remedies.append(Remedy("side_by_side", "Allow more calls in flight, if the server can take them", seconds))
     if _bytes(group) / group.count < _SMALL_BYTES or not remedies:
-        is_store = any(network_names.BUCKET in span.attributes for span in group.spans)
         text = (
             "Use fewer, larger objects or reads"
-            if is_store
+            if _is_to_a_store(group)
             else "Make fewer calls: batch them, ask for larger pages, or keep a reply that is needed again"
         )
         remedies.append(Remedy("batch", f"{text}."))

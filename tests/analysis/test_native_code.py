@@ -1,0 +1,35 @@
+"""Whether a hot line is said to be in Python or in native code."""
+
+import pytest
+
+from tests.support.findings import causes
+
+JOB = """
+    import json, math, random, threading, time
+    numbers = [random.random() for _ in range(100_000)]
+    text = json.dumps(numbers[:5000])
+    def sort(): sorted(numbers)
+    def parse(): json.loads(text)
+    def add_up():
+        for x in numbers: math.sqrt(x * x + x / 3 - 2 * x + x * x * x + 5)
+    def work():
+        while time.process_time() < 2: {step}()
+    threads = [threading.Thread(target=work) for _ in range({threads})]
+    for thread in threads: thread.start()
+    for thread in threads: thread.join()
+"""
+
+
+@pytest.mark.parametrize(("step", "is_native"), [("sort", True), ("parse", True), ("add_up", False)])
+def test_threads_that_take_turns_at_the_gil_are_still_told_apart(jobs, step, is_native):
+    jobs.run(JOB.format(step=step, threads=3))
+    assert causes(jobs)["hot_code"].details["is_native"] == is_native
+
+
+def test_an_operator_of_arrays_is_native_code(jobs):
+    jobs.run("""
+        import numpy, time
+        table = numpy.ones((500, 500), int)
+        while time.process_time() < 2: table @ table
+    """)
+    assert causes(jobs)["hot_code"].details["is_native"]
