@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobtrace.record.redaction.commands import is_server
-from jobtrace.record.redaction.programs import describe, describe_shell
+from jobtrace.record.redaction.programs import describe, describe_shell, piped
 from tests.support.readable import SECRET, check_command, check_words
 
 
@@ -102,3 +102,21 @@ def test_a_code_servers_health_check_is_no_run():
 def test_a_script_of_several_lines_is_named_after_its_first_program_and_no_continued_value():
     assert describe_shell("\nset -o pipefail\ngzip -dc calls.gz")[0] == "gzip"
     assert describe_shell("TOKEN=abc\\\nhunter curl x") == ("curl", ["curl", "?"])
+
+
+@pytest.mark.parametrize(
+    ("command", "programs"),
+    [
+        ("zcat logs/*.gz | /bin/grep -c x > out 2>&1", ["zcat", "grep"]),
+        ("cat a | TOKEN=hunter2 curl -d @- x | wc", ["cat", "curl", "wc"]),
+        ("cat a | mysql -p'x | hunter2 y' | wc", ["cat", "mysql", "?"]),
+        ('echo "a | hunter2" | wc', ["echo", "?"]),
+        ("cat a | mysql -pa|hunter2", ["cat", "mysql"]),
+        ("login ${KEY:-a | hunter2 }", ["login", "?"]),
+        ("cat <<E\na | hunter2\nE", ["cat", "?"]),
+        ("make; cat a | wc", []),
+        ("cat a", []),
+    ],
+)
+def test_a_pipe_is_described_by_its_programs_and_no_quoted_word(command, programs):
+    assert piped(["/bin/sh", "-c", command]) == programs

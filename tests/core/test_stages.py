@@ -251,3 +251,12 @@ def test_a_years_stages_make_a_bounded_number_of_spans():
         recording.begin("stage", "", clock, {})
         spans += 1
     assert spans < 2500
+
+
+def test_a_pipe_that_is_too_brief_for_stages_is_not_put_on_its_first_program(shell):
+    shell.run("""
+        import subprocess
+        for _ in range(25): subprocess.run("echo a | pause 0.04", shell=True)
+    """)
+    finding = next(each for each in explain(shell.trace()).findings if each.cause == "slow_child")
+    assert finding.subject == "echo | pause"

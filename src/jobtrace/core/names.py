@@ -105,6 +105,8 @@ CPU_SHARE = "jobtrace.cpu_share"
 CPU_WAIT_SHARE = "jobtrace.cpu_wait_share"
 CHILD_CPU_S = "jobtrace.child.cpu_s"
 CHILD_CPU_WAIT_S = "jobtrace.child.cpu_wait_s"
+# On a shell command that is one pipe: its programs.
+PIPE_OF = "jobtrace.child.pipe_of"
 OOM_KILLED = "jobtrace.oom_killed"
 
 # Processes and threads.

@@ -246,6 +246,8 @@ def prepare(argv: "Sequence[Any]", environ: "Mapping[Any, Any] | None", method: 
         name, arguments = programs.describe(words)
         program = os.path.basename(arguments[0]) if arguments else name
         span = Spawn(name, method, {names.EXECUTABLE_NAME: program, names.COMMAND_ARGS: arguments})
+        if len(pipe := programs.piped(words)) > 1:
+            span.attributes[names.PIPE_OF] = pipe
         if not commands.is_helper(words):
             span.begin()
     add_context(child_environ, span if span.recording else None)

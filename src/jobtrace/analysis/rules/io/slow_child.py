@@ -23,6 +23,7 @@ _ADVICE_BY_WAIT = {
     stage_names.LOCK: "{} is mostly waiting for a lock on a file. Have its holder let go sooner, or lock less.",
 }
 _FEWER_CALLS = "Give {} all its inputs in one call, or run the calls side by side."
+_ONE_CALL = "Give {} all its inputs in one call, or less to do in each."
 _SLEEP_LESS = (
     "The script mostly sleeps between its commands. If it polls, quicken what it waits for, or else sleep less."
 )
@@ -54,7 +55,9 @@ def find(run: AnalysedRun) -> Finding | None:
     elif stage_names.BRIEF in worst.attributes:
         evidence, advice = _of_brief_commands(worst, seconds)
     else:
-        evidence, advice = _of_command(run, command, worst, own)
+        # Where its stages weren't seen, any of a pipe's programs may have taken the time.
+        subject = fmt.shorten(" | ".join(fmt.texts(worst, names.PIPE_OF))) or command
+        evidence, advice = _of_command(run, subject, worst, own)
     spawns = [(run.enclosing(entry.span, lambda span: names.CODE_CALLERS in span.attributes), entry) for entry in own]
     started = [replace(entry, span=spawn) for spawn, entry in spawns if spawn is not None and spawn.role == names.SPAWN]
     evidence += places.made_from(started, "It is run")
@@ -123,7 +126,8 @@ def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -
     evidence += _sizes(worst)
     evidence += f" It had a connection to {peer}." if (peer := worst.text(stage_names.PEER)) else ""
     if runs >= _MANY_RUNS and worst.text(stage_names.WAITS_ON) != stage_names.TIMER:
-        advice = _FEWER_CALLS
+        task = run.enclosing(worst, lambda span: span.role == names.TASK)
+        advice = _ONE_CALL if task is not None and task.number(names.POOL_WORKERS) > 1 else _FEWER_CALLS
     elif not is_measured:
         advice = "Time {} by itself to see whether it computes or waits, or do other work while it runs."
     elif cpu > seconds / 2:
