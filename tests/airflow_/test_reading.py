@@ -108,7 +108,7 @@ def test_a_retrys_delay_is_named_among_shorter_waits_that_add_up_to_more(run):
     for start in 0, 3:
         run.add(execution, f"wait from {start}", start, start + 3, {names.CATEGORY: names.BLOCKED})
     run.worker("flaky", 10, 11, number=2)
-    found = finding(run.trace(11), "blocked_call")
+    found = finding(run.trace(11), "retries")
     assert found.subject == "task flaky" and "retry_delay" in found.advice
     assert "Its failed tries ran for 6.00 s." in found.evidence
 

@@ -118,8 +118,20 @@ def test_a_failed_run_shows_in_a_jobs_size_and_in_its_line(jobs):
     assert "(error) reached 2" in note
     line = jobs.cli("history", "--format", "line").stdout
     assert "(error)" in line and line.endswith("in 2 runs.\n")
-    assert "job.py is a script, not a run" in jobs.cli("explain", "job.py", code=1).stderr
     assert "can only be the first" in jobs.cli("diff", "last", "usual", code=1).stderr
+
+
+def test_a_jobs_name_stands_for_its_latest_run(jobs):
+    jobs.run("pass")
+    jobs.run("pass")
+    jobs.cli("run", "--name", "other", "--", "true")
+    other, latest, earlier = (run["trace_id"] for run in jobs.json("ls"))
+    assert [jobs.json("explain", name)["trace_id"] for name in ("job.py", "other")] == [latest, other]
+    comparison = jobs.json("diff", "usual", "job.py")
+    assert (comparison["a"]["trace_id"], comparison["b"]["trace_id"]) == (earlier, latest)
+    jobs.write("never_run.py", "pass")
+    assert "never_run.py is a script, not a run" in jobs.cli("explain", "never_run.py", code=1).stderr
+    assert "no run, trace id or file named 'othre'" in jobs.cli("explain", "othre", code=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -146,11 +146,9 @@ def test_the_first_run_takes_the_programs_trace_with_a_span_for_each_attempt(ran
 def test_a_retrys_delay_is_named_as_such(ran):
     jobs, runs = ran
     explanation = explain(read(jobs, runs["fan_out"]))
-    blocked = next(
-        found for found in explanation.findings + explanation.minor_findings if found.cause == "blocked_call"
-    )
-    assert blocked.subject == "retry delay"
-    assert "RetryPolicy" in blocked.advice
+    retries = next(found for found in explanation.findings + explanation.minor_findings if found.cause == "retries")
+    assert retries.subject == "retry delay"
+    assert "RetryPolicy" in retries.advice
 
 
 def test_later_and_nested_runs_have_traces_of_their_own_linked_to_their_origin(ran):

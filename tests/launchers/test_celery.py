@@ -204,7 +204,7 @@ def test_diff_finds_planted_causes(shop):
 
 
 def test_a_retrys_delay_has_celerys_advice(canvas):
-    found = steps.finding(canvas[0], "blocked_call")
+    found = steps.finding(canvas[0], "retries")
     assert found.subject == "task shop.flaky: retry delay" and "retry_backoff" in found.advice
     assert "after 1 failure with KeyError" in found.evidence
 

@@ -223,7 +223,7 @@ def test_diff_names_too_few_workers(many):
 
 
 def test_a_flows_retry_delay_is_named(many):
-    found = steps.finding(many["again"], "blocked_call")
+    found = steps.finding(many["again"], "retries")
     assert found.subject == "flow again: retry delay" and "retry_delay_seconds" in found.advice
 
 

@@ -34,7 +34,7 @@ def pool_behind(run: AnalysedRun, finding: Finding) -> str:
 def name_steps(finding: Finding, steps: dict[Entry, Span], title: str) -> str:
     """Add the steps to the evidence. Return the name of the one that has most of the seconds, if one has."""
     parts = ranked(steps, lambda entry: steps[entry].name)
-    if not parts or finding.cause not in (*_BY_PLACE, "batch_queue"):
+    if not parts or (finding.cause not in (*_BY_PLACE, "batch_queue") and finding.subject != names.RETRY_DELAY):
         return ""
     name, seconds = parts[0]
     if finding.cause == "batch_queue":

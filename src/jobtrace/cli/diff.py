@@ -7,7 +7,7 @@ import sys
 import click
 
 from jobtrace.cli.progress import progress
-from jobtrace.cli.reading import format_option, from_option, load, load_baseline
+from jobtrace.cli.reading import format_option, from_option, load_baseline, load_run_or_job
 from jobtrace.core.model import JobtraceError
 from jobtrace.render import phrases
 
@@ -40,12 +40,12 @@ def command(run_a: str, run_b: str, as_json: bool, fail_over: float | None, form
     """Say why run B took longer than run A.
 
     Each is `last`, `last~N`, a trace id or the start of one, a run id, or an OTLP JSON file. A may also be `usual`:
-    the typical earlier run of B's job.
+    the typical earlier run of B's job. B may be a job's name, for its latest run.
     """
     from jobtrace.analysis.compare.diff import diff
 
     with progress("Reading the runs"):
-        b = load(run_b, source)
+        b = load_run_or_job(run_b, source)
         a = load_baseline(run_a, b, source)
         comparison = diff(a, b)
     if as_json:

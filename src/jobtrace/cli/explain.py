@@ -6,7 +6,7 @@ import sys
 import click
 
 from jobtrace.cli.progress import progress
-from jobtrace.cli.reading import format_option, from_option, load
+from jobtrace.cli.reading import format_option, from_option, load_run_or_job
 
 
 @click.command()
@@ -17,12 +17,13 @@ from jobtrace.cli.reading import format_option, from_option, load
 def command(run: str, as_json: bool, form: str, source: str | None) -> None:
     """Say where a run's seconds went, why, and what to do.
 
-    RUN is `last` (the default), `last~N`, a trace id or the start of one, a run id, or an OTLP JSON file.
+    RUN is `last` (the default), `last~N`, a trace id or the start of one, a run id, or an OTLP JSON file. A job's name
+    stands for its latest run.
     """
     from jobtrace.analysis.explain import explain
 
     with progress("Reading the run"):
-        trace = load(run, source)
+        trace = load_run_or_job(run, source)
         explanation = explain(trace)
     if as_json:
         click.echo(json.dumps(explanation.as_json(), indent=2))

@@ -11,15 +11,10 @@ from jobtrace.cli.progress import progress
 from jobtrace.cli.reading import format_option, from_option, load
 from jobtrace.cli.summarising import summaries
 from jobtrace.core.model import JobtraceError
-from jobtrace.core.summaries import Summary, job_of, stable_name
+from jobtrace.core.summaries import job_of, named
 
 _SHOWN_BY_DEFAULT = 100
 _SHOWN_OF_AN_ID = 12
-
-
-def named(job: str, known: list[Summary]) -> list[Summary]:
-    """The runs of the job with that name, if there is one."""
-    return [run for run in known if run.job == job] or [run for run in known if run.job == stable_name(job)]
 
 
 def runs_of(job: str | None, source: str | None) -> list[Judged]:

@@ -7,7 +7,7 @@ import sys
 import click
 
 from jobtrace.cli.progress import progress
-from jobtrace.cli.reading import from_option, load
+from jobtrace.cli.reading import from_option, load_run_or_job
 from jobtrace.render import phrases
 
 _MOST = 1_000_000
@@ -62,7 +62,7 @@ def command(
         without,
     )
     with progress("Replaying the run"):
-        analysed = AnalysedRun(load(run, source))
+        analysed = AnalysedRun(load_run_or_job(run, source))
         explain_run(analysed)
         prediction = Replay(analysed).predict(change)
     if as_json:

@@ -16,7 +16,9 @@ from jobtrace.store.summary import RunSummary
 
 _FILTERED_IN_A_BACKEND = 300
 _BEFORE_LAST = re.compile(r"last~(\d{1,6})")
+_PLAINLY_A_RUN = re.compile(r"last(~\d+)?|usual|[0-9a-f]{8,32}")
 _USUAL_AMONG = 15
+_SCRIPTS = (".py", ".sh")
 
 from_option = click.option(
     "--from", "source", metavar="URL", envvar="JOBTRACE_QUERY_URL", help="Read from this Tempo or Jaeger."
@@ -47,7 +49,7 @@ def load(run: str, source: str | None, read: Reading = JournalFolder.read_for_an
         try:
             return read_file(run)
         except JobtraceError:
-            if run.endswith((".py", ".sh")):
+            if run.endswith(_SCRIPTS):
                 raise JobtraceError(f"{run} is a script, not a run: `jobtrace history` lists a job's runs") from None
             raise
     if os.sep in run and is_run_folder((path := Path(run)).name) and path.is_dir():
@@ -70,6 +72,26 @@ def load(run: str, source: str | None, read: Reading = JournalFolder.read_for_an
     if number >= len(trace_ids):
         raise JobtraceError(f"there is no {run}: there {'is' if len(trace_ids) == 1 else 'are'} only {len(trace_ids)}")
     return load(trace_ids[number], source, read)
+
+
+def load_run_or_job(run: str, source: str | None, read: Reading = JournalFolder.read_for_analysis) -> Trace:
+    """A job's name stands for its latest run, unless a run has that name."""
+    try:
+        return load(run, source, read)
+    except JobtraceError:
+        may_be_a_job = run.endswith(_SCRIPTS) or not (is_file(run) or _PLAINLY_A_RUN.fullmatch(run))
+        if not may_be_a_job or not (trace_ids := _kept_runs_of(run, source)):
+            raise
+    return load(trace_ids[0], source, read)
+
+
+def _kept_runs_of(job: str, source: str | None) -> list[str]:
+    """The ids of the job's runs whose traces can still be read, newest first."""
+    from jobtrace.cli.summarising import summaries
+    from jobtrace.core.summaries import named
+
+    runs = sorted(named(job, summaries(source)), key=lambda run: -run.start)
+    return [run.trace_id for run in runs if source or (JournalFolder().path / run.trace_id).is_dir()]
 
 
 def load_baseline(run: str, other: Trace, source: str | None, read: Reading = JournalFolder.read_for_analysis) -> Trace:

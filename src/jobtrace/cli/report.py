@@ -42,8 +42,8 @@ def _page(run: str, run_b: str | None, source: str | None) -> tuple[str, str]:
     from jobtrace.analysis.compare.diff import diff
     from jobtrace.analysis.compare.history import judge
     from jobtrace.analysis.explain import explain
-    from jobtrace.cli.history import named
     from jobtrace.cli.summarising import summaries
+    from jobtrace.core.summaries import named
     from jobtrace.render import report
     from jobtrace.store.folder import JournalFolder
 

@@ -32,8 +32,8 @@ def _of_run(trace: Trace) -> "Size":
 def _of_job(job: str, source: str | None) -> "Size | None":
     """Memory comes from every successful run that is remembered, and CPUs from the latest that can be replayed."""
     from jobtrace.analysis.sizing import Size, at_least, largest
-    from jobtrace.cli.history import named
     from jobtrace.cli.summarising import summaries
+    from jobtrace.core.summaries import named
     from jobtrace.store.folder import JournalFolder
 
     runs = sorted(named(job, summaries(source)), key=lambda run: -run.start)

@@ -39,6 +39,11 @@ def stable_name(name: str) -> str:
     return _VARYING.sub("*", name)
 
 
+def named(job: str, known: list[Summary]) -> list[Summary]:
+    """The runs of the job with that name, if there is one."""
+    return [run for run in known if run.job == job] or [run for run in known if run.job == stable_name(job)]
+
+
 def job_of(trace: Trace) -> str:
     """A run that is named only after its own run id goes by its first process or scheduler's job."""
     name, run_id = trace.name, trace.root.text(names.RUN_ID)

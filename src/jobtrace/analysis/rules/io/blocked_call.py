@@ -1,6 +1,6 @@
 """Any other wait whose place is known."""
 
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, spans_of, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
@@ -101,13 +101,6 @@ def _of_the_calls(group: remote_calls.Group) -> str:
     return f" That is {fmt.count(group.count, 'call')}, of {fmt.duration(group.busy_s / group.count)} each{together}."
 
 
-def _failures_before(run: AnalysedRun, delays: list[Entry]) -> str:
-    """A launcher's try that failed lies beside the delay, or beside the try that holds it."""
-    parents = {span.parent_id for entry in delays for span in (entry.span, run.trace.parent(entry.span) or entry.span)}
-    errors = {span.text(names.ERROR_TYPE) for span in run.trace.spans if span.parent_id in parents} - {""}
-    return fmt.count(len(spans_of(delays)), "failure") + (f" with {', '.join(sorted(errors)[:3])}" if errors else "")
-
-
 def find(run: AnalysedRun) -> Finding | None:
     entries = run.entries(names.BLOCKED, names.NETWORK)
     entries += run.entries(names.K8S_API, where=lambda entry: entry.span.flag(names.YIELDS))
@@ -123,8 +116,6 @@ def find(run: AnalysedRun) -> Finding | None:
     what, advice = _BY_AWAITED.get(span.text(names.AWAITED), (what, advice))
     what, advice = _BY_CALL.get(span.text(names.CODE_CALL), (what, advice))
     evidence = f"{span.text(names.CODE_FUNCTION) or 'The run'} {what} for {fmt.duration(seconds)} at {place}"
-    if span.name == names.RETRY_DELAY:
-        evidence = f"The run waited {fmt.duration(seconds)} for a next try, after {_failures_before(run, own)}"
     evidence += f", in {call}." if (call := span.text(names.CODE_CALL)) and kind != names.STALL_STOPPED else "."
     if target := span.text(names.STALL_TARGET):
         evidence += f" The other end is {fmt.shorten(target)}."

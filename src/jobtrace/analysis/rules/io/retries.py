@@ -10,7 +10,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
-from jobtrace.analysis.rules.io import attempts
+from jobtrace.analysis.rules.io import attempts, retry_delays
 from jobtrace.analysis.rules.io import remote_calls as calls
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, network_names
@@ -105,8 +105,11 @@ def find(run: AnalysedRun) -> Finding | None:
     counted, lines = {*waits, *in_calls}, set(map(places.line_of, waits))
     sleeps = [entry for entry in _sleeps_after_errors(run) if entry not in counted]
     elsewhere = [entry for entry in sleeps if places.line_of(entry) not in lines]
+    delays = [entry for entry in retry_delays.waits(run) if entry not in counted]
+    if total(delays) > total(in_calls + waits + sleeps):
+        return retry_delays.finding(run, delays, in_calls + waits + sleeps)
     if total(elsewhere) > total(in_calls + waits):
-        return _of_sleeps(run, elsewhere, in_calls + waits + sleeps)
+        return _of_sleeps(run, elsewhere, in_calls + waits + sleeps + delays)
     if not in_calls and not waits:
         return None
     delayed: list[Entry] = []
@@ -118,7 +121,7 @@ def find(run: AnalysedRun) -> Finding | None:
         in_lane = by_lane[lane]
         if any(map(run.graph.is_interleaved, in_lane)):
             delayed += _crowded_out(run, in_lane, ids, gaps[lane])
-    waits += sleeps
+    waits += sleeps + delays
     subject = min(cost, key=lambda name: (-cost[name], name))
     worst = [span for span in failed if calls.operation(span) == subject]
     reasons = Counter[str]()

@@ -6,11 +6,8 @@ from jobtrace.analysis.step_advice import name_steps, steps_behind
 from jobtrace.integrations.celery_.names import CELERY, COUNTDOWN, QUEUE_NAME, RATE_LIMIT
 
 _NEAR_THE_LIMIT = 0.8
-_DELAYS = {
-    COUNTDOWN: "Send the task with a shorter countdown or an earlier eta",
-    names.RETRY_DELAY: "Mend what makes the task fail, or shorten its countdown, default_retry_delay or retry_backoff",
-}
 _REMEDIES = {
+    "mend_task": "Mend what makes the task fail, or shorten its countdown, default_retry_delay or retry_backoff",
     "batch_tasks": "Give each task many items, as the task's chunks() does",
     "send_less": "Keep large data out of the broker: send a path or a key, and have the task load it",
     "run_side_by_side": "Unless each needs the last one's result, send them as a group, or all before the first get()",
@@ -24,9 +21,9 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
             finding.reword(remedy, text)
     if not steps:
         return
-    if finding.cause == "blocked_call" and finding.subject in _DELAYS:
-        finding.reword(names.BLOCKED, _DELAYS[finding.subject])
-    else:
+    if finding.cause == "blocked_call" and finding.subject == COUNTDOWN:
+        finding.reword(names.BLOCKED, "Send the task with a shorter countdown or an earlier eta")
+    elif finding.subject != names.RETRY_DELAY:
         note_failed_tries(run, finding, CELERY)
     name_steps(finding, steps, "Celery")
     if finding.cause == "batch_queue" and (rate := _rate_that_held(run, finding.subject)):

@@ -306,7 +306,7 @@ _REWORDINGS: dict[str, Callable[[AnalysedRun, Finding, list[Entry]], None]] = {
     "db_connection_churn": _storage,
     "db_round_trips": _storage,
     "batch_queue": _wait,
-    "blocked_call": _wait,
+    "retries": _wait,
 }
 
 

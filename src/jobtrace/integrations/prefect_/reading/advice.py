@@ -33,7 +33,7 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     if steps or finding.details.get("system") == PREFECT:
         for remedy, text in _REMEDIES.items():
             finding.reword(remedy, text)
-    if finding.cause == "blocked_call" and finding.subject == names.RETRY_DELAY:
+    if finding.cause == "retries" and finding.subject == names.RETRY_DELAY:
         _advise_on_retries(run, finding)
     if not steps:
         return
@@ -59,7 +59,7 @@ def _advise_on_retries(run: AnalysedRun, finding: Finding) -> None:
         retried := run.enclosing(delay, lambda span: RUN_ID in span.attributes)
     ):
         finding.subject = f"{retried.name}: {names.RETRY_DELAY}"
-        finding.reword(names.BLOCKED, f"Mend what makes {retried.name} fail, or shorten its retry_delay_seconds")
+        finding.reword("mend_task", f"Mend what makes {retried.name} fail, or shorten its retry_delay_seconds")
 
 
 RULE = Rule(
