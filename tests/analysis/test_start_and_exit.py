@@ -101,3 +101,18 @@ def test_a_slow_import_is_named_as_the_job_asked_for_it(jobs):
     jobs.write("heavy.py", "import time\ntime.sleep(0.6)")
     jobs.run("import helpers")
     assert "The job imports heavy in <module> (helpers.py:2)" in causes(jobs)["slow_imports"].evidence
+
+
+@pytest.mark.parametrize(
+    ("work", "advice"),
+    [
+        ("with Pool(2, maxtasksperchild=1) as pool: pool.map(fit, range(12), 1)", "The pool replaces its workers."),
+        ("for _ in range(6):\n        with Pool(2) as pool: pool.map(fit, range(2), 1)", "Make one pool and keep"),
+    ],
+    ids=["replaced", "a pool for each batch"],
+)
+def test_workers_that_start_again_and_again_are_told_why(jobs, work, advice):
+    head = "import multiprocessing, time\ndef fit(plate): time.sleep(0.02)\nif __name__ == '__main__':\n"
+    jobs.run(f"{head}    Pool = multiprocessing.get_context('spawn').Pool\n    {work}\n")
+    found = causes(jobs)["process_startup"]
+    assert "They ran 12 tasks in all, mostly of fit." in found.evidence and found.advice.startswith(advice)

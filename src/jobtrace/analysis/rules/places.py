@@ -241,5 +241,6 @@ def made_from(entries: Iterable[Entry], opening: str = "It is called") -> str:
     if (span := costliest_origin(entries)) is None:
         return ""
     call = span.text(names.CODE_CALL)
-    through = f", through {call}" if call and not call.endswith(".__aenter__") else ""
+    # A call's line may have been read as its reply was closed.
+    through = f", through {call}" if call and not call.endswith((".__aenter__", "Response.close")) else ""
     return f" {opening} in {', from '.join(chain_of_callers(span)[:2])}{through}."

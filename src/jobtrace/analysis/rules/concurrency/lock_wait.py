@@ -7,7 +7,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules.concurrency import queuing_tasks
-from jobtrace.analysis.rules.places import chain_of_callers, label_of
+from jobtrace.analysis.rules.places import callers, chain_of_callers, label_of
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -58,6 +58,7 @@ def find(run: AnalysedRun) -> Finding | None:
         what = f"a lock on {fmt.shorten(file)}"
         advice += ". If another program holds it, which `lslocks` shows, run the two apart or give each its own file"
     evidence = f"{stall.text(names.CODE_FUNCTION) or 'The run'} waited {fmt.duration(seconds)} for {what} at {place}."
+    evidence += callers(stall)
     if others := fmt.texts(stall, names.STALL_OTHERS):
         evidence += f" Meanwhile other threads were in: {'; '.join(others)}."
     elif beside := _rest_of_function(run, stall):

@@ -18,6 +18,7 @@ from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _TASKS_LOOKED_AT = 20
+_SKEWED = 3
 
 
 def _what_tasks_did(run: AnalysedRun, tasks: list[Span]) -> str:
@@ -27,6 +28,25 @@ def _what_tasks_did(run: AnalysedRun, tasks: list[Span]) -> str:
         return ""
     own = [entry for entry in seen if entry.span.name == place and entry.span.role != names.SAMPLE]
     return f" They spent most of their time in {place}.{places.made_from(own)}"
+
+
+def _skew(run: AnalysedRun, queued: Span, number: float) -> str:
+    """A sentence, if the pool is one of several that like tasks made at the same time, and got most of their work."""
+    maker = run.trace.parent(queued)
+    if maker is None or maker.role != names.TASK:
+        return ""
+    peers = [
+        task
+        for task in run.with_role(names.TASK)
+        if (task.name, task.parent_id) == (maker.name, maker.parent_id) and task.start < maker.end and task is not maker
+    ]
+    others = sum(
+        inner.number(names.COUNT, 1) for peer in peers for inner in run.trace.children(peer) if inner.role == names.TASK
+    )
+    if number <= _SKEWED * others / (len(peers) or 1) or not others:
+        return ""
+    name = maker.name.removeprefix("task ")
+    return f" Of {len(peers) + 1} tasks of {name} with such a pool, the others had only {others:,.0f} between them."
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -62,6 +82,9 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence += _what_tasks_did(run, heapq.nlargest(_TASKS_LOOKED_AT, tasks, key=busy_seconds))
     advice = "Give the pool more workers: that saves {saving}, if what the tasks wait for can take the load."
     remedies = [Remedy("more_workers", advice, total(entries))]
+    if skew := _skew(run, queued, number):
+        evidence += skew
+        remedies.append(Remedy("even_out", "Or deal the work out evenly among those pools."))
     return run.finding("pool_queue", entries + for_connections, function, evidence, remedies, workers=workers)
 
 

@@ -84,7 +84,9 @@ def _particular_advice(span: Span, call: str, is_native: bool, rest: list[Entry]
     )
     remedies = [Remedy("other_call", text) for text in texts]
     if call != names.SPINNING:
-        remedies.append(Remedy("compute_less", _IN_NATIVE_CODE if is_native and call not in _OPERATORS else _IN_PYTHON))
+        general = _IN_NATIVE_CODE if is_native and call not in _OPERATORS else _IN_PYTHON
+        is_sure = bool(texts) and not texts[0].startswith("If ")
+        remedies.append(Remedy("compute_less", "Otherwise, make that line run less often." if is_sure else general))
     for entry in sorted(rest, key=lambda entry: -entry.seconds):
         text = advice_for(entry.span.text(names.CODE_CALL)) if entry.seconds > least_s else ""
         if text and text not in texts:

@@ -191,10 +191,10 @@ def _of_sleeps(run: AnalysedRun, sleeps: list[Entry], entries: list[Entry]) -> F
 def _remedies(failed: list[Span], calls_s: float, back_off_s: float) -> list[Remedy]:
     seconds = calls_s + back_off_s
     if 2 * sum(map(attempts.is_throttled, failed)) >= len(failed):
-        text = "The server is throttling the job: make fewer calls, spread them out, or have its limit raised"
+        text = "The server is throttling the job. Make fewer calls, spread them out, or have its limit raised"
         return [Remedy("fewer_calls", text, seconds)]
     if 2 * sum(not attempts.may_pass(span) for span in failed) >= len(failed):
-        return [Remedy("retry_less", "Don't retry these: the server's answer is final", seconds)]
+        return [Remedy("retry_less", "Don't retry these, since the server's answer is final", seconds)]
     if failed[0].role == names.SPAWN:
         remedy = Remedy("mend_failure", "Find out from the command's output why it fails", seconds)
     elif not attempts.never_got_through(failed[0]):

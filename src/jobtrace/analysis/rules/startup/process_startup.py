@@ -1,7 +1,8 @@
 """The cost of starting and leaving a Python process, paid again and again."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
+from jobtrace.analysis.graph.intervals import merged
 from jobtrace.analysis.graph.pools import usable_cores
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
@@ -23,6 +24,22 @@ _LABELS = {names.STARTUP: "start-up", names.IMPORTS: "imports", names.EXIT: "exi
 
 def _is_worker(run: AnalysedRun, process: Span) -> bool:
     return (run.trace.parent(process) or process).flag(names.BACKGROUND)
+
+
+def _of_their_tasks(run: AnalysedRun, workers: list[Span]) -> tuple[str, bool]:
+    """A sentence on what so many workers were for, and whether a pool replaced them while tasks were waiting."""
+    pids = {worker.number(names.PID) for worker in workers}
+    tasks = [task for task in run.with_role(names.TASK) if task.resource.get(names.PID) in pids]
+    size = max((task.number(names.POOL_WORKERS) for task in tasks), default=0)
+    if not 0 < size < len(workers) or any(names.COUNT in worker.attributes for worker in workers):
+        return "", False
+    function = Counter(task.name for task in tasks).most_common(1)[0][0].removeprefix("task ")
+    number = sum(task.number(names.COUNT, 1) for task in tasks)
+    # A new pool's tasks are submitted only once the workers of the last have done theirs.
+    waiting = merged((task.start - int(task.number(names.QUEUED_S) * 1e9), task.end) for task in tasks)
+    pools = max(len(waiting), len({task.parent_id for task in tasks}))
+    are_replaced = len(workers) > 2 * size * pools
+    return f" They ran {fmt.count(number, 'task')} in all, mostly of {function}.", are_replaced
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -62,7 +79,13 @@ def find(run: AnalysedRun) -> Finding | None:
     else:
         evidence = f"{number} processes{which} started one after another"
     evidence += f", at {fmt.duration(seconds / number)} each: {fmt.ranking(parts)}."
-    spawns = [(run.trace.parent(run.trace.by_id[span_id]), cost * counts[span_id]) for cost, span_id in starts]
+    of_tasks, are_replaced = _of_their_tasks(run, workers) if in_pools else ("", False)
+    evidence += of_tasks
+    spawns = [
+        (run.trace.parent(process), cost * counts[span_id])
+        for (cost, span_id), process in zip(starts, processes, strict=True)
+        if not in_pools or _is_worker(run, process)
+    ]
     evidence += places.made_from([Entry(spawn, "", cost, spawn) for spawn, cost in spawns if spawn], "They are started")
     if total(forks) > seconds / 5:
         evidence += f" The forks alone took {fmt.duration(total(forks))}, which grows with the parent's memory."
@@ -72,7 +95,9 @@ def find(run: AnalysedRun) -> Finding | None:
     compiled, bytecode = bytecode_remedy(imports)
     evidence += compiled
     reuse = "Start once and reuse the process (a pool, or a function call in place of a command)"
-    if in_pools:
+    if are_replaced:
+        reuse = "The pool replaces its workers. Raise its maxtasksperchild or max_tasks_per_child, or leave that out"
+    elif in_pools:
         reuse = "Make one pool and keep its workers, in place of a new pool or worker for each batch or task"
     less = "import less at the top of the file, or fork from a process that has the imports loaded."
     remedies = [Remedy("reuse", reuse, seconds - starts[0][0]), Remedy("import_less", f"Otherwise {less}")]
