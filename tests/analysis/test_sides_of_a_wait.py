@@ -78,6 +78,12 @@ while time.monotonic() < end:
 def test_a_run_that_ends_by_exec_says_what_it_lacks(jobs):
     run, _ = explained(jobs, "os.execvp('true', ['true'])")
     assert any("replaced itself with true" in note for note in run.notes)
+    assert run.status == "unknown"
+
+
+def test_a_run_that_ends_by_exec_of_python_has_that_ones_status(jobs):
+    run, _ = explained(jobs, "import sys; os.execvp('env', ['env', sys.executable, '-c', 'pass'])")
+    assert run.status == "ok"
 
 
 def test_a_sleep_in_a_librarys_lock_is_a_wait_for_that_lock(jobs):

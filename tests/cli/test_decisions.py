@@ -121,6 +121,14 @@ def test_a_failed_run_shows_in_a_jobs_size_and_in_its_line(jobs):
     assert "can only be the first" in jobs.cli("diff", "last", "usual", code=1).stderr
 
 
+def test_a_job_whose_exit_code_is_never_seen_has_a_usual_run(jobs):
+    for _ in range(2):
+        jobs.run("def main(): return 0\nraise SystemExit(main())")
+    latest, earlier = jobs.json("history")
+    assert latest["status"] == "unknown" and latest["usual_s"] > 0
+    assert jobs.json("diff", "usual", "last")["a"]["trace_id"] == earlier["trace_id"]
+
+
 def test_a_jobs_name_stands_for_its_latest_run(jobs):
     jobs.run("pass")
     jobs.run("pass")

@@ -39,7 +39,7 @@ def test_spans_survive(every, ending, code, process_failed):
     assert one(trace, "open").flag(names.UNFINISHED)
     assert one(trace, "open").error
     assert trace.root.flag(names.UNFINISHED) == (code < 0)
-    assert trace.status == ("error" if process_failed else "ok")
+    assert trace.status == ("error" if process_failed else "unknown" if "exec" in ending else "ok")
 
 
 @pytest.mark.parametrize(

@@ -105,9 +105,8 @@ def load_baseline(run: str, other: Trace, source: str | None, read: Reading = Jo
     from jobtrace.core.summaries import job_of
 
     job, folder = job_of(other), JournalFolder()
-    earlier = [
-        each for each in summaries(source) if (each.job, each.status) == (job, "ok") and each.start < other.start
-    ]
+    earlier = [each for each in summaries(source) if each.job == job and each.start < other.start]
+    earlier = [each for each in earlier if each.counts_as_successful]
     earlier = [each for each in earlier if source or (folder.path / each.trace_id).is_dir()]
     latest = sorted(sorted(earlier, key=lambda each: each.start)[-_USUAL_AMONG:], key=lambda each: each.wall_s)
     middle = (len(latest) - 1) // 2

@@ -37,8 +37,8 @@ def _of_job(job: str, source: str | None) -> "Size | None":
     from jobtrace.store.folder import JournalFolder
 
     runs = sorted(named(job, summaries(source)), key=lambda run: -run.start)
-    failed = [run for run in runs if run.status != "ok"]
-    runs = [run for run in runs if run.status == "ok"] or runs
+    failed = [run for run in runs if not run.counts_as_successful]
+    runs = [run for run in runs if run.counts_as_successful] or runs
     if not runs:
         return None
     kept = [run for run in runs if source or (JournalFolder().path / run.trace_id).is_dir()]

@@ -260,7 +260,19 @@ class Trace:
             return "error"
         if any(self._witness(span) is None for span in self.flagged(names.EXIT_CODE_UNKNOWN)):
             return "unknown"
-        return "ok"
+        return "unknown" if self._ends_in_another_program(self.root) else "ok"
+
+    def _ends_in_another_program(self, process: Span) -> bool:
+        """After an exec, only a traced Python in the same process knows the exit code."""
+        while process.text(names.REPLACED_BY):
+            pid = process.number(names.PID)
+            later = [
+                each for each in self.children(process) if (each.role, each.number(names.PID)) == (names.PROCESS, pid)
+            ]
+            if not later:
+                return True
+            process = later[-1]
+        return False
 
     @property
     def failure(self) -> str | None:

@@ -34,6 +34,11 @@ class Summary:
     cpu_s: float
     peak_memory_mib: float
 
+    @property
+    def counts_as_successful(self) -> bool:
+        """A job whose exit code is never seen, as after `raise SystemExit(main())`, would otherwise have no history."""
+        return self.status in ("ok", "unknown")
+
 
 def stable_name(name: str) -> str:
     return _VARYING.sub("*", name)

@@ -48,7 +48,7 @@ def judge(summaries: Iterable[Summary]) -> list[Judged]:
 
 def _judge_job(runs: list[Judged]) -> None:
     # A run that failed, or hasn't ended, didn't do the same work.
-    good = [each for each in runs if each.run.status == "ok"]
+    good = [each for each in runs if each.run.counts_as_successful]
     if not good:
         return
     walls = [each.run.wall_s for each in good]

@@ -129,7 +129,8 @@ class Replay:
         ]
         if held := _for_room_s(run) / wall_s:
             found.append((held, "Tasks' waits for room in a queue are taken to stay as long as they were."))
-        if run.trace.status != "ok":
+        lacks_only_a_code = run.trace.status == "unknown" and not run.trace.root.text(names.REPLACED_BY)
+        if run.trace.status != "ok" and not lacks_only_a_code:
             found.append((_POOR_FIT, f"The run's status is {run.trace.status}, so it may not show all of the work."))
         if change.cpus is not None and not any(names.CPU_S in span.attributes for span in run.trace.spans):
             found.append((_POOR_FIT, "The trace has no CPU figures."))

@@ -128,13 +128,14 @@ class Stall:
 
     def place(self, glimpse: "Glimpse", answer: "Answer", span: "OpenSpan | None") -> None:
         attributes = self.attributes
+        call = glimpse.call
         if span is not None and not glimpse.in_job and span.attributes.get(names.ROLE) in _UNITS_OF_WORK:
             # A task or thread that runs none of the job's code, such as submit(time.sleep, 1), has no line to name.
-            self.name += f" in {span.name}"
+            self.name, call = f"{self.name} in {span.name}", ""
         else:
             self.place_at(glimpse.place)
         details = {
-            names.CODE_CALL: glimpse.call,
+            names.CODE_CALL: call,
             names.CODE_CALLERS: [caller.label for caller in glimpse.callers],
             names.STALL_OPERATION: answer.operation,
             names.STALL_TARGET: _cleaned(answer.target) if answer.mount[0] else answer.target,
