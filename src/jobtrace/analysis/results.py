@@ -65,6 +65,11 @@ class Finding:
         return bool(self.details.get("is_routine"))
 
     @property
+    def how(self) -> str:
+        """In a diff, what differs about its calls, tasks or functions."""
+        return str(self.details.get("how", ""))
+
+    @property
     def advice(self) -> str:
         return " ".join(remedy.sentence for remedy in self.remedies)
 

@@ -46,6 +46,8 @@ def print_findings(screen: Screen, findings: Sequence[Finding], wall_s: float | 
             cost = f"{phrases.duration(finding.seconds)} ({phrases.percent(finding.seconds, wall_s)})"
         screen.paragraph((finding.cause, "bold"), "  ", (cost, "bold"), "  ", finding.subject, lead=f"  {rank}. ")
         screen.paragraph((f"{phrases.title(finding.cause)}. ", "italic"), finding.evidence, lead="     ")
+        if finding.how:
+            screen.paragraph(finding.how, lead=("     Changed: ", "bold"))
         if finding.advice:
             screen.paragraph(finding.advice, lead=("     Try: ", "green"))
 

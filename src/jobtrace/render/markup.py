@@ -38,7 +38,9 @@ def _findings(findings: list[Finding], costs: list[str]) -> list[str]:
     for rank, (finding, cost) in enumerate(zip(findings, costs, strict=True), 1):
         title = f"**{_text(phrases.title(finding.cause))}** ({_text(finding.cause)})"
         lines += ["", f"{rank}. {title}, {_text(cost)}: {_text(finding.subject)}", ""]
-        lines += [f"    Evidence: {_text(finding.evidence)}", "", f"    Try: {_text(finding.advice)}"]
+        lines += [f"    Evidence: {_text(finding.evidence)}", ""]
+        lines += [f"    Changed: {_text(finding.how)}", ""] if finding.how else []
+        lines += [f"    Try: {_text(finding.advice)}"]
     return lines or ["", "No one cause stands out."]
 
 

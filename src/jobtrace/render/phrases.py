@@ -97,7 +97,9 @@ def verdict(a_s: float, b_s: float) -> str:
     sentence = f"B took {duration(abs(b_s - a_s))} {'longer' if slower else 'less'} than A"
     if a_s <= 0:
         return sentence
-    return f"{sentence} ({b_s / a_s:.1f} times as long)" if b_s >= 2 * a_s else f"{sentence} ({b_s / a_s - 1:+.0%})"
+    if b_s >= 2 * a_s:
+        return f"{sentence} ({b_s / a_s:.1f} times as long)"
+    return f"{sentence} ({round(100 * (b_s / a_s - 1)):+d}%)"
 
 
 def printable(text: str) -> str:

@@ -8,8 +8,9 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.rules.db import queries
 from jobtrace.analysis.rules.io import remote_calls
+from jobtrace.analysis.rules.places import chain_of_callers, costliest_origin
 from jobtrace.core import formatting as fmt
-from jobtrace.core import names, network_names
+from jobtrace.core import names, network_names, stage_names
 
 _FAMILIES = {
     **dict.fromkeys((names.DB, names.DB_CONNECT), names.DB),
@@ -38,6 +39,16 @@ class Cell:
     offset: float = 0.0
     entries: list[Entry] = field(default_factory=list)
 
+    @property
+    def is_collecting(self) -> bool:
+        return any(entry.span.text(names.STALL) == names.STALL_GC for entry in self.entries[:1])
+
+    @property
+    def caller(self) -> str:
+        """For calls, the job's function that made them, if that is known."""
+        call = costliest_origin(self.entries) if self.entries and self.entries[0].category in names.CALLS else None
+        return fmt.function_in("".join(chain_of_callers(call)[:1])) if call else ""
+
 
 def locate(entry: Entry) -> tuple[str, str, str]:
     span, category = entry.span, entry.category
@@ -47,7 +58,11 @@ def locate(entry: Entry) -> tuple[str, str, str]:
         function = span.text(names.CODE_FUNCTION)
         return family, f"{fmt.place(span)} {function} {kind == names.STALL_GC}", function
     if span.role == names.SPAWN and family in (names.COMPUTE, names.BLOCKED):
-        return names.SPAWN, span.name, ""
+        # Which of a pipe's busy stages seems to be its limit may differ from run to run.
+        pipe = " | ".join(fmt.texts(span, stage_names.PIPELINE))
+        return names.SPAWN, span.text(stage_names.TURN_OF) or span.name, pipe
+    if span.role == names.POOL_QUEUE:
+        return family, span.name, names.POOL_QUEUE
     if category == names.NETWORK:
         return family, remote_calls.operation(span), span.text(network_names.ROUTE) or span.name
     if category == names.IMPORTS:

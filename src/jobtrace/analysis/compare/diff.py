@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from jobtrace.analysis.compare import environment, matching
 from jobtrace.analysis.compare.cells import Cell, left_of
-from jobtrace.analysis.compare.steps import seconds_by_step
+from jobtrace.analysis.compare.steps import moved_lines, seconds_by_step
+from jobtrace.analysis.compare.workloads import Workload, how_it_changed
 from jobtrace.analysis.explain import advise, explain_run
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE, Comparison, Explanation, Finding, Remedy, Step
@@ -56,7 +57,7 @@ def diff(a: Trace, b: Trace) -> Comparison:
             f"The job's own computing took {fmt.duration(abs(computing))} longer than in the other run:"
             " more data, other code or a slower CPU."
         )
-    steps_a, steps_b = seconds_by_step(run_a), seconds_by_step(run_b)
+    steps_a, steps_b = seconds_by_step(run_a, moved_lines(run_a, run_b)), seconds_by_step(run_b, {})
     steps = [Step(name, steps_a.get(name, 0.0), steps_b.get(name, 0.0)) for name in sorted({*steps_a, *steps_b})]
     steps = sorted(steps, key=lambda step: -abs(step.seconds))[:_MAX_STEPS]
     steps.sort(key=lambda step: -direction * step.seconds)
@@ -69,8 +70,15 @@ def _differences(slower: _Side, quicker: _Side, least: float) -> list[Finding]:
     # Changes too small to list may run the other way. The findings must not add up to more than there is to explain.
     room = slower.explanation.wall_s - quicker.explanation.wall_s + sum(map(left_of, shrunk.values()))
     scale = min(1.0, room / (sum(map(left_of, grown.values())) or 1))
-    found = [_finding(slower, cause, cells, scale) for cause, cells in grown.items()]
-    found += [_finding(quicker, cause, cells, 1.0) for cause, cells in shrunk.items()]
+    a, b = (Workload(side.run) for side in sorted((slower, quicker), key=lambda side: side.sign))
+    found = []
+    for side, changed, share in ((slower, grown, scale), (quicker, shrunk, 1.0)):
+        for cause, cells in changed.items():
+            if cause in grown and cause in shrunk:
+                # Each of the two findings speaks only of its own parts.
+                cells = [cell for cell in cells if cell.left > 0]
+            found.append(finding := _finding(side, cause, cells, share))
+            finding.details["how"] = how_it_changed([cell for cell in cells if not cell.is_side_effect], a, b)
     for finding in found:
         if finding.seconds < 0:
             in_b = (slower if slower.sign > 0 else quicker).findings.get(finding.cause)
@@ -90,9 +98,12 @@ def _finding(side: _Side, cause: str, cells: list[Cell], scale: float) -> Findin
     a_s, b_s = (here - grown, here)[:: side.sign]
     # Its own seconds may all have been counted with another cause.
     finding = _part_that_grew(side, cause, own) if own else side.findings[cause]
-    evidence = f"{fmt.duration(a_s)} in A, {fmt.duration(b_s)} in B. In {side.label}: {finding.evidence}"
+    where = f"In {side.label}" if finding is side.findings[cause] else f"Of the part that is larger in {side.label}"
+    evidence = f"{fmt.duration(a_s)} in A, {fmt.duration(b_s)} in B. {where}: {finding.evidence}"
     if effects > seconds / 20:
-        evidence += f" With it came {fmt.duration(effects)} of slower {work} and of waits for a CPU, counted here."
+        collecting = left_of([cell for cell in cells if cell.is_side_effect and cell.is_collecting])
+        what = "garbage collection" if collecting > effects / 2 else f"slower {work} and of waits for a CPU"
+        evidence += f" With it came {fmt.duration(effects)} of {what}, counted here."
     if grown - seconds >= REPORTED_SECONDS:
         evidence += f" Savings elsewhere in {side.label} make up for {fmt.duration(grown - seconds)} of this."
     remedies = finding.remedies

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from jobtrace.analysis.explain import failure_noted
+from jobtrace.analysis.graph.calls import trip_to_server
+from jobtrace.analysis.graph.relations import own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.results import Change
 from jobtrace.analysis.rule import every_rule
@@ -50,12 +52,12 @@ def facts(run: AnalysedRun) -> dict[str, str]:
 
 def _round_trips(run: AnalysedRun) -> dict[str, float]:
     by_owner = defaultdict(list)
-    for span in queries.statements(run.trace):
-        if span.text(names.SERVER_ADDRESS):
+    for span in run.trace.spans:
+        if own_category(span) in (names.DB, names.DB_CONNECT) and span.text(names.SERVER_ADDRESS):
             by_owner[span.text(names.DB_OWNER)].append(span)
     return {
-        "database round trip" + (f" ({owner})" if owner else ""): queries.round_trip_seconds(spans)
+        "database round trip" + (f" ({owner})" if owner else ""): trip_to_server(spans)
         for owner, spans in by_owner.items()
         # A few statements say more about themselves than about the trip.
-        if queries.calls(spans) >= 5
+        if queries.calls(span for span in spans if own_category(span) == names.DB) >= 5
     }

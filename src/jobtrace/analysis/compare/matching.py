@@ -4,20 +4,27 @@ A part is matched whichever cause took it: the same loop may be a straggler's in
 other. Only then is anything summed, so that a wait which grew isn't hidden by an unrelated one which shrank.
 """
 
+import heapq
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 
 from jobtrace.analysis.compare import side_effects
-from jobtrace.analysis.compare.cells import Cell, cells_of, left_of, locate, pairs
+from jobtrace.analysis.compare.cells import Cell, cells_of, left_of, locate, pairs, seconds_of
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest
 from jobtrace.analysis.ledger.entries import Entry
+from jobtrace.analysis.rules.places import chain_of_callers, costliest_origin
+from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 
 # What replaced a part is taken off its cost if it is this much cheaper. Otherwise the two are unrelated.
 _REPLACEMENT_SHARE = 0.75
 # A part that is this small in one run is, for that run, absent.
 _ABSENT_SHARE = 0.1
+# Each of the sampler's looks stands for about this long, and a function's share is off by the root of their number.
+_LOOK_S, _SURELY = 0.1, 2.5
+_MOST_MOVED = 20
 # What any other way of doing a thing may cost.
 _WORK = (names.COMPUTE, names.CPU_WAIT, names.STARTUP, names.UNEXPLAINED)
 
@@ -51,13 +58,20 @@ def match(slower: AnalysedRun, quicker: AnalysedRun) -> tuple[list[Cell], list[C
         # An edit moves lines, and the sampler is less sure of a line's share of the computing than of a function's.
         lambda cell: (cell.family, cell.likeness, cell.cause) if _may_have_moved(cell) else cell,
         lambda cell: (cell.family, cell.likeness) if _may_have_moved(cell) else cell,
-        # A brief run's computing has no line, and so no cause.
-        lambda cell: (cell.family, cell.cause.replace("hot_code", "")) if cell.family in _WORK else cell,
+        # An edit may change a statement or a route.
+        lambda cell: (cell.family, cell.caller) if not cell.is_shared and cell.caller else cell,
     ]
     for key in keys:
         for pair in pairs(ours, theirs, key):
             _cancel(*pair)
-    _cancel_like_replacements(ours, theirs)
+    _cancel_renamed_functions(ours, theirs)
+    _cancel_queues(slower, ours, quicker, theirs)
+    quickened = _surely_quickened(ours, theirs)
+    rest = [cell for cell in theirs if cell not in quickened]
+    # A brief run's computing has no line, and so no cause.
+    for pair in pairs(ours, rest, lambda c: (c.family, c.cause.replace("hot_code", "")) if c.family in _WORK else c):
+        _cancel(*pair)
+    _cancel_like_replacements(ours, rest)
     _cancel_other_work(ours, theirs)
     _cancel_uncovered(slower, ours, theirs)
     side_effects.blame(slower, quicker, ours)
@@ -69,7 +83,51 @@ def _family(cell: Cell) -> str:
 
 
 def _may_have_moved(cell: Cell) -> bool:
-    return bool(cell.likeness) and (cell.family == names.COMPUTE or not cell.is_shared)
+    return bool(cell.likeness) and (cell.family in (names.COMPUTE, names.SPAWN) or not cell.is_shared)
+
+
+def _by_function(ours: list[Cell], theirs: list[Cell]) -> list[tuple[list[Cell], list[Cell]]]:
+    computing = ([cell for cell in own if cell.family == names.COMPUTE and cell.likeness] for own in (ours, theirs))
+    return pairs(next(computing), next(computing), lambda cell: cell.likeness)
+
+
+def _cancel_renamed_functions(ours: list[Cell], theirs: list[Cell]) -> None:
+    """Computing that leaves one function while as much turns up in a new one has only been moved."""
+    functions = _by_function(ours, theirs)
+    new = [own for own, other in functions if seconds_of(other) < _ABSENT_SHARE * seconds_of(own)]
+    gone = [other for own, other in functions if seconds_of(own) < _ABSENT_SHARE * seconds_of(other)]
+    for before in heapq.nlargest(_MOST_MOVED, gone, key=left_of):
+        after = min(new, key=lambda own: abs(left_of(own) - left_of(before)), default=[])
+        if min(left_of(after), left_of(before)) > _REPLACEMENT_SHARE * max(left_of(after), left_of(before)):
+            _cancel(after, before)
+
+
+def _surely_quickened(ours: list[Cell], theirs: list[Cell]) -> set[Cell]:
+    """The functions that both runs compute in, and the slower run for far less long than chance can account for."""
+    found = set()
+    for own, other in _by_function(ours, theirs):
+        here, there = seconds_of(own), seconds_of(other)
+        if _ABSENT_SHARE * there < here < there / 2 and left_of(other) > _SURELY * math.sqrt((here + there) * _LOOK_S):
+            found.update(other)
+    return found
+
+
+def _cancel_queues(slower: AnalysedRun, ours: list[Cell], quicker: AnalysedRun, theirs: list[Cell]) -> None:
+    """A wait in a pool's queue stands for the work of the tasks ahead, which the other run may have on its path."""
+    for own, other, run in ((ours, theirs, quicker), (theirs, ours, slower)):
+        for queue in [cell for cell in own if cell.likeness == names.POOL_QUEUE and cell.left > 0]:
+            function = queue.part.removeprefix("queued ")
+            work = [cell for cell in other if cell.left > 0 and _is_work_of(function, run, cell)]
+            _offset(*(([queue], work) if own is ours else (work, [queue])))
+
+
+def _is_work_of(function: str, run: AnalysedRun, cell: Cell) -> bool:
+    if cell.family == names.QUEUE:
+        return False
+    entry = costliest(cell.entries)
+    in_task = run.enclosing(entry.within, lambda span: span.name == f"task {function}")
+    callers = map(fmt.function_in, chain_of_callers(costliest_origin(cell.entries) or entry.span))
+    return in_task is not None or function in (entry.span.text(names.CODE_FUNCTION), *callers)
 
 
 def _cancel_like_replacements(ours: list[Cell], theirs: list[Cell]) -> None:

@@ -1,18 +1,36 @@
 """Names the parts of a run by their place in its structure, so that two runs can be laid side by side."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from jobtrace.analysis.graph.relations import own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.core import formatting as fmt
-from jobtrace.core import names
+from jobtrace.core import names, stage_names
 from jobtrace.core.model import Span
 from jobtrace.core.summaries import stable_name
 
 _DEPTH = 3
 
 
-def seconds_by_step(run: AnalysedRun) -> dict[str, float]:
+def moved_lines(a: AnalysedRun, b: AnalysedRun) -> dict[str, str]:
+    """What B calls each of A's waits, where a function has as many of a kind in both. An edit may have moved them."""
+    before, after = _waits_by_function(a), _waits_by_function(b)
+    alike = [(own, after[key]) for key, own in before.items() if len(own) == len(after.get(key, ()))]
+    return {old: new for pair in alike for old, new in zip(*pair, strict=True)}
+
+
+def _waits_by_function(run: AnalysedRun) -> dict[tuple[str, ...], list[str]]:
+    found: dict[tuple[str, ...], dict[float, str]] = defaultdict(dict)
+    for span in run.with_role(names.SAMPLE):
+        if names.CODE_LINE in span.attributes:
+            file = span.text(names.CODE_FILE).rpartition("/")[2]
+            key = file, span.text(names.CODE_FUNCTION), span.text(names.STALL)
+            found[key][span.number(names.CODE_LINE)] = _name(span)
+    return {key: [lines[line] for line in sorted(lines)] for key, lines in found.items()}
+
+
+def seconds_by_step(run: AnalysedRun, renamed: Mapping[str, str]) -> dict[str, float]:
     """The critical path's seconds by step. A step is an orchestrator's, or else a process, task, span or call."""
     trace = run.trace
     paths: dict[str, tuple[tuple[str, ...], bool]] = {trace.root.span_id: ((), False)}
@@ -36,6 +54,7 @@ def seconds_by_step(run: AnalysedRun) -> dict[str, float]:
             path, is_step = paths[below.span_id] = _extended(path, is_step, below)
         if not is_step and entry.category not in (names.COMPUTE, names.CPU_WAIT, names.UNEXPLAINED):
             leaf = entry.category if entry.category in (names.STARTUP, names.IMPORTS, names.EXIT) else _name(entry.span)
+            leaf = renamed.get(leaf, leaf)
             path = path if path[-1:] == (leaf,) else (*path, leaf)
         seconds[" > ".join(path) or "(main program)"] += entry.seconds
     return seconds
@@ -51,7 +70,7 @@ def _extended(path: tuple[str, ...], is_step: bool, span: Span) -> tuple[tuple[s
 
 
 def _name(span: Span) -> str:
-    name = fmt.shorten(span.name, 200)
+    name = fmt.shorten(span.text(stage_names.TURN_OF) or span.name, 200)
     for key in (names.POD_NAME, names.HOST_NAME):
         if len(varying := span.text(key)) > 3:
             name = name.replace(varying, "*")

@@ -9,6 +9,8 @@ from jobtrace.core.model import Span
 _SEARCH = re.compile(r"\b(?:WHERE|JOIN|ORDER BY|filter|query|pipeline|updates|deletes)\b", re.IGNORECASE)
 # Connecting takes several trips, so a statement that takes this many times as long is mostly the server's work.
 _TIMES_A_CONNECT = 4
+# At the least: one for TCP, and one for the greeting.
+_TRIPS_TO_CONNECT = 2
 
 
 def calls_in(span: Span) -> float:
@@ -41,6 +43,20 @@ def outlasts_connecting(seconds: float, connect_s: float) -> bool:
 def round_trip_seconds(spans: list[Span]) -> float:
     """The quicker calls do next to nothing, so they time the trip. Not the quickest: those may make none."""
     return quantile([(mean_seconds(span), calls_in(span)) for span in spans], 0.25)
+
+
+def trip_to_server(spans: list[Span]) -> float:
+    """Like `round_trip_seconds`, for all the spans of one server. Its statements may all be searches that are slow."""
+    connects = [mean_seconds(span) for span in spans if own_category(span) == names.DB_CONNECT and span.error is None]
+    calls = [span for span in spans if own_category(span) != names.DB_CONNECT] or spans
+    trip_s = round_trip_seconds(calls)
+    return trip_by_connecting(calls, trip_s, min(connects, default=0.0)) or trip_s
+
+
+def trip_by_connecting(calls: list[Span], quick_call_s: float, connect_s: float) -> float:
+    """The most that a trip can take, if even the quick calls search for too long to time it. Otherwise 0."""
+    are_all_slow = quick_call_s > _TRIPS_TO_CONNECT * connect_s and all(map(searches, calls))
+    return connect_s / _TRIPS_TO_CONNECT if are_all_slow else 0.0
 
 
 def quantile(timed: list[tuple[float, float]], share: float) -> float:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from jobtrace.analysis.graph.calls import calls_in, is_wait_for_peers, mean_seconds, round_trip_seconds, server
+from jobtrace.analysis.graph.calls import calls_in, is_wait_for_peers, mean_seconds, server, trip_to_server
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.replay.simulation import Machine, Slots, Stint
@@ -59,8 +59,7 @@ class Latencies:
             labels = (address, spans[0].text(names.SERVER_ADDRESS), spans[0].text(names.DB_SYSTEM) or address, "")
             if (name := next((label for label in labels if label in wanted_ms), None)) is not None:
                 self.matched.add(name)
-                statements = [span for span in spans if own_category(span) != names.DB_CONNECT] or spans
-                self.trips[address] = round_trip_seconds(statements), wanted_ms[name] / 1e3
+                self.trips[address] = trip_to_server(spans), wanted_ms[name] / 1e3
 
     def added_seconds(self, span: Span, category: str) -> float:
         """How much longer a span's calls take in all. It is negative if the server comes closer."""

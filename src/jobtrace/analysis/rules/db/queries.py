@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from statistics import median_low
 
-from jobtrace.analysis.graph.calls import calls_in
+from jobtrace.analysis.graph.calls import calls_in, trip_by_connecting
 from jobtrace.analysis.graph.calls import mean_seconds as mean_seconds
 from jobtrace.analysis.graph.calls import round_trip_seconds as round_trip_seconds
 from jobtrace.analysis.graph.calls import searches as searches
@@ -126,7 +126,8 @@ def longest_possible_trip(trace: Trace, call: Span) -> float:
     there = [span for span in statements(trace) if server(span) == server(call) and span.error is None]
     times = [mean_seconds(span) for span in there if not is_fetch(span)]
     quickest = min((seconds for seconds in times if seconds >= _QUICKEST_TRIP_S), default=mean_seconds(call))
-    return min(quickest, connect_seconds(trace).get(server(call), quickest))
+    connect_s = connect_seconds(trace).get(server(call), 0.0)
+    return trip_by_connecting(there, round_trip_seconds(there), connect_s) or min(quickest, connect_s or quickest)
 
 
 def _clients_share(run: AnalysedRun, spans: list[Span]) -> float:

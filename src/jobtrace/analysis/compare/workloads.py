@@ -1,0 +1,149 @@
+"""Says how a cause came to differ between two runs: by more calls or slower ones, fewer workers, or which function."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from jobtrace.analysis.compare.cells import Cell, left_of, locate
+from jobtrace.analysis.graph.calls import calls_in
+from jobtrace.analysis.graph.relations import busy_seconds, own_category
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun
+from jobtrace.analysis.ledger.entries import Entry
+from jobtrace.analysis.rules.io.remote_calls import Group
+from jobtrace.core import formatting as fmt
+from jobtrace.core import names
+from jobtrace.core.model import Span
+
+# A cell's family, and the name by which both runs know its part.
+_Part = tuple[str, str]
+
+_MOST_PARTS = 3
+# A part is worth naming beside the largest if it has this share of that one's change.
+_NOTABLE_SHARE = 0.25
+# Times within this factor of each other are given as one. The calls in flight are less steady.
+_ALIKE, _ALIKE_IN_FLIGHT = 1.15, 1.5
+
+
+def _part(family: str, part: str, likeness: str) -> _Part:
+    """A line may move within its function, and a server may have a new address in each run."""
+    return family, likeness if family in (names.COMPUTE, names.NETWORK) else part
+
+
+class Workload:
+    """All of a run's calls and tasks, since how many of them lie on the critical path is partly chance."""
+
+    def __init__(self, run: AnalysedRun) -> None:
+        self._run = run
+
+    @cached_property
+    def calls(self) -> dict[_Part, list[Span]]:
+        return _calls_among(self._run.trace.spans)
+
+    def tasks(self, function: str) -> list[Span]:
+        return [task for task in self._run.with_role(names.TASK) if task.name == f"task {function}"]
+
+    def calls_of(self, tasks: list[Span]) -> dict[_Part, list[Span]]:
+        return _calls_among(self._run.trace.breadth_first(tasks))
+
+    @cached_property
+    def on_path(self) -> dict[_Part, float]:
+        seconds: dict[_Part, float] = defaultdict(float)
+        for entry in self._run.ledger.entries:
+            if entry.category in (names.COMPUTE, names.BLOCKED):
+                seconds[_part(*locate(entry))] += entry.seconds
+        return seconds
+
+
+def _calls_among(spans: Iterable[Span]) -> dict[_Part, list[Span]]:
+    found = defaultdict(list)
+    for span in spans:
+        if (category := own_category(span)) in names.CALLS and span.role != names.SAMPLE:
+            found[_part(*locate(Entry(span, category, 0.0, span)))].append(span)
+    return found
+
+
+def how_it_changed(cells: list[Cell], a: Workload, b: Workload) -> str:
+    """A sentence or two for each of the parts among `cells` that changed most, or nothing."""
+    by_part: dict[_Part, list[Cell]] = defaultdict(list)
+    for cell in cells:
+        by_part[_part(cell.family, cell.part, cell.likeness)].append(cell)
+    largest = sorted(by_part, key=lambda part: -left_of(by_part[part]))[:_MOST_PARTS]
+    notable = [part for part in largest if left_of(by_part[part]) > _NOTABLE_SHARE * left_of(by_part[largest[0]])]
+    return " ".join(sentence for part in notable for sentence in _of_part(part, a, b))
+
+
+def _of_part(part: _Part, a: Workload, b: Workload) -> Iterator[str]:
+    family, name = part
+    if family == names.QUEUE:
+        yield from _of_pool(name.removeprefix("queued "), a, b)
+    elif family == names.SPAWN:
+        yield _of_seconds(name, "held the run up", a.on_path[part], b.on_path[part])
+    elif family == names.COMPUTE:
+        # Computing that has no line may have been in this function.
+        unplaced_s = max(a.on_path[family, ""], b.on_path[family, ""])
+        if name and unplaced_s < _NOTABLE_SHARE * abs(a.on_path[part] - b.on_path[part]):
+            yield _of_seconds(name, "computed", a.on_path[part], b.on_path[part])
+    elif a.calls[part] or b.calls[part]:
+        yield from _of_calls(a.calls[part], b.calls[part])
+
+
+def _of_seconds(name: str, did: str, a_s: float, b_s: float) -> str:
+    if not a_s or not b_s:
+        seen, other = ("A", "B") if a_s else ("B", "A")
+        return f"{name} {did} for {fmt.duration(a_s or b_s)} in {seen}, and was not seen in {other}."
+    return f"{name} {did} for {fmt.duration(a_s)} in A and {fmt.duration(b_s)} in B."
+
+
+def _of_calls(a: list[Span], b: list[Span]) -> Iterator[str]:
+    call = (b or a)[0]
+    category = own_category(call)
+    label = fmt.shorten(call.name if category == names.DB_CONNECT else locate(Entry(call, category, 0.0, call))[1], 80)
+    if not a or not b:
+        yield f"Only {'A' if a else 'B'} has {label}."
+        return
+    yield _of_numbers(label, "call", a, b)
+    there, here = Group(a).in_flight, Group(b).in_flight
+    if max(there, here) > _ALIKE_IN_FLIGHT * min(there, here):
+        yield f"They went about {there:.0f} at a time in A and {here:.0f} in B."
+
+
+def _of_pool(function: str, a: Workload, b: Workload) -> Iterator[str]:
+    before, after = a.tasks(function), b.tasks(function)
+    if not before or not after:
+        return
+    yield _of_numbers(function, "task", before, after)
+    workers = [max(task.number(names.POOL_WORKERS) for task in tasks) for tasks in (before, after)]
+    if workers[0] != workers[1]:
+        yield f"Its pool had {fmt.count(workers[0], 'worker')} in A and {workers[1]:,.0f} in B."
+    if _are_alike(_each_s(before), _each_s(after)):
+        return
+    there, here = a.calls_of(before), b.calls_of(after)
+    for part in sorted({*here, *there}):
+        growth_s = _busy_s(here[part]) / _number(after) - _busy_s(there[part]) / _number(before)
+        if growth_s / (_each_s(after) - _each_s(before)) > 0.5:
+            yield from _of_calls(there[part], here[part])
+            return
+
+
+def _of_numbers(label: str, thing: str, a: list[Span], b: list[Span]) -> str:
+    numbers = "in both runs" if _number(a) == _number(b) else f"in A and {_number(b):,.0f} in B"
+    times = f"{fmt.duration(_each_s(a))} each in A and {fmt.duration(_each_s(b))} in B"
+    if _are_alike(_each_s(a), _each_s(b)):
+        times = f"about {fmt.duration(_each_s(a + b))} each"
+    return f"{label} has {fmt.count(_number(a), thing)} {numbers}, of {times}."
+
+
+def _number(spans: list[Span]) -> float:
+    return sum(map(calls_in, spans))
+
+
+def _busy_s(spans: list[Span]) -> float:
+    return sum(map(busy_seconds, spans))
+
+
+def _each_s(spans: list[Span]) -> float:
+    return _busy_s(spans) / _number(spans)
+
+
+def _are_alike(one: float, other: float) -> bool:
+    return max(one, other) <= _ALIKE * min(one, other)
