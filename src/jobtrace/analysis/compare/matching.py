@@ -14,6 +14,7 @@ from jobtrace.analysis.compare.cells import Cell, cells_of, left_of, locate, pai
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest
 from jobtrace.analysis.ledger.entries import Entry
+from jobtrace.analysis.results import REPORTED_SECONDS
 from jobtrace.analysis.rules.places import chain_of_callers, costliest_origin
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
@@ -23,8 +24,9 @@ _REPLACEMENT_SHARE = 0.75
 # A part that is this small in one run is, for that run, absent.
 _ABSENT_SHARE = 0.1
 # Each of the sampler's looks stands for about this long, and a function's share is off by the root of their number.
-_LOOK_S, _SURELY = 0.1, 2.5
+_LOOK_S, _SURELY = 0.1, 3
 _MOST_MOVED = 20
+_PLAIN_WORK = ("hot_code", "remote_round_trips", "db_round_trips", "slow_child", "")
 # What any other way of doing a thing may cost.
 _WORK = (names.COMPUTE, names.CPU_WAIT, names.STARTUP, names.UNEXPLAINED)
 
@@ -104,8 +106,11 @@ def _cancel_renamed_functions(ours: list[Cell], theirs: list[Cell]) -> None:
 
 def _surely_quickened(ours: list[Cell], theirs: list[Cell]) -> set[Cell]:
     """The functions that both runs compute in, and the slower run for far less long than chance can account for."""
-    found = set()
-    for own, other in _by_function(ours, theirs):
+    found: set[Cell] = set()
+    waited = seconds_of([cell for cell in ours + theirs if cell.family == names.CPU_WAIT])
+    computed = seconds_of([cell for cell in ours + theirs if cell.family == names.COMPUTE])
+    # A job that is short of CPU is looked at seldom, and mostly where it lets go of the GIL.
+    for own, other in _by_function(ours, theirs) if waited < computed / 4 else ():
         here, there = seconds_of(own), seconds_of(other)
         if _ABSENT_SHARE * there < here < there / 2 and left_of(other) > _SURELY * math.sqrt((here + there) * _LOOK_S):
             found.update(other)
@@ -118,7 +123,10 @@ def _cancel_queues(slower: AnalysedRun, ours: list[Cell], quicker: AnalysedRun, 
         for queue in [cell for cell in own if cell.likeness == names.POOL_QUEUE and cell.left > 0]:
             function = queue.part.removeprefix("queued ")
             work = [cell for cell in other if cell.left > 0 and _is_work_of(function, run, cell)]
-            _offset(*(([queue], work) if own is ours else (work, [queue])))
+            # Any other cause is what the tasks did wrong, and no part of the work that both runs have.
+            for cells in ([cell for cell in work if cell.cause in _PLAIN_WORK], work):
+                if queue.left >= REPORTED_SECONDS:
+                    _offset(*(([queue], cells) if own is ours else (cells, [queue])))
 
 
 def _is_work_of(function: str, run: AnalysedRun, cell: Cell) -> bool:

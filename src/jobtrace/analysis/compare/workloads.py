@@ -65,7 +65,8 @@ def _calls_among(spans: Iterable[Span]) -> dict[_Part, list[Span]]:
 def how_it_changed(cells: list[Cell], a: Workload, b: Workload) -> str:
     """A sentence or two for each of the parts among `cells` that changed most, or nothing."""
     by_part: dict[_Part, list[Cell]] = defaultdict(list)
-    for cell in cells:
+    # What another cause computes is mostly a library's doing, such as pickling.
+    for cell in [cell for cell in cells if cell.family != names.COMPUTE or cell.cause == "hot_code"]:
         by_part[_part(cell.family, cell.part, cell.likeness)].append(cell)
     largest = sorted(by_part, key=lambda part: -left_of(by_part[part]))[:_MOST_PARTS]
     notable = [part for part in largest if left_of(by_part[part]) > _NOTABLE_SHARE * left_of(by_part[largest[0]])]
@@ -99,7 +100,7 @@ def _of_calls(a: list[Span], b: list[Span]) -> Iterator[str]:
     category = own_category(call)
     label = fmt.shorten(call.name if category == names.DB_CONNECT else locate(Entry(call, category, 0.0, call))[1], 80)
     if not a or not b:
-        yield f"Only {'A' if a else 'B'} has {label}."
+        yield f"{label} is only in {'A' if a else 'B'}."
         return
     yield _of_numbers(label, "call", a, b)
     there, here = Group(a).in_flight, Group(b).in_flight
