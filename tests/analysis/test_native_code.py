@@ -14,6 +14,7 @@ JOB = """
         for x in numbers: math.sqrt(x * x + x / 3 - 2 * x + x * x * x + 5)
     def work():
         while time.process_time() < 2: {step}()
+    time.sleep(0.3)
     threads = [threading.Thread(target=work) for _ in range({threads})]
     for thread in threads: thread.start()
     for thread in threads: thread.join()
@@ -33,3 +34,16 @@ def test_an_operator_of_arrays_is_native_code(jobs):
         while time.process_time() < 2: table @ table
     """)
     assert causes(jobs)["hot_code"].details["is_native"]
+
+
+def test_the_line_that_keeps_the_gil_is_named_though_it_is_off_the_critical_path(jobs):
+    jobs.run("""
+        import random, threading, time
+        numbers = [random.random() for _ in range(50_000)]
+        def rank():
+            while True: sorted(numbers)
+        time.sleep(0.3)
+        threading.Thread(target=rank, daemon=True).start()
+        for _ in range(200): time.sleep(0.0001)
+    """)
+    assert "Most of the computing was at job.py:4 in rank, calling sorted." in causes(jobs)["gil_contention"].evidence

@@ -1,8 +1,10 @@
-"""Real programs whose stages run at the same time. The one that sets the pace gets the time."""
+"""Programs whose stages run at the same time. The one that sets the pace gets the time."""
 
 import pytest
 
 from jobtrace.analysis.explain import explain
+from tests.support.sketch import Sketch
+from tests.support.sketch import seconds as ledger
 
 OPENING = """
     import concurrent.futures, multiprocessing, queue, threading, time
@@ -77,3 +79,34 @@ def test_tasks_of_many_submitters_queue_at_the_pool_that_they_share(jobs):
     """,
     )
     assert found["pool_queue"] > 1.1
+
+
+def two_stages(first_s, second_s, waits):
+    """`waits` gives each of two threads' share of time at their queue. The one that waits is joined first."""
+    run = Sketch()
+    process = run.process("job", 0, second_s, cpu_s=0)
+    run.stall(process, "wait", 0, first_s, awaited="thread", awaited_thread=100 if waits["GET"] else 101)
+    for thread, (name, end) in enumerate({"GET": first_s, "POST": second_s}.items(), 100):
+        stage = run.add(f"thread {name}", 0, end, process, role="thread", thread_id=thread, cpu_s=0)
+        run.inside(stage, name, 0, end, "network", count=100, total_s=end * (1 - waits[name]), server_address="api")
+        if waits[name]:
+            run.stall(stage, "wait", 0, end, awaited="queue", total_s=end * waits[name])
+    return explain(run.trace())
+
+
+@pytest.mark.parametrize(
+    ("waits", "limit"), [({"GET": 0.5, "POST": 0}, "POST"), ({"GET": 0, "POST": 0.12}, "GET")], ids=["full", "empty"]
+)
+def test_the_stage_that_never_waits_has_the_path_whichever_is_joined_first(waits, limit):
+    run = two_stages(5, 5.05, waits)
+    assert run.findings[0].subject.startswith(limit) and ledger(run)["network"] > 4.9
+    assert "took 50 ms each" in run.findings[0].evidence and " s." not in run.findings[0].evidence.partition("Other")[2]
+
+
+def test_computing_after_many_overlapping_calls_is_not_lost_in_them():
+    run = Sketch()
+    process = run.process("job", 0, 4, cpu_s=3)
+    for name in ("SELECT", "RESET"):
+        run.inside(process, name, 0, 1, "db", count=1000, total_s=2.5)
+    run.stall(process, "wait", 0, 1, awaited="task", total_s=0.6)
+    assert ledger(explain(run.trace())) == {"db": 1, "compute": 3}

@@ -123,3 +123,30 @@ def test_a_step_is_matched_though_an_edit_has_moved_its_line():
         return run.trace()
 
     assert [(step.name, step.seconds) for step in diff(sleeping(4), sleeping(7)).steps] == [("sleep at 7", 0)]
+
+
+def test_stages_that_take_as_long_in_both_runs_cancel_whichever_had_the_path():
+    def side_by_side(read_s, write_s):
+        run = Sketch()
+        process = run.process("job", 0, max(read_s, write_s), cpu_s=0)
+        for thread, (name, seconds) in enumerate({"GET": read_s, "POST": write_s}.items(), 100):
+            stage = run.add(f"thread {name}", 0, seconds, process, role="thread", thread_id=thread, cpu_s=0)
+            run.inside(stage, name, 0, seconds, "network", count=100, total_s=seconds, server_address="api")
+        return run.trace()
+
+    assert listed(side_by_side(5, 4.9), side_by_side(4.9, 5)) == []
+
+
+def test_statements_that_do_more_are_no_longer_trip():
+    def inserting(each_s):
+        return querying(500, each_s, "INSERT INTO t VALUES (?)", connect_s=0.0002)
+
+    assert diff(inserting(0.0001), inserting(0.004)).changes == []
+
+
+def test_more_failures_behind_a_queue_are_counted():
+    today = fetching(each_s=0.4)
+    for call in [span for span in today.spans if span.name == "GET api"][::3]:
+        call.error = "HTTP 503"
+    [found] = diff(fetching(), today).findings
+    assert "Of those, 0 failed in A and 14 in B." in found.how and found.advice.startswith("Find out why those calls")

@@ -186,7 +186,7 @@ def test_a_jobs_history_marks_its_outlier_and_keeps_text_as_text(each_browser):
     page.set_content(report_of_history(judge(runs)))
     expect(page.locator("h1 .name")).to_have_text(HOSTILE)
     expect(page.locator(".trend .outlier")).to_have_count(1)
-    expect(page.locator(".run").nth(4)).to_contain_text("Outlier, +30.0 s: lock_wait")
+    expect(page.locator(".run").nth(4)).to_contain_text("Outlier, +30.0 s: mostly lock_wait")
     expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 23)")
     page.close()
 

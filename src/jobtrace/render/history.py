@@ -22,7 +22,8 @@ def remark(judged: Judged, when: str = "here") -> str:
         facts = "".join(f" {change.what} went from {change.a} to {change.b}." for change in judged.changes)
         return f"A lasting change began {when}, {levels}: {cause}.{facts}"
     if judged.is_outlier and judged.usual_s is not None:
-        return f"Outlier, {phrases.difference(judged.run.wall_s - judged.usual_s)}: {cause}."
+        mostly = "mostly " if judged.cause else ""
+        return f"Outlier, {phrases.difference(judged.run.wall_s - judged.usual_s)}: {mostly}{cause}."
     return ""
 
 

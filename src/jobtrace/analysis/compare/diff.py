@@ -78,7 +78,7 @@ def _differences(slower: _Side, quicker: _Side, least: float) -> list[Finding]:
                 # Each of the two findings speaks only of its own parts.
                 cells = [cell for cell in cells if cell.left > 0]
             found.append(finding := _finding(side, cause, cells, share))
-            finding.details["how"] = how_it_changed([cell for cell in cells if not cell.is_side_effect], a, b)
+            finding.details["how"] = how_it_changed(finding, [cell for cell in cells if not cell.is_side_effect], a, b)
     for finding in found:
         if finding.seconds < 0:
             in_b = (slower if slower.sign > 0 else quicker).findings.get(finding.cause)
@@ -95,7 +95,7 @@ def _finding(side: _Side, cause: str, cells: list[Cell], scale: float) -> Findin
     effects = left_of([cell for cell in cells if cell.is_side_effect])
     own = [cell for cell in cells if not cell.is_side_effect]
     here = sum(cell.seconds for cell in own) + effects
-    a_s, b_s = (here - grown, here)[:: side.sign]
+    a_s, b_s = (max(0.0, here - grown), here)[:: side.sign]
     # Its own seconds may all have been counted with another cause.
     finding = _part_that_grew(side, cause, own) if own else side.findings[cause]
     where = f"In {side.label}" if finding is side.findings[cause] else f"Of the part that is larger in {side.label}"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from jobtrace.analysis.explain import failure_noted
-from jobtrace.analysis.graph.calls import trip_to_server
+from jobtrace.analysis.graph.calls import calls_in, trip_to_server
 from jobtrace.analysis.graph.relations import own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.results import Change
@@ -32,9 +32,10 @@ def changes(a: AnalysedRun, b: AnalysedRun) -> list[Change]:
     ]
     trips_a, trips_b = _round_trips(a), _round_trips(b)
     for what in sorted(trips_a.keys() & trips_b.keys()):
-        quicker, slower = sorted((trips_a[what], trips_b[what]))
-        if queries.is_further(slower, quicker):
-            found.append(Change(what, fmt.duration(trips_a[what]), fmt.duration(trips_b[what])))
+        (quicker, least), (slower, most) = sorted((trips_a[what], trips_b[what]))
+        # Statements that do more are slower too, but then connecting and the quickest call take as long as before.
+        if queries.is_further(slower, quicker) and most - least > (slower - quicker) / 4:
+            found.append(Change(what, fmt.duration(trips_a[what][0]), fmt.duration(trips_b[what][0])))
     return found
 
 
@@ -50,13 +51,17 @@ def facts(run: AnalysedRun) -> dict[str, str]:
     return found
 
 
-def _round_trips(run: AnalysedRun) -> dict[str, float]:
+def _round_trips(run: AnalysedRun) -> dict[str, tuple[float, float]]:
+    """The usual time of the quicker statements, and the most that a trip can take."""
     by_owner = defaultdict(list)
     for span in run.trace.spans:
         if own_category(span) in (names.DB, names.DB_CONNECT) and span.text(names.SERVER_ADDRESS):
             by_owner[span.text(names.DB_OWNER)].append(span)
     return {
-        "database round trip" + (f" ({owner})" if owner else ""): trip_to_server(spans)
+        "database round trip" + (f" ({owner})" if owner else ""): (
+            trip_to_server(spans),
+            queries.longest_possible_trip(run.trace, max(spans, key=calls_in)),
+        )
         for owner, spans in by_owner.items()
         # A few statements say more about themselves than about the trip.
         if queries.calls(span for span in spans if own_category(span) == names.DB) >= 5

@@ -26,6 +26,7 @@ _ABSENT_SHARE = 0.1
 # Each of the sampler's looks stands for about this long, and a function's share is off by the root of their number.
 _LOOK_S, _SURELY = 0.1, 3
 _MOST_MOVED = 20
+_UNCHANGED_SHARE = 0.15
 _PLAIN_WORK = ("hot_code", "remote_round_trips", "db_round_trips", "slow_child", "")
 # What any other way of doing a thing may cost.
 _WORK = (names.COMPUTE, names.CPU_WAIT, names.STARTUP, names.UNEXPLAINED)
@@ -67,7 +68,10 @@ def match(slower: AnalysedRun, quicker: AnalysedRun) -> tuple[list[Cell], list[C
         for pair in pairs(ours, theirs, key):
             _cancel(*pair)
     _cancel_renamed_functions(ours, theirs)
-    _cancel_queues(slower, ours, quicker, theirs)
+    unchanged = _unchanged_parts(slower, quicker)
+    # Stages that run side by side may each have the path in one run and not in the other.
+    _cancel(*([cell for cell in cells if _is_among(unchanged, cell)] for cells in (ours, theirs)))
+    _cancel_queues(slower, ours, quicker, theirs, unchanged)
     quickened = _surely_quickened(ours, theirs)
     rest = [cell for cell in theirs if cell not in quickened]
     # A brief run's computing has no line, and so no cause.
@@ -117,14 +121,37 @@ def _surely_quickened(ours: list[Cell], theirs: list[Cell]) -> set[Cell]:
     return found
 
 
-def _cancel_queues(slower: AnalysedRun, ours: list[Cell], quicker: AnalysedRun, theirs: list[Cell]) -> None:
+def _unchanged_parts(slower: AnalysedRun, quicker: AnalysedRun) -> set[tuple[str, str]]:
+    """The calls and waits that took as long in both runs, when all threads are counted."""
+    here, there = _in_all_threads(slower), _in_all_threads(quicker)
+    return {part for part, seconds in here.items() if abs(seconds - there.get(part, 0)) < _UNCHANGED_SHARE * seconds}
+
+
+def _is_among(unchanged: set[tuple[str, str]], cell: Cell) -> bool:
+    """Not what a finding about the work's shape took of such a part."""
+    return (cell.family, cell.part) in unchanged and cell.cause in (*_PLAIN_WORK, "blocked_call")
+
+
+def _in_all_threads(run: AnalysedRun) -> dict[tuple[str, str], float]:
+    seconds: dict[tuple[str, str], float] = defaultdict(float)
+    for span in run.trace.spans:
+        category = own_category(span)
+        if category in names.CALLS or span.text(names.STALL) == names.STALL_SLEEP:
+            seconds[locate(Entry(span, category, 0.0, span))[:2]] += busy_seconds(span)
+    return seconds
+
+
+def _cancel_queues(
+    slower: AnalysedRun, ours: list[Cell], quicker: AnalysedRun, theirs: list[Cell], unchanged: set[tuple[str, str]]
+) -> None:
     """A wait in a pool's queue stands for the work of the tasks ahead, which the other run may have on its path."""
     for own, other, run in ((ours, theirs, quicker), (theirs, ours, slower)):
         for queue in [cell for cell in own if cell.likeness == names.POOL_QUEUE and cell.left > 0]:
             function = queue.part.removeprefix("queued ")
             work = [cell for cell in other if cell.left > 0 and _is_work_of(function, run, cell)]
             # Any other cause is what the tasks did wrong, and no part of the work that both runs have.
-            for cells in ([cell for cell in work if cell.cause in _PLAIN_WORK], work):
+            same = [cell for cell in work if _is_among(unchanged, cell)]
+            for cells in (same, [cell for cell in work if cell.cause in _PLAIN_WORK], work):
                 if queue.left >= REPORTED_SECONDS:
                     _offset(*(([queue], cells) if own is ours else (cells, [queue])))
 

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from jobtrace.analysis.compare.cells import Cell, left_of, locate
 from jobtrace.analysis.graph.calls import calls_in
-from jobtrace.analysis.graph.relations import busy_seconds, own_category
+from jobtrace.analysis.graph.relations import busy_seconds, is_fold, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.ledger.entries import Entry
+from jobtrace.analysis.results import Finding
 from jobtrace.analysis.rules.io.remote_calls import Group
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
@@ -62,8 +63,10 @@ def _calls_among(spans: Iterable[Span]) -> dict[_Part, list[Span]]:
     return found
 
 
-def how_it_changed(cells: list[Cell], a: Workload, b: Workload) -> str:
+def how_it_changed(finding: Finding, cells: list[Cell], a: Workload, b: Workload) -> str:
     """A sentence or two for each of the parts among `cells` that changed most, or nothing."""
+    if finding.cause in ("task_overhead", "serialization"):
+        return " ".join(_of_pool(finding.subject, a, b))
     by_part: dict[_Part, list[Cell]] = defaultdict(list)
     # What another cause computes is mostly a library's doing, such as pickling.
     for cell in [cell for cell in cells if cell.family != names.COMPUTE or cell.cause == "hot_code"]:
@@ -103,6 +106,11 @@ def _of_calls(a: list[Span], b: list[Span]) -> Iterator[str]:
         yield f"{label} is only in {'A' if a else 'B'}."
         return
     yield _of_numbers(label, "call", a, b)
+    if _fail_unequally(a, b):
+        yield f"Of those, {_failed(a):,.0f} failed in A and {_failed(b):,.0f} in B."
+    rows = [sum(span.number(names.DB_ROWS) for span in own) for own in (a, b)]
+    if min(rows) and not any(map(is_fold, a + b)) and not _are_alike(rows[0] / len(a), rows[1] / len(b)):
+        yield f"They returned or changed {fmt.count(rows[0], 'row')} in A and {rows[1]:,.0f} in B."
     there, here = Group(a).in_flight, Group(b).in_flight
     if max(there, here) > _ALIKE_IN_FLIGHT * min(there, here):
         yield f"They went about {there:.0f} at a time in A and {here:.0f} in B."
@@ -121,9 +129,18 @@ def _of_pool(function: str, a: Workload, b: Workload) -> Iterator[str]:
     there, here = a.calls_of(before), b.calls_of(after)
     for part in sorted({*here, *there}):
         growth_s = _busy_s(here[part]) / _number(after) - _busy_s(there[part]) / _number(before)
-        if growth_s / (_each_s(after) - _each_s(before)) > 0.5:
+        if growth_s / (_each_s(after) - _each_s(before)) > 0.5 or _fail_unequally(there[part], here[part]):
             yield from _of_calls(there[part], here[part])
             return
+
+
+def _failed(spans: list[Span]) -> float:
+    return _number([span for span in spans if span.error is not None])
+
+
+def _fail_unequally(a: list[Span], b: list[Span]) -> bool:
+    fewer, more = sorted((_failed(a), _failed(b)))
+    return more > 2 * fewer + 1
 
 
 def _of_numbers(label: str, thing: str, a: list[Span], b: list[Span]) -> str:

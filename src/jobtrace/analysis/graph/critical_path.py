@@ -109,17 +109,20 @@ class _Walker:
             if span.end <= parent.end + SLACK_NS:
                 return True
         last_moments = max(work.start, work.end - max(_LAST_MOMENTS_NS, (work.end - work.start) // 10))
-        if span.role == names.THREAD:
-            awaited = layout.pieces[bisect_left(layout.starts, (last_moments + work.end) // 2) - 1].awaited_thread
-            if awaited and awaited != span.text(names.THREAD_ID) and self._ends_after(awaited, last_moments):
-                return False
+        if span.role == names.THREAD and self._joined_another(work, last_moments):
+            return False
         return min(layout.idle_share(work.start, work.end), layout.idle_share(last_moments, work.end)) >= _WAITED_SHARE
 
-    def _ends_after(self, thread: str, moment: int) -> bool:
-        works = self.works
+    def _joined_another(self, work: Work, last_moments: int) -> bool:
+        """Whether it was waiting for a thread that ended at about the same time, and that this one didn't hold up."""
+        layout, works = self.layout, self.works
         assert works is not None
-        later = works.main[bisect_left(works.ends, moment) :][:100]
-        return any(work.span.text(names.THREAD_ID) == thread for work in later)
+        awaited = layout.pieces[bisect_left(layout.starts, (last_moments + work.end) // 2) - 1].awaited_thread
+        if not awaited or awaited == work.span.text(names.THREAD_ID):
+            return False
+        later = works.main[bisect_left(works.ends, last_moments) :][:100]
+        joined = next((other for other in later if other.span.text(names.THREAD_ID) == awaited), None)
+        return joined is not None and not works.is_ahead_of_a_busier_stage(joined, work)
 
     def _discount(self, work: Work, taken: int) -> None:
         """The thread's own overlapping spans used CPU time that is also in their parent's figures."""

@@ -20,6 +20,7 @@ _MAX_OVERLAPPING = 32
 OVERLAYS = (names.STALL_LOOP, names.STALL_QUEUING, names.STALL_POOL)
 _POOLS_CODE = re.compile(r"/(multiprocessing/(connection|queues|synchronize)|selectors)\.py$")
 _MAX_USUAL = 8
+_SOLID = 0.95
 _ROUND_TRIP_S = 0.003
 
 
@@ -92,14 +93,14 @@ class LaneSamples:
         self._free = [1.0] * len(self._edges)
         places = {edge: index for index, edge in enumerate(self._edges)}
         budget = _MAX_OVERLAPPING * len(self._edges)
-        for sample in sorted(self.samples, key=lambda sample: sample.end - sample.start):
+        for sample in sorted(self.samples, key=lambda sample: (density(sample) < _SOLID, sample.end - sample.start)):
             periods = range(places[sample.start], places[sample.end])
             if len(periods) <= budget:
                 budget -= len(periods)
                 self._spread(sample, periods)
 
     def _spread(self, sample: Span, periods: range) -> None:
-        """A thread does one thing at a time, so a sample's seconds lie in what the briefer ones have left free.
+        """A thread does one thing at a time, so a sample's seconds lie in what solid or briefer ones have left free.
 
         A worker's one sample of waiting may reach from before a burst of work until after it.
         """

@@ -7,12 +7,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from jobtrace.analysis.graph import pacing, served_calls
-from jobtrace.analysis.graph.intervals import Coverage, Stretch
+from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, covered_seconds, is_fold, own_category
 from jobtrace.analysis.graph.samples import is_between_processes
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
+_ALL_THE_TIME = 0.8
 _WATCHING_SHARE = 0.1
 _WAITING_CALLS = ("sleep", ".wait", ".result", ".join", ".as_completed")
 # A thread that was waiting at every look may still have computed for this share of the time.
@@ -77,6 +78,8 @@ class Part:
     own: list[Stretch]
     length: int = 0
     folded: float = 0.0
+    # The stretches in which one of its folded calls was always in flight.
+    always_calling: Coverage | None = None
 
 
 @dataclass(slots=True)
@@ -181,7 +184,11 @@ class ThreadLayout:
     def _lay_out(self, part: Part) -> None:
         account = part.account
         if part.folds:
-            part.folded = min(part.length, sum(map(covered_seconds, part.folds)) * 1e9)
+            # Calls that overlap, as under asyncio, add up to more than the time in which any was made.
+            extent = length_of(merged((fold.start, fold.end) for fold in part.folds))
+            part.folded = min(part.length, extent, sum(map(covered_seconds, part.folds)) * 1e9)
+            dense = [fold for fold in part.folds if busy_seconds(fold) > fold.seconds]
+            part.always_calling = Coverage(merged((fold.start, fold.end) for fold in dense))
         in_calls = part.length if part.is_call else part.folded
         account.calls += in_calls
         account.open += part.length - in_calls
@@ -240,7 +247,14 @@ def _sampled_piece(part: Part, start: int, end: int, holding: list[tuple[Span, f
         if kind != names.STALL_COMPUTE:
             piece.stalled += share
     # An event loop that awaits a call is idle within that call's span, and not in the code between the calls.
-    in_calls = sum([share for sample, share in holding if names.AWAITS_A_CALL in sample.attributes])
+    is_calling = part.always_calling is not None and part.always_calling.share(start, end) > _ALL_THE_TIME
+    in_calls = sum(
+        [
+            share
+            for sample, share in holding
+            if names.AWAITS_A_CALL in sample.attributes or (is_calling and sample.text(names.AWAITED) == "task")
+        ]
+    )
     part.account.stalled += (piece.stalled - in_calls) * (end - start)
     # A consumer that mostly waits for its producer loses nothing by waiting for the GIL too.
     # Nor does a thread that only watches others, however long each of its looks takes to get the GIL.

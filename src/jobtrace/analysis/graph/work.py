@@ -20,6 +20,8 @@ _RESTED_S = 0.5
 _IN_CALLS_SHARE = 0.8
 _MOST_COMPARED = 200
 _CLEARLY_BUSIER = 0.2
+# Beside a stage that never waits, a few looks that find another waiting are enough.
+_BUSIER_THAN_NEVER, _NEVER = 0.06, 0.02
 _STAGE_NS, _MOST_STAGES = 500_000_000, 64
 _TOGETHER_NS = 20_000_000
 # Two or three looks in a row may all find a stage at work that mostly waits.
@@ -144,9 +146,18 @@ class Works:
             return
         for work in stages:
             is_in_step = 0 <= work.end - busiest.end <= edge and work.start > busiest.start - edge
-            waits = waiting[work] > waiting[busiest] + _CLEARLY_BUSIER and work.after is None
-            if is_in_step and waits and self._waiting_share(work, of_late, busiest.end) > _CLEARLY_BUSIER:
+            margin = _margin(waiting[busiest])
+            waits = waiting[work] > waiting[busiest] + margin and work.after is None
+            if is_in_step and waits and self._waiting_share(work, of_late, busiest.end) > margin:
                 work.start, work.after = busiest.end, busiest
+
+    def is_ahead_of_a_busier_stage(self, work: Work, later: Work) -> bool:
+        """Whether `work` kept waiting, as for room in a queue, beside a thread that ended after it and didn't."""
+        start = max(work.span.start, later.span.start)
+        if _is_daemon(later.span) or later.end < work.end or work.end - start < _STAGE_NS:
+            return False
+        own, other = (self._waiting_share(each, start, work.end) for each in (work, later))
+        return own > other + _margin(other)
 
     def _waiting_share(self, work: Work, start: int, end: int) -> float:
         """The time before and after the work counts as waiting."""
@@ -300,6 +311,10 @@ class Works:
                 self.main.append(wait)
             elif task.span_id in by_id:
                 by_id[task.span_id].after = wait
+
+
+def _margin(waiting_share: float) -> float:
+    return _BUSIER_THAN_NEVER if waiting_share < _NEVER else _CLEARLY_BUSIER
 
 
 class Graph:

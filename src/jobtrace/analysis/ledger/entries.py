@@ -97,7 +97,7 @@ class Ledger:
         left: float = part.length if on_path == part.own else length_of(on_path)
         first = len(self.entries)
         if part.folds:
-            left -= self._enter_folds(part, on_path, left, shares.wait_of_calls, visits)
+            left -= self._enter_folds(part, on_path, min(left, part.folded), shares.wait_of_calls, visits)
         if part.is_call:
             active = wait = left * shares.wait_of_calls
         else:

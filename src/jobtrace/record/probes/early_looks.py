@@ -2,6 +2,7 @@
 
 from jobtrace.core import names
 from jobtrace.record.probes.computing import Computing
+from jobtrace.record.probes.second_look import is_at_a_bare_call
 from jobtrace.record.probes.stacks import Glimpse
 from jobtrace.record.probes.stalls import Resolution
 from jobtrace.record.runtime import runtime
@@ -28,7 +29,9 @@ def write(looks: "list[Look]", resolution: Resolution) -> dict[int, int]:
             if thread not in samples:
                 samples[thread] = Computing(thread, span or runtime.base, names.STALL_COMPUTE, since, resolution)
             sample = samples[thread]
-            sample.count(glimpse, ran, True, 0, was_kept=True)
+            # Threads that take turns keep the sampler out too, though none of them keeps the GIL.
+            is_native = ran > (until - since) // 2 or is_at_a_bare_call(glimpse)
+            sample.count(glimpse, ran, is_native, 0, was_kept=True)
             sample.process_cpu, sample.elapsed = sample.process_cpu + ran, sample.elapsed + until - since
             sample.add(ran, until)
     for sample in samples.values():

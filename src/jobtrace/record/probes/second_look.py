@@ -81,16 +81,23 @@ class Locator:
             self._looks_left -= 1
             return self._last
         self._looks_left = 0 if lets_go(first.top) else _LOOKS_REMEMBERED
-        is_native = is_in_one_call or (first.top.instruction.may_be_native and tick.late < _GIL_WAS_FREE_NS)
+        was_free = first.top.instruction.may_be_native and tick.late < _GIL_WAS_FREE_NS
+        # Among threads, the GIL also comes soon when another has asked for it first.
+        is_native = is_in_one_call or (was_free and (is_alone or _goes_on_without_the_gil(watched.thread.id)))
         self._last = first, is_native or (is_alone and tick.late > _GIL_WAS_KEPT_NS + tick.collecting + watched.waited)
         return self._last
 
 
 def _is_the_same_call(glimpse: Glimpse, earlier: Glimpse) -> bool:
-    """A loop of Python code is stopped at each of its calls in turn, unless it works out the arguments for one."""
+    """A loop of Python code is stopped at each of its calls in turn."""
+    return glimpse.top is earlier.top and is_at_a_bare_call(glimpse)
+
+
+def is_at_a_bare_call(glimpse: Glimpse) -> bool:
+    """Whether nothing but native code can have taken time since the thread could last be stopped."""
     instruction = glimpse.top.instruction
     is_cheap = instruction.callee.endswith(bytecode.CHEAP_CALLS)
-    return glimpse.top is earlier.top and instruction.may_be_native and not (is_cheap or instruction.operator_before[0])
+    return instruction.may_be_native and not (is_cheap or instruction.operator_before[0])
 
 
 def is_needed(late: int, wakings: int) -> bool:
@@ -129,9 +136,13 @@ def _look_again(thread: "ThreadState", first: Glimpse, tick: "Tick", kept_ns: in
         in_call = glimpse.top.instruction.kind == bytecode.CALL
         if not in_call or not may_wait or _is_running(thread.id):
             may_be_native = glimpse.top.instruction.may_be_native
-            is_under_way = may_be_native and (was_kept or system_calls.ask(thread.id).kind == system_calls.RUNNING)
+            is_under_way = may_be_native and (was_kept or _goes_on_without_the_gil(thread.id))
             return glimpse, is_under_way or _is_the_same_call(glimpse, first)
     return None
+
+
+def _goes_on_without_the_gil(thread_id: int) -> bool:
+    return system_calls.ask(thread_id).kind in (system_calls.RUNNING, system_calls.UNKNOWN)
 
 
 def _is_running(thread_id: int) -> bool:

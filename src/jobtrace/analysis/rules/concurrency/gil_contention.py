@@ -4,6 +4,7 @@ from jobtrace.analysis.graph.pools import usable_cores
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
+from jobtrace.analysis.ledger.hot_lines import lines_of
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
@@ -26,13 +27,19 @@ def _at_handovers(run: AnalysedRun, waits: list[Entry]) -> list[Entry]:
     return found if total(waits) > _SEEN_SHARE * total(found) else []
 
 
-def _needless_work(run: AnalysedRun, stall: Span) -> Span | None:
-    """The line of most of that process's computing, if it is of a kind that is often a mistake."""
-    computing = [each for each in places.computing(run, names.STALL_COMPUTE) if each.span.resource == stall.resource]
-    if not computing or places.is_at_release(computing):
+def _hottest_line(run: AnalysedRun, stall: Span) -> Span | None:
+    """The line of most of that process's computing. The threads that hold the GIL are often off the critical path."""
+    computing = [
+        Entry(line, names.COMPUTE, share * sample.number(names.CPU_S), sample)
+        for sample in run.with_role(names.SAMPLE)
+        if sample.text(names.STALL) == names.STALL_COMPUTE and sample.resource == stall.resource
+        for line, share in lines_of(sample)
+        if line.text(names.CODE_FILE)
+    ]
+    if not computing:
         return None
     line, own = places.worst_line(computing)
-    return line if total(own) > total(computing) / 2 and advice_for(line.text(names.CODE_CALL)) else None
+    return line if total(own) > total(computing) / 2 else None
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -55,11 +62,10 @@ def find(run: AnalysedRun) -> Finding | None:
     remedies = [Remedy("use_processes", advice, total(entries))]
     if others and not any(label.startswith(f"{stall.text(names.CODE_FUNCTION)} (") for label in others):
         remedies.append(Remedy("compute_less", f"Or have {others[0]} compute less, or less often."))
-    if (hot := _needless_work(run, stall)) is not None:
-        evidence += f" Most of the computing was at {places.describe(hot)}."
-        remedies.append(
-            Remedy("other_call", f"First see if that work is needed. {advice_for(hot.text(names.CODE_CALL))}")
-        )
+    if (hot := _hottest_line(run, stall)) is not None and (call := hot.text(names.CODE_CALL)):
+        evidence += f" Most of the computing was at {'or near ' * hot.flag(names.AT_RELEASE)}{places.describe(hot)}."
+        if text := advice_for(call):
+            remedies.append(Remedy("other_call", f"First see if that work is needed. {text}"))
     return run.finding("gil_contention", entries, fmt.place(stall), evidence, remedies, other_threads=others)
 
 

@@ -2,8 +2,9 @@
 
 import heapq
 
+from jobtrace.analysis.graph.calls import calls_in
 from jobtrace.analysis.graph.pools import by_pool
-from jobtrace.analysis.graph.relations import busy_seconds
+from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
 from jobtrace.analysis.results import Finding, Remedy
@@ -19,6 +20,7 @@ from jobtrace.core.model import Span
 
 _TASKS_LOOKED_AT = 20
 _SKEWED = 3
+_OFTEN = 0.1
 
 
 def _what_tasks_did(run: AnalysedRun, tasks: list[Span]) -> str:
@@ -82,6 +84,12 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence += _what_tasks_did(run, heapq.nlargest(_TASKS_LOOKED_AT, tasks, key=busy_seconds))
     advice = "Give the pool more workers: that saves {saving}, if what the tasks wait for can take the load."
     remedies = [Remedy("more_workers", advice, total(entries))]
+    calls = [span for span in run.trace.breadth_first(tasks) if own_category(span) in names.CALLS]
+    if (failed := sum(calls_in(call) for call in calls if call.error is not None)) > max(2, _OFTEN * number):
+        evidence += f" {failed:,.0f} of their calls failed."
+        remedies.insert(
+            0, Remedy("mend_failure", "Find out why those calls fail, since a task that retries keeps its worker.")
+        )
     if skew := _skew(run, queued, number):
         evidence += skew
         remedies.append(Remedy("even_out", "Or deal the work out evenly among those pools."))

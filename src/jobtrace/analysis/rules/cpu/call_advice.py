@@ -54,7 +54,15 @@ _ADVICE = {
     tuple(f"{module}.*{call}" for module in ("gzip", "bz2", "lzma", "tarfile") for call in ("read", "seek")): (
         "Read a compressed file once and in order: each seek backwards unpacks it again from its start."
     ),
-    ("gzip.*", "bz2.*", "lzma.*", "zlib.*", "tarfile.*", "zipfile.*"): "Compress at a lower level, and in one pass.",
+    ("*.decompress",): "If that unpacks the same data again and again, keep the result.",
+    (
+        "gzip.*",
+        "bz2.*",
+        "lzma.*",
+        "zlib.compress*",
+        "tarfile.*",
+        "zipfile.*",
+    ): "Compress at a lower level, and in one pass.",
     ("ssl.*", "*.Client", "*.AsyncClient", "*.client", "*Client.__init__"): "Make the client once, and reuse it.",
     ("pydantic.TypeAdapter.__init__", "pydantic.create_model"): "That builds a schema: do it once, and reuse it.",
     ("yaml.*",): "Parse each file once, and with the C loader (CSafeLoader).",

@@ -85,7 +85,7 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
     to_servers = [span for span in many if calls.server(span) in own_servers]
     opening = _Opening(to_servers, [span for name in own_servers for span in connects[name]])
     group = calls.Group(same)
-    evidence = _evidence(group, own_servers) + opening.evidence()
+    evidence = _evidence(group, own_servers) + opening.evidence(len(to_servers) > len(same))
     ids = {span.span_id for span in same}
     evidence += places.made_from(entry for entry in entries if entry.span.span_id in ids)
     around = list(dict.fromkeys(places.computing_for(run, entries) + _computing_of_servers(run, many)))
@@ -176,11 +176,12 @@ class _Opening:
         servers = len({calls.server(span) for span in requests})
         self.is_for_each_call = self.connections >= max(0.8 * self.calls, 2 * servers)
 
-    def evidence(self) -> str:
+    def evidence(self, has_other_routes: bool) -> str:
         if not self.connections:
             return ""
         text = " Each opened a new connection" if self.is_for_each_call else ""
-        text = text or f" They opened {fmt.count(self.connections, 'connection')}"
+        who = "All calls there" if has_other_routes else "They"
+        text = text or f" {who} opened {fmt.count(self.connections, 'connection')}"
         if self.share < _WORTH_SAYING:
             return f"{text}."
         costs = [
