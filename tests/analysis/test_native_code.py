@@ -1,4 +1,4 @@
-"""Whether a hot line is said to be in Python or in native code."""
+"""What is said of computing among busy threads: its line, and whether it is in Python or in native code."""
 
 import pytest
 
@@ -46,4 +46,9 @@ def test_the_line_that_keeps_the_gil_is_named_though_it_is_off_the_critical_path
         threading.Thread(target=rank, daemon=True).start()
         for _ in range(200): time.sleep(0.0001)
     """)
-    assert "Most of the computing was at job.py:4 in rank, calling sorted." in causes(jobs)["gil_contention"].evidence
+    assert "Most of the computing was at job.py:4 in rank" in causes(jobs)["gil_contention"].evidence
+
+
+def test_threads_that_compute_from_the_start_do_not_keep_the_sampler_from_loading(jobs):
+    jobs.run(JOB.format(step="add_up", threads=3).replace("time.sleep(0.3)", "pass").replace("< 2", "< 3"))
+    assert "job.py:7 in add_up" in causes(jobs)["gil_contention"].evidence

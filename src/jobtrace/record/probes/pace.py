@@ -10,7 +10,7 @@ from jobtrace.record.probes.thread_watch import Tick, Watched
 from jobtrace.record.probes.wait_kinds import lets_go
 from jobtrace.record.probes.waking import sleep_and_copy
 from jobtrace.record.process import collecting, long_calls, switching
-from jobtrace.record.process.sampler_thread import SOON_S
+from jobtrace.record.process.sampler_thread import SLACK_AMONG_MANY_NS, SOON_S
 from jobtrace.record.thread_state import per_thread, thread_states
 
 TYPE_CHECKING = False
@@ -20,9 +20,6 @@ if TYPE_CHECKING:
 # Asking every 0.1 ms for a GIL that native code keeps takes 3% of a CPU. So only this share of ticks may do so.
 _MOST_KEPT = 0.2
 _LONG_CALL_NS = 10_000_000
-# Whoever asks for the GIL goes to the back of its queue, and the one at the front gets it. Among busy threads the
-# sampler can be the one that asks for seconds on end. With timers that fire this late, the others ask for it.
-_SLACK_AMONG_MANY_NS = 1_000_000
 # Beside a loop that lets go of the GIL very often, the sampler asks about this often. In one long call that follows
 # such a loop, that takes a sixth of a CPU.
 _SLACK_WHEN_BIASED_NS = 25_000
@@ -38,7 +35,8 @@ class Pace:
         self._expect_bias(_BIAS_LASTS_TICKS * was_passed_over)
         self._in_loop = False
         self._is_wanted = True
-        self._is_among_many = False
+        # Its timers may have been slackened for the loading.
+        self._is_among_many = True
         # Whether the latest wait for the GIL began with the short interval.
         self.has_asked_often = False
         # The thread that has run most of late, if any, and its stack as the sampler woke.
@@ -119,7 +117,7 @@ class Pace:
         is_busy = tick.python_ran * 2 > tick.moment - tick.previous
         is_among_many = is_busy and all(each.ran < tick.python_ran * ALONE_SHARE for each in moved)
         if is_among_many or self._is_among_many:
-            libc.set_timer_slack(_SLACK_AMONG_MANY_NS * is_among_many)
+            libc.set_timer_slack(SLACK_AMONG_MANY_NS * is_among_many)
         self._is_among_many = is_among_many
         if moved:
             self._busy = [max(moved, key=lambda each: each.ran).thread.ident]

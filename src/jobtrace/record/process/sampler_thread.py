@@ -11,7 +11,7 @@ import sys
 from jobtrace.core import startup_names as names
 from jobtrace.record import system
 from jobtrace.record.compat import loading
-from jobtrace.record.compat.real import monotonic_ns, os
+from jobtrace.record.compat.real import monotonic_ns, os, time
 from jobtrace.record.process.long_calls import LONG_NS, LongCalls
 from jobtrace.record.runtime import fault, load, runtime
 
@@ -24,6 +24,9 @@ LONG_ENOUGH_NS = 100_000_000
 _GIL_IS_BUSY_NS, _LONGEST_UNLOADED_NS = 2_500_000, 5_000_000_000
 # Switch intervals: the interpreter's own, and a short one. It rounds down to whole microseconds. See `switching`.
 USUAL_S, SOON_S, ROUNDING_S = 0.005, 1e-6 * 101, 1e-7
+# Whoever asks for the GIL goes to the back of its queue, and the one at the front gets it. Among busy threads the
+# sampler can be the one that asks for seconds on end. With timers that fire this late, the others ask for it.
+SLACK_AMONG_MANY_NS = 1_000_000
 # A thread's stack and its malloc arena take 72 MiB of address space, which a job under a lower limit could miss.
 _ROOM_FOR_A_THREAD = 4 << 30
 
@@ -49,6 +52,8 @@ class _State:
         self.running: list[_Thread] = []
         self.starting = _new_lock()
         self.long_calls: Any = None
+        # A lock, once the job has started a thread before the sampler was loaded. See `expect_threads`.
+        self.made_ready: Any = None
 
 
 class _Thread:
@@ -70,6 +75,8 @@ class _Thread:
         state, calls, patient_until = self._state, self._state.long_calls, monotonic_ns() + _LONGEST_UNLOADED_NS
         self._id, self._ident = _thread.get_native_id(), _get_ident()
         try:
+            if state.made_ready is not None and state.sampler is None:
+                _fire_timers_late(self._id, state.made_ready)
             while not self._wait(max(0, state.due - monotonic_ns()) / 1e9):
                 # Before loading, whose time would pass for a long call of the job's.
                 late = monotonic_ns() - state.due
@@ -118,7 +125,7 @@ def _if_awake(module: str, function: str, *args: object) -> None:
 
 
 def _load_sampler(late: int, calls: LongCalls) -> "Any":
-    began = monotonic_ns()
+    began, cpu_before = monotonic_ns(), time.process_time_ns()
     _wake()
     imports = sys.modules.get("jobtrace.record.probes.imports")
     if runtime.dormant or runtime.settings is None or imports is None:
@@ -129,7 +136,10 @@ def _load_sampler(late: int, calls: LongCalls) -> "Any":
         loading.preload("record.compat.libc")
         plainly = loading.read_stamped
         # Each release of the GIL may cost one of the job's calls. But keeping it on a slow mount would stop the job.
-        is_worth_keeping = late > _GIL_IS_BUSY_NS or monotonic_ns() - began < LONG_NS
+        took = monotonic_ns() - began
+        is_worth_keeping = late > _GIL_IS_BUSY_NS or took < LONG_NS
+        # Among threads the GIL may have come at once by luck.
+        is_worth_keeping |= _state.made_ready is not None and time.process_time_ns() - cpu_before > took * 0.8
         if is_worth_keeping and (module := load("jobtrace.record.compat.libc")):
             loading.read_stamped = module.libc.read_stamped
             loading.preload("record.probes.waking")
@@ -189,6 +199,29 @@ def start() -> None:
         _stay_off("it may start no more threads")
     finally:
         state.starting.release()
+
+
+def expect_threads() -> None:
+    """Busy threads could keep the sampler from loading for seconds. Only its own thread may slacken its timers."""
+    state = _state
+    if state.made_ready is None and state.sampler is None and state.running and monotonic_ns() < state.due:
+        ready = state.made_ready = _new_lock()
+        ready.acquire()
+        stand_aside(bool)
+        ready.acquire(True, USUAL_S)
+
+
+def _fire_timers_late(thread_id: int, made_ready: "Any") -> None:
+    try:
+        descriptor = os.open(f"/proc/{thread_id}/timerslack_ns", os.O_WRONLY)
+        try:
+            os.write(descriptor, b"%d" % SLACK_AMONG_MANY_NS)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        pass
+    if made_ready.locked():
+        made_ready.release()
 
 
 def _stay_off(reason: str) -> None:

@@ -5,7 +5,7 @@ from _contextvars import Context
 
 from jobtrace.core import names, table
 from jobtrace.record import patching
-from jobtrace.record.process import lifecycle, onlookers, switching
+from jobtrace.record.process import lifecycle, onlookers, sampler_thread, switching
 from jobtrace.record.runtime import guarded, now, runtime
 from jobtrace.record.spans import OpenSpan, active_span, current_span
 from jobtrace.record.thread_state import per_thread
@@ -52,7 +52,9 @@ def _note_starter(thread: object, parent: OpenSpan) -> None:
 def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kwargs: "Any") -> None:
     if (parent := current_span()) is not None:
         _note_starter(thread, parent)
-    switching.before_thread(thread, type(thread).__module__ in table.BYSTANDERS)
+    if not (is_bystander := type(thread).__module__ in table.BYSTANDERS):
+        guarded(sampler_thread.expect_threads)()
+    switching.before_thread(thread, is_bystander)
     try:
         original(thread, *args, **kwargs)
     except BaseException:

@@ -62,9 +62,9 @@ def find(run: AnalysedRun) -> Finding | None:
     remedies = [Remedy("use_processes", advice, total(entries))]
     if others and not any(label.startswith(f"{stall.text(names.CODE_FUNCTION)} (") for label in others):
         remedies.append(Remedy("compute_less", f"Or have {others[0]} compute less, or less often."))
-    if (hot := _hottest_line(run, stall)) is not None and (call := hot.text(names.CODE_CALL)):
+    if (hot := _hottest_line(run, stall)) is not None:
         evidence += f" Most of the computing was at {'or near ' * hot.flag(names.AT_RELEASE)}{places.describe(hot)}."
-        if text := advice_for(call):
+        if text := advice_for(hot.text(names.CODE_CALL)):
             remedies.append(Remedy("other_call", f"First see if that work is needed. {text}"))
     return run.finding("gil_contention", entries, fmt.place(stall), evidence, remedies, other_threads=others)
 
