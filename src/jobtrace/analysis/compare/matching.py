@@ -93,8 +93,8 @@ def _may_have_moved(cell: Cell) -> bool:
 
 
 def _by_function(ours: list[Cell], theirs: list[Cell]) -> list[tuple[list[Cell], list[Cell]]]:
-    computing = ([cell for cell in own if cell.family == names.COMPUTE and cell.likeness] for own in (ours, theirs))
-    return pairs(next(computing), next(computing), lambda cell: cell.likeness)
+    here, there = ([cell for cell in own if cell.family == names.COMPUTE and cell.likeness] for own in (ours, theirs))
+    return pairs(here, there, lambda cell: cell.likeness)
 
 
 def _cancel_renamed_functions(ours: list[Cell], theirs: list[Cell]) -> None:
@@ -146,7 +146,7 @@ def _cancel_queues(
 ) -> None:
     """A wait in a pool's queue stands for the work of the tasks ahead, which the other run may have on its path."""
     for own, other, run in ((ours, theirs, quicker), (theirs, ours, slower)):
-        for queue in [cell for cell in own if cell.likeness == names.POOL_QUEUE and cell.left > 0]:
+        for queue in [cell for cell in own if cell.likeness == names.POOL_QUEUE and cell.left >= REPORTED_SECONDS]:
             function = queue.part.removeprefix("queued ")
             work = [cell for cell in other if cell.left > 0 and _is_work_of(function, run, cell)]
             # Any other cause is what the tasks did wrong, and no part of the work that both runs have.
