@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +14,9 @@ from jobtrace.record.journal.retention import is_run_folder
 from jobtrace.render.phrases import printable
 from jobtrace.store.folder import JournalFolder
 from jobtrace.store.summary import RunSummary
+
+if TYPE_CHECKING:
+    from jobtrace.core.summaries import Summary
 
 _FILTERED_IN_A_BACKEND = 300
 _BEFORE_LAST = re.compile(r"last~(\d{1,6})")
@@ -91,7 +95,13 @@ def _kept_runs_of(job: str, source: str | None) -> list[str]:
     from jobtrace.core.summaries import named
 
     runs = sorted(named(job, summaries(source)), key=lambda run: -run.start)
-    return [run.trace_id for run in runs if source or (JournalFolder().path / run.trace_id).is_dir()]
+    return [run.trace_id for run in still_kept(runs, source)]
+
+
+def still_kept(runs: "list[Summary]", source: str | None) -> "list[Summary]":
+    """A summary outlives its run's journals."""
+    folder = JournalFolder()
+    return [run for run in runs if source or (folder.path / run.trace_id).is_dir()]
 
 
 def load_baseline(run: str, other: Trace, source: str | None, read: Reading = JournalFolder.read_for_analysis) -> Trace:
@@ -104,10 +114,9 @@ def load_baseline(run: str, other: Trace, source: str | None, read: Reading = Jo
     from jobtrace.cli.summarising import summaries
     from jobtrace.core.summaries import job_of
 
-    job, folder = job_of(other), JournalFolder()
+    job = job_of(other)
     earlier = [each for each in summaries(source) if each.job == job and each.start < other.start]
-    earlier = [each for each in earlier if each.counts_as_successful]
-    earlier = [each for each in earlier if source or (folder.path / each.trace_id).is_dir()]
+    earlier = still_kept([each for each in earlier if each.counts_as_successful], source)
     latest = sorted(sorted(earlier, key=lambda each: each.start)[-_USUAL_AMONG:], key=lambda each: each.wall_s)
     middle = (len(latest) - 1) // 2
     nearest = sorted(range(len(latest)), key=lambda index: abs(index - middle))

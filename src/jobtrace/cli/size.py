@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from jobtrace.cli.progress import progress
-from jobtrace.cli.reading import from_option, load, load_each
+from jobtrace.cli.reading import from_option, load, load_each, still_kept
 from jobtrace.core import registry
 from jobtrace.core.model import JobtraceError, Trace
 from jobtrace.render import phrases
@@ -34,14 +34,13 @@ def _of_job(job: str, source: str | None) -> "Size | None":
     from jobtrace.analysis.sizing import Size, at_least, largest
     from jobtrace.cli.summarising import summaries
     from jobtrace.core.summaries import named
-    from jobtrace.store.folder import JournalFolder
 
     runs = sorted(named(job, summaries(source)), key=lambda run: -run.start)
     failed = [run for run in runs if not run.counts_as_successful]
     runs = [run for run in runs if run.counts_as_successful] or runs
     if not runs:
         return None
-    kept = [run for run in runs if source or (JournalFolder().path / run.trace_id).is_dir()]
+    kept = still_kept(runs, source)
     sizes = list(map(_of_run, islice(load_each((run.trace_id for run in kept), source), _RUNS_REPLAYED)))
     if not sizes:
         note = "The job's journals have gone, so the CPU figure is its highest average use, and not a replay's."

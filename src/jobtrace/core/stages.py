@@ -22,6 +22,11 @@ def is_stage(span: "Span") -> bool:
     return span.attributes.get(names.START_METHOD) == stage_names.DESCENDANT
 
 
+def command_name(span: "Span") -> str:
+    """A period in which a stage limited its pipe goes by that stage's name."""
+    return span.text(stage_names.TURN_OF) or span.name
+
+
 def nest_processes(by_id: "dict[str, Span]") -> None:
     stages = [span for span in by_id.values() if is_stage(span)]
     if not stages:

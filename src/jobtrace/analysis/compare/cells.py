@@ -8,9 +8,11 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.rules.db import queries
 from jobtrace.analysis.rules.io import remote_calls
-from jobtrace.analysis.rules.places import chain_of_callers, costliest_origin
+from jobtrace.analysis.rules.places import calling_line, costliest_origin
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, network_names, stage_names
+from jobtrace.core.model import Span
+from jobtrace.core.stages import command_name
 
 _FAMILIES = {
     **dict.fromkeys((names.DB, names.DB_CONNECT), names.DB),
@@ -47,11 +49,10 @@ class Cell:
     def caller(self) -> str:
         """For calls, the job's function that made them, if that is known."""
         call = costliest_origin(self.entries) if self.entries and self.entries[0].category in names.CALLS else None
-        return fmt.function_in("".join(chain_of_callers(call)[:1])) if call else ""
+        return fmt.function_in(calling_line(call)) if call else ""
 
 
-def locate(entry: Entry) -> tuple[str, str, str]:
-    span, category = entry.span, entry.category
+def locate(span: Span, category: str) -> tuple[str, str, str]:
     kind = span.text(names.STALL) if category in (names.BLOCKED, names.COMPUTE) else ""
     family = _FAMILIES.get(kind or category, kind or category)
     if span.role == names.SAMPLE and family != names.CPU_WAIT:
@@ -60,7 +61,7 @@ def locate(entry: Entry) -> tuple[str, str, str]:
     if span.role == names.SPAWN and family in (names.COMPUTE, names.BLOCKED):
         # Which of a pipe's busy stages seems to be its limit may differ from run to run.
         pipe = " | ".join(fmt.texts(span, stage_names.PIPELINE))
-        return names.SPAWN, span.text(stage_names.TURN_OF) or span.name, pipe
+        return names.SPAWN, command_name(span), pipe
     if span.role == names.POOL_QUEUE:
         return family, span.name, names.POOL_QUEUE
     if category == names.NETWORK:
@@ -75,7 +76,7 @@ def cells_of(run: AnalysedRun) -> list[Cell]:
     cells: dict[tuple[str, str, str, str], Cell] = {}
     for entry in run.ledger.entries:
         if entry.seconds > 0:
-            key = *locate(entry), causes.get(entry, "")
+            key = *locate(entry.span, entry.category), causes.get(entry, "")
             cell = cells.get(key) or cells.setdefault(key, Cell(*key))
             cell.seconds = cell.left = cell.seconds + entry.seconds
             cell.entries.append(entry)

@@ -13,7 +13,6 @@ from jobtrace.analysis.compare import side_effects
 from jobtrace.analysis.compare.cells import Cell, cells_of, left_of, locate, pairs, seconds_of
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest
-from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import REPORTED_SECONDS
 from jobtrace.analysis.rules.places import chain_of_callers, costliest_origin
 from jobtrace.core import formatting as fmt
@@ -137,7 +136,7 @@ def _in_all_threads(run: AnalysedRun) -> dict[tuple[str, str], float]:
     for span in run.trace.spans:
         category = own_category(span)
         if category in names.CALLS or span.text(names.STALL) == names.STALL_SLEEP:
-            seconds[locate(Entry(span, category, 0.0, span))[:2]] += busy_seconds(span)
+            seconds[locate(span, category)[:2]] += busy_seconds(span)
     return seconds
 
 
@@ -188,7 +187,7 @@ def _cancel_uncovered(slower: AnalysedRun, ours: list[Cell], theirs: list[Cell])
     made: dict[tuple[str, str], float] = defaultdict(float)
     for span in slower.trace.spans if calls else ():
         if (category := own_category(span)) in names.CALLS and span.span_id not in slower.ledger.path:
-            made[locate(Entry(span, category, 0.0, span))[:2]] += busy_seconds(span)
+            made[locate(span, category)[:2]] += busy_seconds(span)
     hidden = [cell for cell in calls if made[cell.family, cell.part] > _REPLACEMENT_SHARE * cell.seconds]
     if left_of(hidden) < left_of(ours):
         # Of several like calls, each run's path may have gone through another.

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from jobtrace.analysis.graph.relations import own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.core import formatting as fmt
-from jobtrace.core import names, stage_names
+from jobtrace.core import names
 from jobtrace.core.model import Span
+from jobtrace.core.stages import command_name
 from jobtrace.core.summaries import stable_name
 
 _DEPTH = 3
@@ -70,7 +71,7 @@ def _extended(path: tuple[str, ...], is_step: bool, span: Span) -> tuple[tuple[s
 
 
 def _name(span: Span) -> str:
-    name = fmt.shorten(span.text(stage_names.TURN_OF) or span.name, 200)
+    name = fmt.shorten(command_name(span), 200)
     for key in (names.POD_NAME, names.HOST_NAME):
         if len(varying := span.text(key)) > 3:
             name = name.replace(varying, "*")

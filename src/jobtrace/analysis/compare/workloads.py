@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from jobtrace.analysis.compare.cells import Cell, left_of, locate
-from jobtrace.analysis.graph.calls import calls_in
 from jobtrace.analysis.graph.relations import busy_seconds, is_fold, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
-from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding
+from jobtrace.analysis.rules.db.queries import calls as number_of
 from jobtrace.analysis.rules.io.remote_calls import Group
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
@@ -51,7 +50,7 @@ class Workload:
         seconds: dict[_Part, float] = defaultdict(float)
         for entry in self._run.ledger.entries:
             if entry.category in (names.COMPUTE, names.BLOCKED):
-                seconds[_part(*locate(entry))] += entry.seconds
+                seconds[_part(*locate(entry.span, entry.category))] += entry.seconds
         return seconds
 
 
@@ -59,7 +58,7 @@ def _calls_among(spans: Iterable[Span]) -> dict[_Part, list[Span]]:
     found = defaultdict(list)
     for span in spans:
         if (category := own_category(span)) in names.CALLS and span.role != names.SAMPLE:
-            found[_part(*locate(Entry(span, category, 0.0, span)))].append(span)
+            found[_part(*locate(span, category))].append(span)
     return found
 
 
@@ -101,7 +100,7 @@ def _of_seconds(name: str, did: str, a_s: float, b_s: float) -> str:
 def _of_calls(a: list[Span], b: list[Span]) -> Iterator[str]:
     call = (b or a)[0]
     category = own_category(call)
-    label = fmt.shorten(call.name if category == names.DB_CONNECT else locate(Entry(call, category, 0.0, call))[1], 80)
+    label = fmt.shorten(call.name if category == names.DB_CONNECT else locate(call, category)[1], 80)
     if not a or not b:
         yield f"{label} is only in {'A' if a else 'B'}."
         return
@@ -128,14 +127,14 @@ def _of_pool(function: str, a: Workload, b: Workload) -> Iterator[str]:
         return
     there, here = a.calls_of(before), b.calls_of(after)
     for part in sorted({*here, *there}):
-        growth_s = _busy_s(here[part]) / _number(after) - _busy_s(there[part]) / _number(before)
+        growth_s = _busy_s(here[part]) / number_of(after) - _busy_s(there[part]) / number_of(before)
         if growth_s / (_each_s(after) - _each_s(before)) > 0.5 or _fail_unequally(there[part], here[part]):
             yield from _of_calls(there[part], here[part])
             return
 
 
 def _failed(spans: list[Span]) -> float:
-    return _number([span for span in spans if span.error is not None])
+    return number_of([span for span in spans if span.error is not None])
 
 
 def _fail_unequally(a: list[Span], b: list[Span]) -> bool:
@@ -144,15 +143,11 @@ def _fail_unequally(a: list[Span], b: list[Span]) -> bool:
 
 
 def _of_numbers(label: str, thing: str, a: list[Span], b: list[Span]) -> str:
-    numbers = "in both runs" if _number(a) == _number(b) else f"in A and {_number(b):,.0f} in B"
+    numbers = "in both runs" if number_of(a) == number_of(b) else f"in A and {number_of(b):,.0f} in B"
     times = f"{fmt.duration(_each_s(a))} each in A and {fmt.duration(_each_s(b))} in B"
     if _are_alike(_each_s(a), _each_s(b)):
         times = f"about {fmt.duration(_each_s(a + b))} each"
-    return f"{label} has {fmt.count(_number(a), thing)} {numbers}, of {times}."
-
-
-def _number(spans: list[Span]) -> float:
-    return sum(map(calls_in, spans))
+    return f"{label} has {fmt.count(number_of(a), thing)} {numbers}, of {times}."
 
 
 def _busy_s(spans: list[Span]) -> float:
@@ -160,7 +155,7 @@ def _busy_s(spans: list[Span]) -> float:
 
 
 def _each_s(spans: list[Span]) -> float:
-    return _busy_s(spans) / _number(spans)
+    return _busy_s(spans) / number_of(spans)
 
 
 def _are_alike(one: float, other: float) -> bool:

@@ -9,8 +9,8 @@ from jobtrace.core.model import Span
 _SEARCH = re.compile(r"\b(?:WHERE|JOIN|ORDER BY|filter|query|pipeline|updates|deletes)\b", re.IGNORECASE)
 # Connecting takes several trips, so a statement that takes this many times as long is mostly the server's work.
 _TIMES_A_CONNECT = 4
-# At the least: one for TCP, and one for the greeting.
-_TRIPS_TO_CONNECT = 2
+# One for TCP, and one for the greeting.
+_LEAST_TRIPS_TO_CONNECT = 2
 
 
 def calls_in(span: Span) -> float:
@@ -55,8 +55,8 @@ def trip_to_server(spans: list[Span]) -> float:
 
 def trip_by_connecting(calls: list[Span], quick_call_s: float, connect_s: float) -> float:
     """The most that a trip can take, if even the quick calls search for too long to time it. Otherwise 0."""
-    are_all_slow = quick_call_s > _TRIPS_TO_CONNECT * connect_s and all(map(searches, calls))
-    return connect_s / _TRIPS_TO_CONNECT if are_all_slow else 0.0
+    are_all_slow = quick_call_s > _LEAST_TRIPS_TO_CONNECT * connect_s and all(map(searches, calls))
+    return connect_s / _LEAST_TRIPS_TO_CONNECT if are_all_slow else 0.0
 
 
 def quantile(timed: list[tuple[float, float]], share: float) -> float:

@@ -54,7 +54,7 @@ def computing_for(run: AnalysedRun, calls: list[Entry]) -> list[Entry]:
     # By the job's line, and the function that it called.
     made: dict[tuple[str, str], float] = defaultdict(float)
     for span in spans_of(entry for entry in calls if names.CODE_CALL in entry.span.attributes):
-        made[_calling_line(span), called(span)] += span.number(names.COUNT, 1)
+        made[calling_line(span), called(span)] += span.number(names.COUNT, 1)
     by_line: dict[str, list[Entry]] = defaultdict(list)
     for entry in computing(run, names.STALL_COMPUTE) if made else ():
         by_line[label_of(entry.span)].append(entry)
@@ -228,11 +228,11 @@ def costliest_origin(entries: Iterable[Entry]) -> Span | None:
     placed = [entry for entry in entries if names.CODE_CALLERS in entry.span.attributes]
     if not placed:
         return None
-    innermost = ranked(placed, lambda entry: _calling_line(entry.span))[0][0]
-    return costliest(entry for entry in placed if innermost == _calling_line(entry.span)).span
+    innermost = ranked(placed, lambda entry: calling_line(entry.span))[0][0]
+    return costliest(entry for entry in placed if innermost == calling_line(entry.span)).span
 
 
-def _calling_line(call: Span) -> str:
+def calling_line(call: Span) -> str:
     return "".join(chain_of_callers(call)[:1])
 
 

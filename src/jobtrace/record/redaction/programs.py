@@ -14,7 +14,6 @@ _PREAMBLES = ("cd", "export", "set", "source", ".", "ulimit", "umask")
 _KEYWORDS = ("if", "for", "while", "until", "case")
 _SEPARATORS = ("&&", ";")
 _SEQUENCES = (*_SEPARATORS, "||", "\n", " & ")
-_RUNS_TEXT = ("-c", "-ec", "-lc")
 # After one of these, a bar may be part of a value.
 _UNREADABLE = ("'", '"', "`", "\\", "(", "{", "#", "<<")
 _PATH_CHARACTERS = WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./+~"
@@ -22,6 +21,10 @@ _PATH_CHARACTERS = WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789./+~"
 
 def is_python(program: str) -> bool:
     return program.lower().rstrip("0123456789.dmtw") in ("python", "pypy")
+
+
+def _runs_text(argv: "Sequence[str]") -> bool:
+    return len(argv) > 2 and os.path.basename(argv[0]) in _SHELLS and argv[1] in ("-c", "-ec", "-lc")
 
 
 def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
@@ -35,7 +38,7 @@ def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
         return describe_shell(argv[0])
     if is_python(program):
         return describe_python(argv)
-    if program in _SHELLS and len(argv) > 2 and argv[1] in _RUNS_TEXT:
+    if _runs_text(argv):
         name, words = describe_shell(argv[2])
         return name, [argv[0], argv[1], " ".join(words)]
     if program in _SHELLS and len(argv) > 1 and argv[1].endswith(".sh") and not argv[1].strip(_PATH_CHARACTERS):
@@ -72,7 +75,7 @@ def describe_shell(command: str) -> tuple[str, list[str]]:
 
 def piped(argv: "Sequence[str]") -> list[str]:
     """The programs of a shell command that is one pipe, or nothing. "?" stands for any after a quote or expansion."""
-    if len(argv) < 3 or os.path.basename(argv[0]) not in _SHELLS or argv[1] not in _RUNS_TEXT or " | " not in argv[2]:
+    if not _runs_text(argv) or " | " not in argv[2]:
         return []
     text = argv[2][:_MAX_WORD_LENGTH].strip()
     plain = text[: min([at for mark in _UNREADABLE if (at := text.find(mark)) >= 0], default=len(text))]

@@ -24,6 +24,7 @@ _CLOSES_ASYNCIOS_POOL = "BaseEventLoop._do_shutdown"
 
 # Each new thread's parent and name. Kept outside the Thread objects, which programs copy and inspect.
 _starters: dict[int, tuple[OpenSpan, str]] = {}
+_expect_threads = guarded(sampler_thread.expect_threads)
 
 
 def attach(module: "ModuleType") -> None:
@@ -53,7 +54,7 @@ def _start(original: "Callable[..., None]", thread: "Any", /, *args: "Any", **kw
     if (parent := current_span()) is not None:
         _note_starter(thread, parent)
     if not (is_bystander := type(thread).__module__ in table.BYSTANDERS):
-        guarded(sampler_thread.expect_threads)()
+        _expect_threads()
     switching.before_thread(thread, is_bystander)
     try:
         original(thread, *args, **kwargs)

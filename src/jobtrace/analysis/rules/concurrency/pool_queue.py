@@ -2,7 +2,6 @@
 
 import heapq
 
-from jobtrace.analysis.graph.calls import calls_in
 from jobtrace.analysis.graph.pools import by_pool
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.graph.samples import lane_of
@@ -11,7 +10,7 @@ from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.concurrency import lent_items
-from jobtrace.analysis.rules.db import connection_pools
+from jobtrace.analysis.rules.db import connection_pools, queries
 from jobtrace.analysis.rules.io import client_limits
 from jobtrace.analysis.rules.time_spent import ranked_places, time_spent
 from jobtrace.core import formatting as fmt
@@ -85,7 +84,7 @@ def find(run: AnalysedRun) -> Finding | None:
     advice = "Give the pool more workers: that saves {saving}, if what the tasks wait for can take the load."
     remedies = [Remedy("more_workers", advice, total(entries))]
     calls = [span for span in run.trace.breadth_first(tasks) if own_category(span) in names.CALLS]
-    if (failed := sum(calls_in(call) for call in calls if call.error is not None)) > max(2, _OFTEN * number):
+    if (failed := queries.calls(call for call in calls if call.error is not None)) > max(2, _OFTEN * number):
         evidence += f" {failed:,.0f} of their calls failed."
         remedies.insert(
             0, Remedy("mend_failure", "Find out why those calls fail, since a task that retries keeps its worker.")

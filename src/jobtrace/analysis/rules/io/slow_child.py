@@ -10,7 +10,7 @@ from jobtrace.analysis.rules import places
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, stage_names
 from jobtrace.core.model import Span
-from jobtrace.core.stages import is_stage
+from jobtrace.core.stages import command_name, is_stage
 
 _MANY_RUNS = 10
 _ROUNDING_S = 0.01
@@ -34,7 +34,7 @@ _DETACH_OUTPUT = "If the job needn't wait for {}, send its output elsewhere, as 
 
 
 def part_of(entry: Entry) -> str:
-    return entry.span.text(stage_names.TURN_OF) or entry.span.name
+    return command_name(entry.span)
 
 
 def find(run: AnalysedRun) -> Finding | None:
