@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+import timeit
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from jobtrace.core import names
 from jobtrace.record.compat.frame_copies import copy_of
 from jobtrace.record.probes.sampler import Sampler
 from jobtrace.record.probes.stalls import Resolution
+from jobtrace.record.process.long_calls import LONG_NS
 from tests.support import needs
 
 
@@ -311,12 +313,14 @@ def test_an_older_process_and_one_short_of_cpu_get_fewer_ticks(age_s, served, co
 
 
 def test_it_loads_within_a_few_calls_that_keep_the_gil(jobs):
-    source = """
+    """Each call outlasts a switch interval. Among calls of LONG_NS the sampler waits to load, by design."""
+    size = int(100_000 * LONG_NS / 2e9 / min(timeit.repeat("sum(range(100_000))", number=1, repeat=20)))
+    source = f"""
         import json
         from jobtrace.record.process import sampler_thread
         calls = 0
         while sampler_thread._state.sampler is None and calls < 200:
-            sum(range(2_000_000))
+            sum(range({size}))
             calls += 1
         print(calls)
     """

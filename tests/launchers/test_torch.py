@@ -123,6 +123,35 @@ def test_more_workers_would_repeat_an_iterable_datasets_items(loops):
     assert "get_worker_info()" not in steps.finding(loops["inline"], "input_starved").advice
 
 
+def test_workers_that_start_for_each_pass_are_to_be_kept(tmp_path, network):
+    source = """
+        from model import *
+        if __name__ == "__main__":
+            loader = DataLoader(Photos(), batch_size=60, num_workers=1, multiprocessing_context="spawn")
+            for _ in range(4):
+                list(loader)
+    """
+    (run,) = project(tmp_path, network).new_runs(source)
+    assert "persistent_workers=True" in steps.finding(run, "process_startup").advice
+
+
+def test_a_module_is_named_by_its_class_and_anomaly_detection_is_seen(tmp_path, network):
+    source = """
+        from model import *
+        torch.autograd.set_detect_anomaly(True)
+        layer, batch = torch.nn.Linear(1000, 1000), torch.ones(1000, 1000)
+        torch.optim.SGD(layer.parameters())
+        until = time.monotonic() + 4
+        while time.monotonic() < until:
+            layer(batch)
+    """
+    (run,) = project(tmp_path, network).new_runs(source)
+    computing, imports = steps.finding(run, "hot_code"), steps.finding(run, "slow_imports")
+    assert computing.details["call"] == "torch.Linear.forward"
+    assert computing.advice.startswith("Run without autograd's anomaly detection")
+    assert "only where it is needed" not in imports.advice
+
+
 def test_a_loader_that_keeps_up_is_no_finding(loops):
     assert "input_starved" not in [each.cause for each in explain(loops["fed"]).findings]
     assert not [span.name for run in loops.values() for span in run.spans if span.error]

@@ -1,6 +1,6 @@
 /* Stands in for the NVIDIA driver's management library: two devices, sampled ten times a second.
  * Device 1 is busy between the times in GPU_BUSY_FROM and GPU_BUSY_UNTIL. GPU_MEMORY is the bytes in use on it.
- * Like the driver, it keeps only its latest samples. The last two functions stand in for CUDA. */
+ * Like the driver, it keeps only its latest samples. start_cuda and synchronize stand in for CUDA. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
@@ -63,7 +63,13 @@ int nvmlDeviceGetSamples(long device, int kind, u64 after, int *type, unsigned *
     return *count ? SUCCESS : NOT_FOUND;
 }
 
+/* CUDA waits for a device by spinning. */
+void synchronize(int milliseconds) { for (u64 until = now() + milliseconds * 1000; now() < until;); }
+
+/* On an H100 the first answer takes about 3 ms of CPU time, and the others 0.1 ms. */
 int nvmlDeviceGetUtilizationRates(long device, unsigned *rates) {
+    static int has_answered;
+    if (!has_answered++) synchronize(3);
     rates[0] = percent_at(device, now() / PERIOD * PERIOD);
     return device == SLICE ? NOT_SUPPORTED : SUCCESS;
 }
@@ -84,6 +90,3 @@ void start_cuda(void) {
     pthread_create(&thread, 0, handle_events, 0);
     pthread_setname_np(thread, "cuda-EvtHandlr");
 }
-
-/* CUDA waits for a device by spinning. */
-void synchronize(int milliseconds) { for (u64 until = now() + milliseconds * 1000; now() < until;); }

@@ -126,7 +126,7 @@ PLAIN_JOB = """
     cuda = ctypes.CDLL("libnvidia-ml.so.1")
     if sys.argv[1] == "cuda":
         cuda.start_cuda()
-    prepare(0.7)
+    prepare(0.4)
     os.environ["GPU_BUSY_UNTIL"] = str(1 << 62)
     train(float(sys.argv[2]), int(sys.argv[3]))
 """
@@ -140,8 +140,31 @@ def findings_of_plain_job(jobs, *arguments, **env):
 def test_a_wait_for_a_busy_gpu_is_not_the_jobs_own_computing(jobs, driver):
     found = findings_of_plain_job(jobs, "cuda", 0, 100, **driver)
     assert found["gpu_bound"].subject == "job.py:11 in train" and "Tesla T4" in found["gpu_bound"].evidence
-    assert 1 < found["gpu_bound"].seconds < 2.4
+    assert 1.4 < found["gpu_bound"].seconds < 2.4
+    assert "run once with CUDA_LAUNCH_BLOCKING=1" in found["gpu_bound"].advice
     assert "hot_code" not in found or "prepare" in found["hot_code"].subject
+
+
+def test_with_blocking_launches_the_line_is_the_works_own(jobs, driver):
+    finding = findings_of_plain_job(jobs, "cuda", 0, 100, **driver, CUDA_LAUNCH_BLOCKING=1)["gpu_bound"]
+    assert "each line waited for its own work" in finding.evidence and "run once" not in finding.advice
+
+
+def test_cuda_is_noticed_while_other_native_threads_end(jobs, driver):
+    job = """
+        import ctypes, os, time
+        import numpy
+
+        cuda = ctypes.CDLL("libnvidia-ml.so.1")
+        numpy.ones((500, 500)) @ numpy.ones((500, 500))
+        time.sleep(0.6)
+        os.wait() if os.fork() else os._exit(0)
+        cuda.start_cuda()
+        for _ in range(15):
+            cuda.synchronize(100)
+    """
+    jobs.run(job, **driver, GPU_BUSY_UNTIL=1 << 62, PYTHONWARNINGS="ignore")
+    assert "gpu_bound" in causes(explain(jobs.trace()))
 
 
 def test_a_host_that_keeps_its_gpu_waiting_is_told_so(jobs, driver):

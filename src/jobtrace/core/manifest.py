@@ -34,6 +34,7 @@ class Manifest:
         inherited        Variables that children need in order to record as their parent does.
         step_variables   Variables that tell apart groups of processes which the system ends together.
         gpu_variables    Variables that show that the visible GPUs were set aside for this job.
+        debug_aids       For each of the system's slow aids to debugging, the "module.function" that says if it is on.
         stock            The ledger category of each stock OpenTelemetry instrumentation that traces the same calls.
 
     In the commands:
@@ -61,6 +62,7 @@ class Manifest:
         inherited: "Sequence[str]" = (),
         step_variables: "Sequence[str]" = (),
         gpu_variables: "Sequence[str]" = (),
+        debug_aids: "Mapping[str, str]" = _NONE,
         stock: "Mapping[str, str]" = _NONE,
         tested: "Sequence[Library]" = (),
         rules: "Sequence[str]" = (),
@@ -76,7 +78,7 @@ class Manifest:
         self.inherited, self.step_variables, self.gpu_variables = inherited, step_variables, gpu_variables
         self.tested, self.rules, self.hot_calls, self.reconcile = tested, rules, hot_calls, reconcile
         self.requests, self.commands, self.importers, self.bystanders = requests, commands, importers, bystanders
-        self.package = ""
+        self.debug_aids, self.package = debug_aids, ""
 
     def module(self, name: str) -> str:
         return self.package + name if name.startswith(".") else name
@@ -98,7 +100,7 @@ class Manifest:
 
     def _names(self) -> list[object]:
         lists = self.servers, self.plumbing, self.bystanders, self.inherited, self.step_variables, self.gpu_variables
-        pairs = self.imports, self.signs, self.launchers, self.commands, self.importers, self.stock
+        pairs = self.imports, self.signs, self.launchers, self.commands, self.importers, self.stock, self.debug_aids
         groups = [*lists, self.rules, *pairs, *[each.values() for each in pairs]]
         return [name for group in groups for name in group]
 
@@ -113,6 +115,7 @@ class Manifest:
         table["STEP_VARIABLES"] += tuple(self.step_variables)
         table["GPU_VARIABLES"] += tuple(self.gpu_variables)
         table["SUBCOMMANDS"].update(self.subcommands)
+        table["DEBUG_AIDS"].update(self.debug_aids)
         table["STOCK"].update(self.stock)
 
 

@@ -337,3 +337,5 @@ GPU_IN_USE = "jobtrace.gpu.in_use"
 GPU_PROCESSES = "jobtrace.gpu.processes"
 # From this utilisation on, the device sets the pace.
 GPU_SATURATED = 0.8
+# Among the aids to debugging. With it, each call waits for the work that it gives a GPU.
+BLOCKING_LAUNCHES = "CUDA_LAUNCH_BLOCKING=1"

@@ -3,6 +3,7 @@
 `python -m jobtrace.core.registry` writes that table anew.
 """
 
+import json
 import os
 import pkgutil
 from functools import cache
@@ -20,7 +21,7 @@ _COLUMNS = {
         ("SERVERS", "PLUMBING", "BYSTANDERS", "INHERITED", "STEP_VARIABLES", "GPU_VARIABLES"), "tuple[str, ...]"
     ),
     "SUBCOMMANDS": "dict[str, int]",
-    "STOCK": "dict[str, str]",
+    **dict.fromkeys(("DEBUG_AIDS", "STOCK"), "dict[str, str]"),
 }
 # Why each plug-in that couldn't be loaded was left out.
 problems: list[str] = []
@@ -45,6 +46,10 @@ def manifests() -> list[Manifest]:
     return found
 
 
+def _literal(value: object) -> str:
+    return f"({', '.join(map(_literal, value))})" if isinstance(value, tuple) else json.dumps(value)
+
+
 def table_source() -> str:
     table: dict[str, Any] = {name: {} if kind.startswith("dict") else () for name, kind in _COLUMNS.items()}
     for manifest in built_in():
@@ -56,9 +61,9 @@ def table_source() -> str:
     ]
     for name, rows in table.items():
         is_dict = isinstance(rows, dict)
-        items = [f"{key!r}: {value!r}" for key, value in rows.items()] if is_dict else map(repr, rows)
+        items = [": ".join(map(_literal, pair)) for pair in rows.items()] if is_dict else map(_literal, rows)
         lines.append(f'{name}: "{_COLUMNS[name]}" = {"{" if is_dict else "("}')
-        lines += [f"    {item},".replace("'", '"') for item in items]
+        lines += [f"    {item}," for item in items]
         lines.append("}" if is_dict else ")")
     return "\n".join([*lines, ""])
 

@@ -162,6 +162,9 @@ SUBCOMMANDS: "dict[str, int]" = {
     "terraform": 1,
     "uv": 1,
 }
+DEBUG_AIDS: "dict[str, str]" = {
+    "autograd's anomaly detection": "torch.is_anomaly_enabled",
+}
 STOCK: "dict[str, str]" = {
     "aiohttp_client": "network",
     "botocore": "network",

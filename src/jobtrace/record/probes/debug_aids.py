@@ -2,6 +2,7 @@
 
 import sys
 
+from jobtrace.core import names, table
 from jobtrace.record.compat.real import os
 
 
@@ -19,5 +20,12 @@ def in_use() -> list[str]:
         "development mode": sys.flags.dev_mode,
         "asyncio's debug mode": "asyncio" in sys.modules and os.environ.get("PYTHONASYNCIODEBUG"),
         "a debug build of Python": hasattr(sys, "gettotalrefcount"),
+        names.BLOCKING_LAUNCHES: os.environ.get("CUDA_LAUNCH_BLOCKING") == "1",
+        **{name: _says_so(*function.rsplit(".", 1)) for name, function in table.DEBUG_AIDS.items()},
     }
     return [name for name, is_on in aids.items() if is_on]
+
+
+def _says_so(module: str, function: str) -> object:
+    """The module may be halfway through its import, and its own `__getattr__` could import more."""
+    return getattr(sys.modules.get(module), "__dict__", {}).get(function, bool)()

@@ -3,6 +3,8 @@
 CUDA waits for a device by spinning, so the clocks and the stack alone would call that wait the job's own computing.
 """
 
+import _thread
+
 from jobtrace.core import names
 from jobtrace.record.compat.libc import libc, thread_file
 from jobtrace.record.compat.real import os, time
@@ -28,7 +30,8 @@ class GpuLoad:
         self._devices: list[Device] | None = None
         self._own: list[Device] = []
         self._noted: dict[str, Any] = {}
-        self._due = self._thread_count = self._owners_due = 0
+        self._due = self._owners_due = self._last_cost = 0
+        self._last_seen = (0, 0)
         self._threads: set[str] = set()
 
     def look_if_due(self, moment: int, python_threads: int) -> None:
@@ -39,14 +42,17 @@ class GpuLoad:
         before = time.thread_time_ns()
         if self._devices:
             self._look(self._devices, moment)
-        self._due = moment + max(_LOOK_EVERY_NS, (time.thread_time_ns() - before) * _CPU_PARTS)
+        # The driver's first answer takes thirty times as long as the rest, and must not stand for the next seconds.
+        earlier_cost, self._last_cost = self._last_cost, time.thread_time_ns() - before
+        self._due = moment + max(_LOOK_EVERY_NS, min(earlier_cost, self._last_cost) * _CPU_PARTS)
 
     def _has_cuda_thread(self, python_threads: int) -> bool:
         """The driver starts threads named after it. Loading its library, as an import may, starts none."""
         fields = libc.read("/proc/self/stat").rpartition(b") ")[2].split()
         count = int(fields[_THREADS_IN_STAT]) - python_threads if len(fields) > _THREADS_IN_STAT else 0
-        before, self._thread_count = self._thread_count, count
-        if count <= max(0, before):
+        # A fork ends a linear algebra library's threads, so the count alone may not change. It ends this thread too.
+        before, self._last_seen = self._last_seen, (count, _thread.get_native_id())
+        if count <= 0 or self._last_seen == before:
             return False
         try:
             known, self._threads = self._threads, set(os.listdir("/proc/self/task"))

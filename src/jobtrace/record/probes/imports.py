@@ -195,7 +195,9 @@ class Import(OpenSpan):
     def origin(self) -> dict[str, object] | None:
         is_entry = self.outer is None or self.outer.package != self.package
         lines = calling_lines() if is_entry and now() - self.start > _WORTH_A_LINE_NS else None
-        return {names.CODE_CALLERS: lines[names.CODE_CALLERS]} if lines else None
+        if lines and "importlib." in str(lines.get(names.CODE_CALL)):
+            del lines[names.CODE_CALL]
+        return lines or None
 
     def fail(self, error: BaseException) -> None:
         """Trying for an optional module is no failure."""

@@ -67,7 +67,8 @@ class Site:
         self.is_async = bool(code.co_flags & _CO_ASYNC)
         self.function = function_of(code)
         # Whether its name says less than that of the function which it calls, as a closure's usually does.
-        self.only_wraps = self.name in _DECORATORS or bool(code.co_flags & _CO_NESTED and self.name[0] != "<")
+        is_closure = bool(code.co_flags & _CO_NESTED and self.name[0] != "<")
+        self.only_wraps = is_closure or self.name in _DECORATORS or self.name.endswith("_call_impl")
         is_plumbing = self.module.startswith(table.PLUMBING)
         self.awaited = "child" if self.marker == "wait" else "pool" if is_plumbing else _AWAITED_IN.get(self.module, "")
         if self.module == "threading" and self.name == "run":

@@ -82,6 +82,10 @@ _INSIDE = {
     ("copy.*deepcopy*",): "Each call makes a deep copy: copy only what changes, or take only the fields that you need.",
     ("dateutil.*",): "Each date's format is being guessed: give it, parse whole columns, or use fromisoformat.",
     ("jinja2.*compile", "jinja2.*parse"): "The template is compiled each time: make it and its Environment once.",
+    ("*compile_and_load", "*backend_compile*", "*.compile_fx*", "*compile_inner*", "numba.*compile*", "nvrtc*"): (
+        "That call compiles code, and does so anew for each new function, shape or static argument: keep those the"
+        " same, as by padding, or turn on the compiler's cache on disk."
+    ),
     ("traceback.*", "inspect.stack", "inspect.get*frame*", "*.extract_stack", "*.find_stack_level"): (
         "That call walks the stack each time, for a debug mode, a warning or a log record: turn that off."
     ),

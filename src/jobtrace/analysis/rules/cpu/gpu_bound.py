@@ -16,8 +16,9 @@ _WAITING_CALLS = (
 )
 _LESS_WORK = (
     "Give the GPU less to do: compute in a narrower type, such as bfloat16 or TF32, keep or skip what is computed again"
-    " or never used, and copy less to and from it. A GPU profiler shows which kernels take the time."
+    " or never used, and copy less to and from it."
 )
+_FIND_THE_LINE = f"To see which lines give it that work, run once with {names.BLOCKING_LAUNCHES}."
 
 
 def busy_share(entries: list[Entry]) -> float | None:
@@ -65,15 +66,20 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence = (
         f"The job waited {fmt.duration(total(entries))} for its {model}, which was {fmt.percent(busy, 1)} busy."
         f" {fmt.duration(total(own))} of that was at {places.describe(span)}.{places.callers(span)}"
-        f"{places.others(entries, 'All lines')} A GPU runs behind the program, so the work may come from earlier lines."
+        f"{places.others(entries, 'All lines')}"
     )
     remedies = [Remedy("less_on_gpu", _LESS_WORK)]
+    if names.BLOCKING_LAUNCHES in fmt.texts(process, names.DEBUG_AIDS):
+        evidence += f" With {names.BLOCKING_LAUNCHES}, each line waited for its own work."
+    else:
+        evidence += " A GPU runs behind the program, so the work may come from earlier lines."
+        remedies.append(Remedy("find_gpu_line", _FIND_THE_LINE))
     if (count := process.number(names.GPU_PROCESSES)) > 1:
         evidence += f" {count:.0f} processes computed on that GPU."
         remedies.insert(0, Remedy("own_gpu", "Give each process a GPU of its own."))
     elif busy < names.GPU_SATURATED:
         advice = "The host and the GPU take turns: prepare the next batch meanwhile, and fetch results less often."
-        remedies.append(Remedy("overlap_gpu", advice))
+        remedies.insert(1, Remedy("overlap_gpu", advice))
     return run.finding("gpu_bound", entries, places.with_function(span), evidence, remedies, utilization=busy)
 
 

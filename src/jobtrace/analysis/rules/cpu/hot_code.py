@@ -94,6 +94,11 @@ def _particular_advice(span: Span, call: str, is_native: bool, rest: list[Entry]
     return remedies
 
 
+def _particular(remedies: list[Remedy]) -> int:
+    """How many come before the general advice."""
+    return sum(remedy.id in ("no_debug_aids", "other_call") for remedy in remedies)
+
+
 def _is_one_process(run: AnalysedRun) -> bool:
     """A launcher's workers outlive the run, so their tasks have no span of a process above them."""
     work = [span for role in (names.PROCESS, names.STEP, names.TASK) for span in run.with_role(role)]
@@ -155,11 +160,11 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" {fmt.percent(min(kernel_s, cpu_s), cpu_s)} of its CPU time was in the kernel."
         if (peak := process.number(names.PEAK_MEMORY)) > _MUCH_MEMORY:
             evidence += f" Its memory grew to {fmt.size(peak)}."
-        particular = sum(remedy.id in ("no_debug_aids", "other_call") for remedy in remedies)
-        remedies.insert(particular, Remedy("fewer_system_calls", _IN_THE_KERNEL))
+        remedies.insert(_particular(remedies), Remedy("fewer_system_calls", _IN_THE_KERNEL))
     if (gpu := busy_share(own)) is not None:
         evidence += f" Meanwhile its GPU was {fmt.percent(gpu, 1)} busy."
-        remedies += [Remedy("feed_gpu", _FEED_THE_GPU)] * (gpu < names.GPU_SATURATED)
+        if gpu < names.GPU_SATURATED:
+            remedies.insert(_particular(remedies), Remedy("feed_gpu", _FEED_THE_GPU))
     elif 0 < used <= allowed - 0.9 and _is_one_process(run) and call != names.SPINNING:
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}

@@ -49,8 +49,15 @@ def bytecode_remedy(entries: list[Entry]) -> tuple[str, list[Remedy]]:
     return evidence, [Remedy("ship_bytecode", text, seconds)]
 
 
-def _is_framework(run: AnalysedRun, package: str) -> bool:
-    return any(package.partition("_")[0] == system for system in run.systems)
+def _is_framework(run: AnalysedRun, package: str, import_s: float) -> bool:
+    """Or a library in which the job does its work. Calls to a GPU's, such as `item`, seldom show whose they are."""
+    work = [
+        entry
+        for entry in run.ledger.entries
+        if entry.category != names.IMPORTS
+        and (entry.span.text(names.CODE_CALL).startswith(f"{package}.") or entry.span.number(names.GPU_UTILISATION))
+    ]
+    return package.partition("_")[0] in run.systems or total(work) > import_s / 2
 
 
 def _jobs_import(run: AnalysedRun, entries: list[Entry]) -> Span | None:
@@ -90,7 +97,8 @@ def find(run: AnalysedRun) -> Finding | None:
     wanted = subject
     if (asked := _jobs_import(run, inside)) is not None:
         wanted = asked.text(names.MODULE)
-        evidence += f" The job imports {wanted} in {_asked_at(asked)}, which takes {fmt.duration(asked.seconds)}."
+        importer = f"The job's call of {call}" if (call := asked.text(names.CODE_CALL)) else "The job"
+        evidence += f" {importer} imports {wanted} in {_asked_at(asked)}, which takes {fmt.duration(asked.seconds)}."
         # A namespace, such as google, is many libraries.
         subject = wanted if wanted.startswith(f"{subject}.") else subject
     seen = places.seen_in(run, costliest(entry for entry in inside if _module(entry) == module).span)
@@ -108,7 +116,7 @@ def find(run: AnalysedRun) -> Finding | None:
     elif sum(seconds for _, seconds in working) > module_s / 2:
         evidence += f" {module} does work at its top level, mostly at {places.describe(working[0][0])}."
         text = "Move that work into the function that needs it, or do it once and keep the result"
-    elif _is_framework(run, package):
+    elif _is_framework(run, package, package_s):
         text = _FRAMEWORK
     else:
         text = f"Import {wanted} only where it is needed, or make its top level do less"

@@ -17,6 +17,12 @@ def find(run: AnalysedRun) -> Finding | None:
     return run.finding("collectives", entries, parts[0][0], evidence, [Remedy("exchange_less", advice, total(entries))])
 
 
+def _are_a_loaders(run: AnalysedRun, finding: Finding) -> bool:
+    starts = run.taken.get(finding.cause, [])
+    own = [each for each in starts if run.enclosing(each.within, lambda span: names.INPUT_WORKERS in span.attributes)]
+    return total(own) > total(starts) / 2
+
+
 def advise(run: AnalysedRun, finding: Finding) -> None:
     if "torch" not in run.systems:
         return
@@ -28,6 +34,8 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
             advice += ", if __iter__ shares the items out by get_worker_info(), since each worker has its own copy"
         finding.reword("more_workers", advice)
         finding.reword("keep_workers", "Give the DataLoader persistent_workers=True")
+    elif finding.cause == "process_startup" and _are_a_loaders(run, finding):
+        finding.reword("reuse", "Give the DataLoader persistent_workers=True")
     elif finding.cause == "straggler" and names.RANK in run.trace.by_id[finding.span_ids[0]].attributes:
         advice = "Give each rank batches of the same cost"
         finding.reword("even_out", advice)
