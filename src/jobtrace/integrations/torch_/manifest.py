@@ -12,6 +12,7 @@ MANIFEST = Manifest(
         ("torch.tensor", "torch.as_tensor"): (
             "If that is given a list, it converts one number at a time: stack the arrays first, or use torch.stack."
         ),
+        ("torch._lazy_init",): "That starts CUDA, which each new process does once: use fewer processes, or keep them.",
         ("torch.save",): "Save less often, or only what has changed, or from another thread.",
         ("torch.empty_cache", "*cuda.empty_cache"): "The memory has to be allocated again afterwards: remove the call.",
     },

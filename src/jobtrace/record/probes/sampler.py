@@ -150,7 +150,8 @@ class Sampler:
             with Unrecorded():
                 _map_journals(tick, len(moved))
         self._turns.look(moved, tick)
-        tick.gpu_share = self._resolution.gpu_share = self._gpu.busy_share
+        share = self._resolution.gpu_share = self._gpu.busy_share
+        tick.is_gpu_full = None if share is None else share >= names.GPU_SATURATED
         for watched in moved:
             watched.account(tick)
         held_up = max(0, min(tick.python_active, elapsed) - tick.process_ran)

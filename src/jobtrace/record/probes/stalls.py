@@ -11,6 +11,7 @@ from jobtrace.record.runtime import load
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from jobtrace.record.journal.writer import Journal
+    from jobtrace.record.probes.call_paths import CallPaths
     from jobtrace.record.probes.sites import Site
     from jobtrace.record.probes.stacks import Glimpse
     from jobtrace.record.probes.system_calls import Answer
@@ -102,6 +103,8 @@ class Stall:
     awaits_a_call = False
     # One that is in doubt goes on counting, but isn't written.
     is_in_doubt = False
+    # For a wait for native threads, where inside the library it is.
+    paths: "CallPaths | None" = None
 
     def __init__(self, thread_id: int, span: "OpenSpan | None", kind: str, start: int, resolution: Resolution) -> None:
         self.kind = kind
@@ -223,6 +226,8 @@ class Stall:
         figures[names.STALL_SHARE] = round(min(1.0, self.total / max(1, self.end - self.start)), 4)
         if self._gpu_busy is not None and self.total:
             figures[names.GPU_UTILISATION] = round(self._gpu_busy / self.total, 3)
+        if self.paths is not None and (inside := self.paths.usual()):
+            figures[names.CODE_INSIDE] = inside
         if self.awaits_a_call:
             figures[names.AWAITS_A_CALL] = True
         if self.after_error:

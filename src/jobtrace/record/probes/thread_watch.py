@@ -8,6 +8,7 @@ from jobtrace.record.compat.handled_errors import being_handled
 from jobtrace.record.compat.libc import thread_file
 from jobtrace.record.compat.real import time
 from jobtrace.record.probes import sites, system_calls
+from jobtrace.record.probes.call_paths import CallPaths
 from jobtrace.record.probes.computing import Computing
 from jobtrace.record.probes.open_stalls import AWAY_TICKS, OpenStalls
 from jobtrace.record.probes.second_look import ALONE_SHARE, Locator
@@ -59,7 +60,8 @@ class Tick:
         # Whether the whole process stood still for part of it, as after SIGSTOP or in a frozen cgroup.
         self.was_stopped = False
         self.has_one_thread = self.is_gil_kept = self.is_mostly_kernel = False
-        self.gpu_share: float | None = None
+        # A sample has one figure for the GPU, so unlike times are kept apart. None if there is no figure.
+        self.is_gpu_full: bool | None = None
         self.collections: list[int] = []
         # The job's line that a thread which Python didn't start was running, if any.
         self.called_back = ""
@@ -239,7 +241,8 @@ class Watched:
             return
         # A thread loses the GIL wherever it happens to be, so its line means little.
         line = 0 if kind == names.STALL_GIL else glimpse.place.line
-        key = (kind, line and glimpse.place.file, line, glimpse.in_job, glimpse.awaited_thread, answer.mount)
+        gpu = kind == names.STALL_NATIVE and tick.is_gpu_full
+        key = (kind, line and glimpse.place.file, line, glimpse.in_job, glimpse.awaited_thread, answer.mount, gpu)
         stall = stalls.by_key.get(key)
         stayed = stalls.last is stall if kind != TRACED else stalls.last is None
         if stalls.last_age == 1 and (not stayed or (stall is None and kind != TRACED)):
@@ -265,6 +268,9 @@ class Watched:
                 ):
                     stall.count_other(other.glimpse.place.label)
         elif stall.kind == names.STALL_NATIVE:
+            assert self.glimpse is not None
+            stall.paths = stall.paths or CallPaths()
+            stall.paths.count(self.glimpse, idle, True)
             stall.sum(names.NATIVE_S, tick.native_ran / 1e9)
             stall.sum(names.CPU_WAIT_S, idle * tick.natives.wait_share / 1e9)
             if tick.called_back:
@@ -309,9 +315,7 @@ class Watched:
             self._stalls.count_errand(place[0], self.ran, self.waited, since, tick.moment)
         active = min(self.ran + self.waited, tick.moment - since)
         during_calls = place is not None and (place[0].is_during_calls or self._is_in_block()) and not category
-        # The lines of one sample share its figure for the GPU, so unlike times are kept apart.
-        gpu = None if tick.gpu_share is None else tick.gpu_share >= names.GPU_SATURATED
-        key = names.STALL_COMPUTE, category, during_calls, gpu
+        key = names.STALL_COMPUTE, category, during_calls, tick.is_gpu_full
         stall = self._stalls.at(key, Computing, names.STALL_COMPUTE, tick.moment - active, None)
         assert isinstance(stall, Computing)
         if during_calls:

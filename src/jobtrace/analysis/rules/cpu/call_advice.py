@@ -92,6 +92,7 @@ _INSIDE = {
 }
 # These also wrap other work, so they count only where the time ends in them.
 _INNERMOST: dict[tuple[str, ...], str] = {
+    ("compress",): "The time goes on compression: choose a lower level or a quicker codec, or store the data as it is.",
     ("tqdm.*",): "The progress bar is redrawn very often: raise its mininterval, or update it once for many items.",
 }
 

@@ -1,6 +1,6 @@
 """The job waits for a GPU that is busy. Whether it needs all that work is for its author to say."""
 
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
@@ -11,13 +11,32 @@ from jobtrace.core.model import Span
 
 _KINDS = (names.STALL_COMPUTE, names.STALL_NATIVE, names.STALL_CALL)
 # These need a result from the device, or its queue empty.
+_COPYING_CALLS = ("cpu", "cuda", "to", "get", "asnumpy", "copy_to_host", "device_get", "device_put")
 _WAITING_CALLS = (
-    "item tolist cpu numpy cuda to get asnumpy copy_to_host device_get synchronize block_until_ready float int bool"
+    *_COPYING_CALLS,
+    "item",
+    "tolist",
+    "numpy",
+    "synchronize",
+    "block_until_ready",
+    "float",
+    "int",
+    "bool",
+)
+_COPY_LESS = (
+    "The GPU waits for this copy. Pick out what is needed before copying, keep data on the GPU, and copy large blocks"
+    " through pinned memory."
+)
+_FEED_IT = (
+    "The GPU waits for this code. If that gives it many small operations, give it whole batches, and fetch results"
+    " once, outside the loop."
 )
 _LESS_WORK = (
     "Give the GPU less to do: compute in a narrower type, such as bfloat16 or TF32, keep or skip what is computed again"
     " or never used, and copy less to and from it."
 )
+# The driver's figure is of a period that has ended, so the first moments of a wait still have the one from before.
+_LONGEST_LAG_S = 1.0
 _FIND_THE_LINE = f"To see which lines give it that work, run once with {names.BLOCKING_LAUNCHES}."
 
 
@@ -25,6 +44,11 @@ def busy_share(entries: list[Entry]) -> float | None:
     """How busy the GPU was during these entries, if that was seen for most of them."""
     seen = [entry for entry in entries if names.GPU_UTILISATION in entry.span.attributes]
     return _busy_seconds(seen) / total(seen) if total(seen) > total(entries) / 2 else None
+
+
+def feeding(span: Span) -> Remedy:
+    """For a line that keeps the GPU waiting."""
+    return Remedy("feed_gpu", _COPY_LESS if places.called(span) in _COPYING_CALLS else _FEED_IT)
 
 
 def _busy_seconds(entries: list[Entry]) -> float:
@@ -49,9 +73,15 @@ def _waits(run: AnalysedRun) -> list[Entry]:
         where=lambda entry: names.GPU_UTILISATION in entry.span.attributes and entry.span.text(names.STALL) in _KINDS,
     )
     held_up = [entry for entry in seen if _is_held_up(run, entry)]
-    # Where the host and the device take turns, the device's share of the time is spent in the calls that wait for it.
     rest = [entry for entry in seen if not _is_held_up(run, entry)]
-    asking = [entry for entry in rest if places.called(entry.span) in _WAITING_CALLS.split()]
+    waited = dict(ranked(held_up, places.line_of))
+    lagging = {
+        line for line, seconds in ranked(rest, places.line_of) if seconds < min(_LONGEST_LAG_S, waited.get(line, 0) / 3)
+    }
+    held_up += [entry for entry in rest if places.line_of(entry) in lagging]
+    rest = [entry for entry in rest if places.line_of(entry) not in lagging]
+    # Where the host and the device take turns, the device's share of the time is spent in the calls that wait for it.
+    asking = [entry for entry in rest if places.called(entry.span) in _WAITING_CALLS]
     share = min(1.0, _busy_seconds(rest) / (total(asking) or 1))
     return held_up + [run.split(entry, entry.seconds * share) for entry in asking if share]
 

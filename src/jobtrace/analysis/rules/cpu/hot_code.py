@@ -8,7 +8,7 @@ from jobtrace.analysis.rule import ALL_OTHERS, Rule
 from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.cpu import debug_aids, unplaced
 from jobtrace.analysis.rules.cpu.call_advice import advice_for, advice_inside
-from jobtrace.analysis.rules.cpu.gpu_bound import busy_share
+from jobtrace.analysis.rules.cpu.gpu_bound import busy_share, feeding
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -31,10 +31,6 @@ _IN_NATIVE_CODE = (
 _IN_THE_KERNEL = (
     "The kernel's time goes on system calls and fresh memory: read and write in large, buffered blocks, and reuse large"
     " arrays."
-)
-_FEED_THE_GPU = (
-    "The GPU waits for this code. Give it whole batches in place of many small operations, keep data on it, and fetch"
-    " results once, outside the loop."
 )
 _NO_CALLBACKS = (
     "A Python function that is called for each item takes the GIL and converts each value: use the library's own"
@@ -164,7 +160,7 @@ def find(run: AnalysedRun) -> Finding | None:
     if (gpu := busy_share(own)) is not None:
         evidence += f" Meanwhile its GPU was {fmt.percent(gpu, 1)} busy."
         if gpu < names.GPU_SATURATED:
-            remedies.insert(_particular(remedies), Remedy("feed_gpu", _FEED_THE_GPU))
+            remedies.insert(_particular(remedies), feeding(span))
     elif 0 < used <= allowed - 0.9 and _is_one_process(run) and call != names.SPINNING:
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}
