@@ -216,3 +216,45 @@ def test_short_and_run_together_names(name):
 )
 def test_what_only_resembles_a_secret_is_kept(text):
     assert clean_text(text) == text
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(f"https://example.org/{name}/hunter" for name in ("api_key", "access_token", "Token", "Password", "tokens")),
+        "https://example.org/password:hunter/page",
+        "db.example.org:5432:orders:etl:hunter",
+        "curl -su etl:hunter https://example.org",
+        ["curl", "-fsSu", "etl:hunter"],
+        "sqlplus etl/hunter",
+        "smbclient -U etl%hunter //files/share",
+        "spark.hadoop.fs.s3a.secret.key hunter22",
+        "target=postgres%3A%2F%2Fetl%3Ahunter%40db",
+        "the password is: hunter22",
+        ["password", "hunter22"],
+        'select * from "rows.parquet?sig=hunter"',
+    ],
+    ids=str,
+)
+def test_more_ways_to_write_a_secret(value):
+    assert "hunter" not in str(clean_attributes({"note": value}))
+
+
+@pytest.mark.parametrize("name", ["subscriptionkey", "openaikey", "access_code", "client_assertion", "password=hunter"])
+def test_more_names_for_one(name):
+    assert "hunter" not in str(clean_attributes({name: "hunter"}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "load_UK_Q1_v2_FY24_final",
+        "resnet50_lr0.01_bs64_AdamW_v2",
+        "ImageNet1K_V2_ResNet50",
+        "https://example.org/monkey/facts",
+        "2001:4860:4860:0:0:0:0:8888",
+        "orderkey=7",
+    ],
+)
+def test_names_of_many_short_parts_and_other_lookalikes_are_kept(text):
+    assert clean_text(text) == text

@@ -20,6 +20,7 @@ from jobtrace.core import names, registry
 from jobtrace.record import runs
 from jobtrace.record.process import lifecycle
 from jobtrace.record.redaction import programs
+from jobtrace.record.redaction.text import clean_text
 from jobtrace.record.runtime import guarded, now
 from jobtrace.record.settings import Settings, number
 from jobtrace.record.spans import Current, OpenSpan
@@ -55,7 +56,7 @@ def run_traced(
     with recording(flush_timeout=number(os.environ, "JOBTRACE_FLUSH_TIMEOUT", 2)) as settings:
         cgroup = runs.host().cgroup
         throttling = cgroup.throttling()
-        top = OpenSpan(name or programs.describe(argv)[0], {names.ROLE: names.RUN})
+        top = OpenSpan(clean_text(name) if name else programs.describe(argv)[0], {names.ROLE: names.RUN})
         _begin(top, settings)
         # A fault in the observer must cost neither the command nor its exit code.
         observing = ExitStack()

@@ -6,15 +6,15 @@ _WORDS |= {"authcode", "cred", "csrf", "cvv", "mnemonic", "passcode", "passw", "
 # Only as a name's last word: GITHUB_PAT, but not pin_memory.
 _LAST_WORDS = {"pat", "pin", "sessionid"}
 # As in accesstoken and dbpass, but not in monkey and bypass.
-_ENDINGS = ("token", "dsn", "auth", "pass", "pw")
+_ENDINGS = ("token", "dsn", "auth", "pass", "pw", "key")
 _ORDINARY_ENDINGS = ("bandpass", "bypass", "compass", "highpass", "lowpass", "multipass", "overpass", "surpass")
-_ENDINGS_OF_KEYS = (
-    *("access", "account", "admin", "aes", "api", "app", "auth", "client", "consumer", "deploy", "encryption"),
-    *("fernet", "gpg", "hmac", "jwt", "license", "master", "private", "shared", "signing", "ssh"),
-)
+_ORDINARY_ENDINGS += ("donkey", "hockey", "hotkey", "jockey", "monkey", "turkey", "turnkey", "whiskey")
+# Names of two words, neither of which is enough.
+_PAIRS = ("access code", "client assertion", "recovery code", "security code")
 # A key of these sorts names a thing, and opens nothing.
 _PLAIN_KEYS = {"asset", "cache", "foreign", "group", "job", "join", "message", "object", "op", "partition", "public"}
 _PLAIN_KEYS |= {"routing", "row", "run", "s3", "shard", "sort", "step", "task"}
+_PLAIN_KEYS |= {"cust", "customer", "date", "dist", "hash", "order", "part", "product", "sub", "surrogate", "unique"}
 # A name that ends like this describes a secret, and doesn't hold one.
 _DESCRIPTIONS = {"count", "length", "limit", "method", "size", "ttl", "type", "usage"}
 _TOKEN_PREFIXES = (
@@ -23,7 +23,7 @@ _TOKEN_PREFIXES = (
 )
 # Ordinary names begin like these too, so they count only before a long run of letters and digits.
 _WEAK_PREFIXES = ("dapi", "dckr_pat_", "dop_v1_", "glsa_", "gsk_", "key-", "lsv2_pt_", "npm_", "pnu_", "shpat_", "xai-")
-_AWS_SECRET_LENGTH = 40
+_AWS_SECRET_LENGTH, _LONGEST_PART = 40, 10
 SHORTEST_TOKEN = 20
 
 
@@ -50,15 +50,14 @@ def is_secret_name(name: str) -> bool:
         if word in ("key", "keys"):
             if before not in _PLAIN_KEYS:
                 return True
-        elif word in _WORDS or _ends_as_a_secret(word):
+        elif word in _WORDS or f"{before} {word}" in _PAIRS or _ends_as_a_secret(word):
             return True
     return False
 
 
 def _ends_as_a_secret(word: str) -> bool:
-    if word.endswith("key"):
-        return word[:-3].endswith(_ENDINGS_OF_KEYS)
-    return word.endswith(_ENDINGS) and not word.endswith(_ORDINARY_ENDINGS)
+    is_plain_key = word.endswith("key") and word[:-3] in _PLAIN_KEYS
+    return word.endswith(_ENDINGS) and not (is_plain_key or word.endswith(_ORDINARY_ENDINGS))
 
 
 def has_token_prefix(word: str) -> bool:
@@ -80,7 +79,17 @@ def looks_like_token(word: str) -> bool:
     may_be_aws_secret = len(word) == _AWS_SECRET_LENGTH and word.replace("/", "").replace("+", "").isalnum()
     if may_be_aws_secret and min(sum(map(str.isupper, word)), sum(map(str.islower, word))) >= len(word) // 4:
         return True
+    if _is_joined_name(word):
+        return False
     # Random text breaks into pieces of two or three characters, and a name into words.
     pieces = words_of(word)
     short = [piece for piece in pieces if not piece.isdigit() and (len(piece) < 3 or not piece.isalpha())]
     return len(short) >= 3 and 2 * len(short) >= len(pieces)
+
+
+def _is_joined_name(word: str) -> bool:
+    """Such as resnet50_lr0.01_bs64_v2. Underscores are rare in a token, and so is a word after one."""
+    parts = word.split("_")
+    if len(parts) < 3 or max(map(len, parts)) > _LONGEST_PART:
+        return False
+    return any(part[:4].isalpha() and part[1:4].islower() and len(part) >= 4 for part in parts)

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
 _MAX_ITEMS = 128
+_LONGEST_CLUSTER = 6
 _MAX_REMEMBERED = 256
 # Nothing after one of these is kept.
-_OPENINGS = ("-----BEGIN", "Bearer ", "bearer ", "BEARER ", "sha1=", "sha256=", "sha512=")
+_OPENINGS = ("-----BEGIN", "Bearer ", "bearer ", "BEARER ", "sha1=", "sha256=", "sha512=", "%3A%2F%2F", "%3a%2f%2f")
 # A statement's first word, and the words of which one must follow it. "update 3 rows" is no statement.
 _STATEMENTS = {
     "select": ("from", "where"),
@@ -39,8 +40,10 @@ _PASSWORD_OPTIONS = {
     **dict.fromkeys(("bcp", "sqlcmd", "unzip", "zip"), ("-P",)),
     "curl": ("-u", "-U", "--user", "--proxy-user"),
     "ldapsearch": ("-w",),
+    "smbclient": ("-U",),
     "redis-cli": ("-a",),
 }
+_TAKE_A_LOGIN = ("expdp", "impdp", "sqlldr", "sqlplus")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _DOMAINS = (".com", ".io", ".net", ".org")
 # Prose uses these for much that isn't secret, as in: secret "db" not found.
@@ -96,6 +99,8 @@ def _without_secrets(text: str) -> str:
         is_login = before == "Basic" and len(word) >= 8 and not len(word) % 4 and word[1:].lower() != word[1:]
         if is_login:
             text = text.replace(word, "?")
+        elif word.count(":") >= 4 and _is_pgpass(fields := word.split(":")):
+            text = text.replace(word, ":".join([*fields[:4], "?"]))
         elif len(word) >= SHORTEST_TOKEN and "://" not in word:
             for piece in word.replace(":", "=").split("="):
                 # Of a file's path, a part that is merely random is most often a temporary name.
@@ -103,6 +108,12 @@ def _without_secrets(text: str) -> str:
                 for token in [piece] if looks_like_token(piece) else parts:
                     text = text.replace(token, "?")
     return text
+
+
+def _is_pgpass(fields: list[str]) -> bool:
+    """host:port:database:user:password. An IPv6 address has no such words."""
+    has_port = fields[1] == "*" or (fields[1].isdigit() and len(fields[1]) >= 4)
+    return has_port and bool("".join(fields[2:4]).strip("0123456789abcdefABCDEF"))
 
 
 def _with_clean_urls(text: str) -> str:
@@ -148,7 +159,9 @@ def _without_announced_values(text: str, words: list[str]) -> str:
             if _is_value_of(before, text[before_end:position], word):
                 return text[:position] + "?"
             options += _options_of(word)
-            if word not in ("is", "was"):
+            if before in _TAKE_A_LOGIN and "/" in word[1:]:
+                return text[:position] + "?"
+            if word not in ("is", "was", "is:", "was:"):
                 before, before_end = word, position + len(word)
         position += len(word) + 1
     return text
@@ -160,6 +173,10 @@ def _options_of(program: str) -> tuple[str, ...]:
 
 def _option_in(word: str, options: tuple[str, ...]) -> str:
     """The one that `word` gives. A short option's value may follow with no space."""
+    is_cluster = word[:1] == "-" and word[1:].isalpha() and len(word) <= _LONGEST_CLUSTER
+    if is_cluster and word[:2] not in options and f"-{word[-1]}" in options:
+        # As in curl -su.
+        return word
     return next((each for each in options if each == word.partition("=")[0] or each == word[:2]), "")
 
 
@@ -167,7 +184,7 @@ def _is_value_of(name: str, gap: str, word: str) -> bool:
     is_mixed = len(word) >= 6 and not word.isalpha() and any(map(str.isdigit, word)) and any(map(str.isalpha, word))
     # A quote by itself closes the name.
     is_quoted = gap == ">" or gap[1:].endswith(("'", '"'))
-    if not (is_mixed or is_quoted) or not name.replace("_", "").replace("-", "").isalnum():
+    if not (is_mixed or is_quoted) or not name.replace("_", "").replace("-", "").replace(".", "").isalnum():
         return False
     if name.lower() in _VAGUE_NAMES:
         return is_mixed and len(word) >= 16 and word.isalnum()
@@ -241,7 +258,7 @@ def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
         if value is None or len(cleaned) == _MAX_ITEMS:
             continue
         if is_secret_name(key):
-            cleaned[key] = "?"
+            cleaned[clean_text(key) if "=" in key else key] = "?"
         elif type(value) in (list, tuple):
             cleaned[key] = _clean_list(value[:_MAX_ITEMS])  # type: ignore[index]
         else:
@@ -254,7 +271,8 @@ def _clean_list(given: "Sequence[object]") -> "Sequence[object]":
     options: tuple[str, ...] = ()
     for before, item in zip(("", *given), given, strict=False):
         word = item if isinstance(item, str) else ""
-        if _is_secret_option(before) or (isinstance(before, str) and before in options):
+        name = before if isinstance(before, str) else ""
+        if name and (_is_secret_option(name) or _option_in(name, options) == name or _is_value_of(name, " ", word)):
             items.append("?")
         elif (option := _option_in(word, options)) and option != word:
             items.append(option + "?")

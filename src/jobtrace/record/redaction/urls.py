@@ -6,7 +6,7 @@ from jobtrace.record.redaction.secrets import SHORTEST_TOKEN, is_secret_name, lo
 MAX_URL = 16_384
 # Their paths name files, and grant nothing.
 _STORES = ("abfs", "abfss", "dbfs", "file", "gcs", "gs", "hdfs", "s3", "s3a", "sqlite", "wasb", "wasbs")
-_BEFORE_A_SECRET = ("apikey", "key", "password", "secret", "token")
+_BEFORE_A_SECRET = ("key", "passwd", "password", "pwd", "secret", "token", "tokens")
 _LONGEST_WORD = 24
 _SMALL_DIGITS = 4
 # Enough for a date and an hour.
@@ -45,8 +45,10 @@ def clean_path(target: str, names_a_file: bool = False) -> str:
     segments = path.split("/")
     is_safe = _is_file_name if names_a_file else _is_plain
     for at, (before, segment) in enumerate(zip(["", *segments], segments, strict=False)):
-        is_announced = any(map(is_secret_name, segment.split("=")[:-1]))
-        if segment and (is_announced or not is_safe(segment) or (before in _BEFORE_A_SECRET and not names_a_file)):
+        is_announced = any(map(is_secret_name, segment.replace(":", "=").split("=")[:-1]))
+        if not names_a_file and before.lower().endswith(_BEFORE_A_SECRET):
+            is_announced |= is_secret_name(before.rstrip("sS"))
+        if segment and (is_announced or not is_safe(segment)):
             segments[at] = "REDACTED"
     return "/".join(segments)
 

@@ -103,7 +103,8 @@ def _quoted(text: str, start: int, inside: int, dialect: Dialect) -> tuple[int, 
     elif dialect.standard_quotes and text.startswith("\\'", inside) and _words_before(text, start).endswith(" ESCAPE"):
         backslash = False
     end = _closing_quote(text, inside, quote, backslash, doubling=not dialect.triple_quotes)
-    if end < 0 or is_string:
+    # DuckDB takes a file's URL as a name, with any login or signature in it.
+    if end < 0 or is_string or "://" in text[start:end] or "=" in text[start:end].partition("?")[2]:
         return end, "?"
     if quote == '"' and not dialect.standard_quotes and "." not in (text[start - 1 : start], text[end : end + 1]):
         before = _words_before(text, start)
