@@ -5,6 +5,7 @@ import json
 import pytest
 
 from jobtrace.core import names
+from jobtrace.core.model import JobtraceError
 from jobtrace.store.files import read_file
 
 START = 1_740_823_200_000_000
@@ -56,3 +57,13 @@ def test_jaegers_other_ways_to_name_a_parent(tmp_path, tie):
     root = {"traceID": "a", "spanID": "1", "operationName": "job", "startTime": START, "duration": SECOND}
     spans = [root, {**root, "spanID": "2", "operationName": "task", **tie}]
     assert parents(read(tmp_path, {"data": [{"spans": spans}]})) == {"task": "job"}
+
+
+def test_an_otlp_time_of_zero_is_one_that_was_never_set(tmp_path):
+    def with_times(start, end):
+        span = {"traceId": "a", "spanId": "1", "startTimeUnixNano": start, "endTimeUnixNano": end}
+        return read(tmp_path, {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+
+    assert with_times(START * 1000, "0").status == "running"
+    with pytest.raises(JobtraceError, match="no start time"):
+        with_times("0", START * 1000)

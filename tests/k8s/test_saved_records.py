@@ -142,6 +142,11 @@ GAPS = {
         [pod(0, 0, 100, "a"), failed_pod(0, 101, "b"), pod(111, 111, 300, "c"), pod(111, 111, 200, "d")],
         {"queue": 10, "unexplained": 290},
     ),
+    "a pod that succeeded, saved without its containers' stamps": (
+        ended(condition("Complete", 600), succeeded=1),
+        [{**pod(0, 0, 590, "a"), "status": {"phase": "Succeeded"}}],
+        {"unexplained": 600},
+    ),
     "parallelism that was raised": (
         ended(condition("Complete", 600), succeeded=2, generation=2, parallelism=2, completions=2),
         [pod(0, 0, 400, "a"), pod(400, 400, 600, "b")],

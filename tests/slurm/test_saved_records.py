@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from jobtrace.integrations.slurm.timeline import scontrol_fields
 from tests.support import names
@@ -102,6 +103,18 @@ def test_sacct_json(jobs, release):
     job = one(trace, "slurm job nightly")
     assert (job.text(names.SLURM_JOB_ID), job.error) == ("500_1", "FAILED: exit code 3")
     assert one(trace, "step 0 load").seconds == 60
+
+
+@pytest.mark.parametrize("as_saved", [str, lambda text: yaml.safe_dump(json.loads(text))], ids=["JSON", "YAML"])
+def test_a_warning_and_a_prompt_may_be_saved_with_it(jobs, as_saved):
+    result = explained(jobs, f"$ sacct -j 500\nsacct: warning: slow\n{as_saved(as_printed_by('25.05'))}\n$ \n")
+    assert (result["wall_s"], result["ledger"]["queue"]) == (660, 600)
+
+
+def test_appended_tables_may_have_other_columns(jobs):
+    first = table("JobID Submit Start End State", "1 +0 +10 +60 COMPLETED")
+    second = table("State End Start Submit JobID", "COMPLETED +200 +100 +60 2")
+    assert explained(jobs, f"{first}\n{second}\n$")["wall_s"] == 200
 
 
 @pytest.mark.parametrize("text", ['{"jobs": [{"job_id": 1, "submit_time": 5}]}', '{"jobs": []}', "[1]", '{"jobs": '])

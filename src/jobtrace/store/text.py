@@ -16,6 +16,7 @@ from jobtrace.core.model import JobtraceError
 MAX_BYTES = 1 << 30
 MAX_YAML_CHARACTERS = 64 << 20
 _MAX_YAML_DEPTH = 100
+_BESIDE_OUTPUT = re.compile(r"^(?:\$(?: |\r?$)|(?:\w+: )?[Ww]arning: ).*", re.MULTILINE)
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
@@ -80,9 +81,17 @@ def read_json_documents(path: str | Path) -> Iterator[Any]:
 
 
 def read_json_or_yaml(path: str | Path) -> Iterator[Any]:
-    text = read_text(path)
+    return json_or_yaml(read_output(path), str(path))
+
+
+def read_output(path: str | Path) -> str:
+    """What a command printed, without the warnings and the shell's prompts that were saved with it."""
+    return _BESIDE_OUTPUT.sub("", read_text(path))
+
+
+def json_or_yaml(text: str, name: str) -> Iterator[Any]:
     start = _skip_space(text, 0)
-    return json_documents(text, str(path)) if text[start : start + 1] in "{[" else _yaml_documents(text, str(path))
+    return json_documents(text, name) if text[start : start + 1] in "{[" else _yaml_documents(text, name)
 
 
 def _appended(document: Any) -> Iterator[Any]:

@@ -207,7 +207,8 @@ def parse_pod(raw: Raw, deleted: bool = False) -> Pod:
         _note_end(pod, found, is_terminal=phase in ("Succeeded", "Failed"))
         if phase != "Succeeded":
             pod.failure = _failure(pod, status, found) or ("Failed" if phase == "Failed" else "Deleted")
-        pod.end_is_unknown = pod.failure == "Evicted" and not pod.end_is_stamped and pod.ended <= pod.scheduled
+        has_run = phase == "Succeeded" or (pod.failure == "Evicted" and pod.ended <= pod.scheduled)
+        pod.end_is_unknown = has_run and not pod.end_is_stamped
     if job.is_bare_pod and pod.end_is_stamped:
         job.finished, job.failure, job.pods_ended = pod.finished, pod.failure, 1
     return pod

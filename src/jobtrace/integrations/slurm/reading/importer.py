@@ -19,9 +19,10 @@ from jobtrace.integrations.slurm.reading import job_spans, json_records
 from jobtrace.integrations.slurm.reading.records import SACCT_FIELDS, Reader, Record
 from jobtrace.store.folder import JournalFolder
 from jobtrace.store.journal import JournalReader
-from jobtrace.store.text import json_documents, read_text
+from jobtrace.store.text import json_or_yaml, read_output
 
 _JOB_ID = re.compile(r"[0-9]+(_[0-9]+)?")
+_JSON_OR_YAML = re.compile(r"\A\s*[{\[]|^jobs:", re.MULTILINE)
 _PATIENCE_S = 120
 # A job that traced itself without an answer from the controller starts later than Slurm says, never much earlier.
 _SAME_JOB_NS = 15 * timeline.SECOND
@@ -35,7 +36,7 @@ _SAME_JOB_NS = 15 * timeline.SECOND
 def command(jobs: tuple[str, ...], timezone: str | None) -> None:
     """Build one trace from Slurm's records of some jobs.
 
-    A JOBID is looked up with sacct and scontrol. A FILE holds the saved output of either, or of `sacct --json`;
+    A JOBID is looked up with sacct and scontrol. A FILE holds the saved output of either, also as JSON or YAML;
     - is standard input. A job that was traced as it ran keeps its run, and gains its final state.
     """
     zone = _zone(timezone)
@@ -44,9 +45,9 @@ def command(jobs: tuple[str, ...], timezone: str | None) -> None:
     for path in jobs:
         if os.path.isfile(path) or not all(map(_JOB_ID.fullmatch, path.split(","))):
             reader = Reader("standard input" if path == "-" else path, zone)
-            text = read_text(path)
-            if text.lstrip()[:1] in ("{", "[") and "JobId=" not in text[:2000]:
-                records += reader.read_rows(json_records.rows(json_documents(text, path), path))
+            text = read_output(path)
+            if _JSON_OR_YAML.search(text) and "JobId=" not in text[:2000]:
+                records += reader.read_rows(json_records.rows(json_or_yaml(text, path), path))
             else:
                 records += reader.read(text)
             if reader.met_local_times and zone is None:

@@ -126,21 +126,26 @@ class Reader:
 
     def _sacct_rows(self, text: str) -> Iterator[tuple[str, Row]]:
         lines = text.splitlines()
-        top = next((index for index, line in enumerate(lines) if _is_header(line)), None)
-        if top is None:
+        tops = [index for index, line in enumerate(lines) if _is_header(line)]
+        if not tops:
             raise JobtraceError(
                 f"{self._source} is neither `scontrol show job` output nor `sacct` output with a header and the"
                 f" columns JobID, Submit, Start and End. Save it with: sacct -P -D -o {SACCT_FIELDS} -j JOBID"
             )
-        ruler = lines[top + 1] if top + 1 < len(lines) else ""
+        # Outputs that were appended to one file may each have other columns.
+        for top, end in pairwise([*tops, len(lines)]):
+            yield from self._table(lines, top, end)
+
+    def _table(self, lines: list[str], top: int, end: int) -> Iterator[tuple[str, Row]]:
+        ruler = lines[top + 1] if top + 1 < end else ""
         is_aligned = "-" in ruler and not ruler.strip("- ")
         columns = [slice(*found.span()) for found in re.finditer(r"-+", ruler)] if is_aligned else []
         separator = max("|,;\t", key=lines[top].count)
         header = [cell.lower() for cell in _cells(lines[top], separator, columns)]
-        for number, line in enumerate(lines[top + 1 + is_aligned :], top + 2 + is_aligned):
+        for number, line in enumerate(lines[top + 1 + is_aligned : end], top + 2 + is_aligned):
             cells = _cells(line, separator, columns)
             is_continuation = "submitline" in header and not _LABEL.fullmatch("".join(cells[:1])) and cells[:1] != []
-            if not any(cells) or _is_header(line) or (is_continuation and len(cells) < len(header)):
+            if not any(cells) or (is_continuation and len(cells) < len(header)):
                 continue
             row = _fit(header, cells, separator)
             if row is None:
