@@ -54,6 +54,8 @@ def test_spans_survive(every, ending, code, process_failed):
         ("import sys\ntry: sys.exit(3)\nexcept SystemExit: pass", 0, 0),
         ("import json, sys\ntry: 1 / 0\nexcept Exception as error: sys.last_value = error", 0, 0),
         ("import json; exit(3)", 3, 3),
+        ("import json, sys; sys.excepthook = lambda *_: sys.exit(0); 1 / 0", 0, 0),
+        ("import json, sys; sys.excepthook = lambda *_: sys.exit(4); 1 / 0", 4, 4),
         ("import json; raise SystemExit", 0, 0),
         ("import json; raise SystemExit(3)", 3, 3),
         ("import json\nwith open(__file__): raise SystemExit('why')", 1, 1),
@@ -216,3 +218,28 @@ def test_diff_says_which_run_failed_and_does_not_pass_it(jobs):
     assert "B failed" in jobs.cli("diff", "good", "bad").stdout and "A failed" in jobs.cli("diff", "bad", "good").stdout
     assert "B failed, and A didn't" in jobs.cli("diff", "good", "bad", "--fail-over", "1000", code=1).stderr
     jobs.cli("diff", "bad", "bad", "--fail-over", "1000")
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("python helper.py & sleep 0.5; kill $!; wait", "ok"),
+        ("timeout 0.5 python helper.py", "ok"),
+        ("python helper.py & sleep 0.5; kill -9 $!; wait $!", "error"),
+    ],
+)
+def test_a_shell_may_stop_its_own_python_helper(jobs, script, status):
+    jobs.write("helper.py", "import time\ntime.sleep(9)")
+    jobs.run(f"import subprocess\nsubprocess.run({script!r}, shell=True)")
+    assert jobs.trace().status == status
+
+
+def test_a_program_that_runs_its_exit_handlers_early_is_not_called_a_success(jobs):
+    jobs.run("import atexit, json\natexit._run_exitfuncs()\n1 / 0", code=1)
+    assert [trace.status for trace in jobs.traces()] == ["unknown"]
+
+
+def test_the_same_command_may_succeed_later_under_one_run_id(jobs):
+    for code in 1, 0:
+        jobs.run("import os, sys\nsys.exit(int(os.environ['CODE']))", code=code, CODE=code, JOBTRACE_RUN_ID="night")
+    assert jobs.trace().status == "ok"

@@ -190,6 +190,61 @@ def test_a_jobs_own_modules_may_have_the_names_of_those_that_the_recorder_uses(e
     assert (len(trace.spans) > 900, trace.root.attributes[names.EXIT_CODE]) == (True, 3)
 
 
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        "open('resource.py', 'w').write('print(\"loaded\")')",
+        "sys.modules['resource'] = None",
+        "exec('try:\\n while True: os.dup(0)\\nexcept OSError: pass')",
+    ],
+)
+def test_a_wait_for_a_child_imports_nothing(every, trouble):
+    source = f"""
+        import os, subprocess, sys
+        child = subprocess.Popen([sys.executable, "-S", "-c", "sum(range(5_000_000)); raise SystemExit(3)"])
+        {trouble}
+        print(child.wait())
+    """
+    assert every.run(source).stdout == "3\n"
+    (spawn,) = [span for span in every.trace().spans if span.role == names.SPAWN]
+    assert 0.02 < spawn.number(names.CHILD_CPU_S) <= spawn.seconds
+
+
+def test_children_that_end_together_keep_their_own_cpu_time(jobs):
+    jobs.run("""
+        import concurrent.futures, subprocess, sys
+        busy = "import time\\nwhile time.process_time() < 0.1: pass"
+        with concurrent.futures.ThreadPoolExecutor(8) as pool:
+            pool.map(subprocess.run, [[sys.executable, "-S", "-c", busy]] * 8)
+    """)
+    seconds = [span.number(names.CHILD_CPU_S) for span in jobs.trace().spans if span.role == names.SPAWN]
+    assert seconds == [pytest.approx(0.11, abs=0.03)] * 8
+
+
+def test_the_sampler_does_not_load_during_a_loop_over_the_modules(every):
+    source = """
+        import sys, time
+        for _ in sys.modules.items():
+            time.sleep(0.4 / len(sys.modules))
+        time.sleep(0.5)
+    """
+    assert every.run(source).stderr == ""
+    assert named(every.trace(), "sleep at job.py:4")
+
+
+def test_a_pools_task_can_copy_its_context_and_fails_with_its_own_frames(jobs):
+    source = """
+        import concurrent.futures, contextvars, copy, traceback
+        def task():
+            copy.deepcopy(list(contextvars.copy_context().values()))
+            raise KeyError
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            error = pool.submit(task).exception()
+        print(repr(error), [frame.name for frame in traceback.extract_tb(error.__traceback__)])
+    """
+    assert jobs.run(source, _JOBTRACE_STRICT=None).stdout == jobs.run(source, JOBTRACE=None).stdout
+
+
 def test_children_of_other_kinds(jobs, plain_python):
     another_jobtrace = jobtrace_alone("3.10")
     commands = [[jobs.python, "-I"], [jobs.python, "-S"], [str(plain_python)], [str(another_jobtrace)]]

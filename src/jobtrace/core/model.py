@@ -292,25 +292,32 @@ class Trace:
                 continue
             parent = self._witness(span)
             if parent is None:
+                if self._was_run_again(span):
+                    continue
                 return span
             went_unseen = span.flag(names.UNFINISHED) or span.end > parent.end
             is_lost = span.role in (names.PROCESS, names.JOB) and went_unseen and not self._was_stopped(span)
-            if is_lost and not self._was_run_again(parent):
+            if is_lost and not (parent.role == names.SPAWN and self._was_run_again(parent)):
                 return span
         return None
 
     def _was_stopped(self, process: Span) -> bool:
         """Whether the process that started it, or one further up, told it to stop or saw it go by SIGTERM."""
-        spawns = (span for span in self.ancestors(process) if span.role == names.SPAWN)
+        spawns = [span for span in self.ancestors(process) if span.role == names.SPAWN]
+        reaped = next((span for span in spawns if names.EXIT_CODE in span.attributes), process)
+        # A program in between, such as a shell or `timeout`, outlived it and passed on no signal.
+        is_between = reaped.number(names.PID) != process.number(names.PID) and process.end <= reaped.end
+        if is_between and 0 <= reaped.number(names.EXIT_CODE) < 128:
+            return True
         return any(span.flag(names.STOPPED) or span.number(names.EXIT_CODE) == -signal.SIGTERM for span in spawns)
 
-    def _was_run_again(self, spawn: Span) -> bool:
+    def _was_run_again(self, attempt: Span) -> bool:
         """Whether the same command later succeeded. Where arguments were masked, each run may have had others."""
-        command, above = spawn.attributes.get(names.COMMAND_ARGS), self.parent(spawn)
-        if above is None or spawn.role != names.SPAWN or not isinstance(command, list | tuple) or "?" in command:
+        command, above = attempt.attributes.get(names.COMMAND_ARGS), self.parent(attempt)
+        if above is None or not isinstance(command, list | tuple) or "?" in command:
             return False
         beside = self.children(above)
-        later = (span for span in beside if span.start >= spawn.end and span.attributes.get(names.EXIT_CODE) == 0)
+        later = (span for span in beside if span.start >= attempt.end and span.attributes.get(names.EXIT_CODE) == 0)
         return any(span.attributes.get(names.COMMAND_ARGS) == command for span in later)
 
     def _witness(self, span: Span) -> Span | None:

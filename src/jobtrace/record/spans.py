@@ -337,6 +337,10 @@ class OpenSpan:
             ancestor = ancestor.parent
         self.begin(ancestor and self.parent)
 
+    def __reduce__(self) -> "tuple[type[None], tuple[()]]":
+        """A job may copy or pickle the values of its context variables, and one of them is a span."""
+        return type(None), ()
+
     def __enter__(self) -> "Self":
         if not self.recording:
             if self.start:

@@ -6,7 +6,6 @@ from jobtrace.record import patching
 from jobtrace.record.compat import exit_frames
 from jobtrace.record.probes import imports
 from jobtrace.record.process import lifecycle
-from jobtrace.record.thread_state import per_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,19 +25,13 @@ def exit_at_once(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any
 
 
 def sys_exit(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    _note(args[0] if args else None)
+    lifecycle.note_exit(exit_frames.code_of(args[0] if args else None))
     return original(*args, **kwargs)
 
 
 def builtin_exit(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    _note(args[1] if len(args) > 1 else kwargs.get("code"))
+    lifecycle.note_exit(exit_frames.code_of(args[1] if len(args) > 1 else kwargs.get("code")))
     return original(*args, **kwargs)
-
-
-def _note(status: object) -> None:
-    # Once the main program has ended, as in an exit handler, it changes nothing.
-    if lifecycle.life.exit is None:
-        lifecycle.life.requested_exits[per_thread.state.ident] = exit_frames.code_of(status)
 
 
 def register(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":

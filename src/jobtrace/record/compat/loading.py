@@ -45,6 +45,10 @@ LONGEST_BYTECODE = 1 << 16
 _FOLDER = sys.modules["jobtrace"].__path__[0]
 # Bound now: an integration may load while the job has mocks in their place.
 _stat, _open, _read, _close = os.stat, os.open, os.read, os.close
+# The sampler's thread, which loads modules at moments that the job doesn't choose.
+unasked_thread = 0
+_usual_holders = sys.getrefcount(sys.modules)
+_WAITS_FOR_A_LOOP, _WAIT_S = 400, 0.002
 
 
 def preload(modules: str) -> None:
@@ -113,6 +117,8 @@ def _run(name: str, code: "CodeType | None", source: str) -> bool:
     spec._initializing = True  # type: ignore[attr-defined]
     if source.endswith("/__init__.py"):
         module.__path__ = spec.submodule_search_locations = [source.removesuffix("/__init__.py")]
+    if _thread.get_ident() == unasked_thread:
+        _wait_for_loops()
     sys.modules[name] = module
     try:
         if code is not None:
@@ -124,6 +130,27 @@ def _run(name: str, code: "CodeType | None", source: str) -> bool:
     parent, _, child = name.rpartition(".")
     setattr(sys.modules[parent], child, module)
     return True
+
+
+def is_looping_over_modules() -> bool:
+    """Such a loop of the job's would fail if a module were added. Its iterator is one more holder of the dictionary."""
+    global _usual_holders
+    holders = sys.getrefcount(sys.modules)
+    if holders <= _usual_holders or (gc := native_module("gc")) is None:
+        return False
+    if any(type(each).__name__.endswith("iterator") for each in gc.get_referrers(sys.modules)):
+        return True
+    _usual_holders = holders
+    return False
+
+
+def _wait_for_loops() -> None:
+    timer = _thread.allocate_lock()
+    timer.acquire()
+    for _ in range(_WAITS_FOR_A_LOOP):
+        if not is_looping_over_modules():
+            return
+        timer.acquire(True, _WAIT_S)
 
 
 def native_module(name: str) -> "Any":

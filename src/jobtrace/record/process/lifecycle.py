@@ -28,6 +28,8 @@ class Life:
         # The outermost frame of the main program, and the last code that each thread gave to sys.exit().
         self.main_frame: FrameType | None = None
         self.requested_exits: dict[int, int] = {}
+        # The code that a sys.excepthook gave to it.
+        self.hooks_code: int | None = None
         # What a child created by the coming fork should call itself, and whether it will exec at once.
         self.child_name = ""
         self.child_attributes: dict[str, object] = {}
@@ -128,18 +130,28 @@ def _announce_teardown() -> OpenSpan | None:
     return base
 
 
+def note_exit(code: int) -> None:
+    """The job has asked to leave. Once the main program has ended, as in an exit handler, that changes nothing."""
+    if life.exit is not None:
+        return
+    life.requested_exits[per_thread.state.ident] = code
+    if _outermost_frame().f_code is getattr(sys.excepthook, "__code__", None):
+        life.hooks_code = code
+
+
 def _finish_at_exit() -> None:
     error, base = getattr(sys, "last_value", None), runtime.base
     if isinstance(error, BaseException) and _escaped_main_program(error):
-        if base is not None:
+        if base is not None and life.hooks_code != 0:
             base.fail(error)
-        finish(-2 if isinstance(error, KeyboardInterrupt) else 1)
+        finish(life.hooks_code if life.hooks_code is not None else -2 if isinstance(error, KeyboardInterrupt) else 1)
         return
     code = _exit_code()
     # multiprocessing runs a child's exit handlers itself, with the main program still on the stack.
     frame = life.main_frame if exit_frames.CAN_READ_FRAMES else None
     has_left = placement.may_have_raised_system_exit() if frame is None else frame is not _outermost_frame()
-    if code is None and has_left and base is not None:
+    # A program that runs them itself may go on to any end.
+    if code is None and base is not None and (has_left or (frame is not None and names.ROOT in base.attributes)):
         base.set(names.EXIT_CODE_UNKNOWN, True)
     finish(code)
 

@@ -74,13 +74,17 @@ class _Thread:
     def _run(self) -> None:
         state, calls, patient_until = self._state, self._state.long_calls, monotonic_ns() + _LONGEST_UNLOADED_NS
         self._id, self._ident = _thread.get_native_id(), _get_ident()
+        loading.unasked_thread = self._ident
         try:
             if state.made_ready is not None and state.sampler is None:
                 _fire_timers_late(self._id, state.made_ready)
             while not self._wait(max(0, state.due - monotonic_ns()) / 1e9):
                 # Before loading, whose time would pass for a long call of the job's.
                 late = monotonic_ns() - state.due
-                if state.sampler is None and late > LONG_NS and calls.look(late) and state.due < patient_until:
+                is_a_bad_time = state.sampler is None and (
+                    (late > LONG_NS and calls.look(late)) or loading.is_looping_over_modules()
+                )
+                if is_a_bad_time and state.due < patient_until:
                     pause = 2 * LONG_NS
                 else:
                     state.sampler = state.sampler or _load_sampler(late, calls)
@@ -91,6 +95,7 @@ class _Thread:
         except Exception as error:
             fault(error)
         finally:
+            loading.unasked_thread = 0
             _if_awake("collecting", "allow")
             _if_awake("switching", "keep_short", False)
             self._stopped.release()

@@ -8,7 +8,7 @@ from jobtrace.record.compat.real import monotonic_ns, os
 from jobtrace.record.process import lifecycle
 from jobtrace.record.runtime import guarded, is_own, now, runtime
 from jobtrace.record.spans import Current, OpenSpan, current_span
-from jobtrace.record.stdlib import spawns
+from jobtrace.record.stdlib import child_cpu, spawns
 from jobtrace.record.stdlib.spawns import Spawn, unreaped
 from jobtrace.record.thread_state import per_thread
 
@@ -26,6 +26,7 @@ _CAN_PEEK = sys.platform == "linux"
 _PEEK = os.WEXITED | os.WNOWAIT if _CAN_PEEK else 0
 
 _LONG_FORK_NS = 5_000_000
+_LONGEST_ARGUMENT = 1 << 17
 
 
 def is_command(argv: object) -> bool:
@@ -50,6 +51,8 @@ def system_(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
     for name, value in environ.items():
         if os.environ.get(name) != value:
             prefix += "export {}='{}'; ".format(name, value.replace("'", "'\\''"))
+    if len(os.fsencode(prefix)) + len(os.fsencode(command)) >= _LONGEST_ARGUMENT:
+        prefix = ""
     span.follow_descendants()
     before = os.times()
     try:
@@ -176,7 +179,7 @@ def _hand_over(path: "Any", asked: "Any") -> dict[str, str]:
 
 
 def wait(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    return original(*args, **kwargs) if args or kwargs else _reap(-1, 0)[:2]
+    return original(*args, **kwargs) if args or kwargs else _reap(os.waitpid, -1, 0)
 
 
 def waitpid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
@@ -191,16 +194,16 @@ def waitpid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
         if options == os.WNOHANG and _CAN_PEEK and os.waitid(os.P_PID, pid, _PEEK | options) is None:
             span.polled = monotonic_ns() + runtime.epoch
             return 0, 0
-    return _reap(pid, options)[:2]
+    return _reap(os.waitpid, pid, options)
 
 
 def wait3(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
-    return _reap(-1, *args) if len(args) == 1 and not kwargs else original(*args, **kwargs)
+    return _reap(os.wait4, -1, *args) if len(args) == 1 and not kwargs else original(*args, **kwargs)
 
 
 def wait4(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
     is_usual = len(args) == 2 and type(args[0]) is type(args[1]) is int and not kwargs
-    return _reap(*args) if is_usual else original(*args, **kwargs)
+    return _reap(os.wait4, *args) if is_usual else original(*args, **kwargs)
 
 
 def waitid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
@@ -212,20 +215,20 @@ def waitid(original: "Original", /, *args: "Any", **kwargs: "Any") -> "Any":
     return original(*args, **kwargs)
 
 
-def _reap(target: int, options: int) -> "tuple[int, int, Any]":
-    """wait4, which is waitpid with the child's CPU time."""
+def _reap(wait: "Original", target: int, options: int) -> "Any":
     if target == -1 and os.getpid() == 1:
         from jobtrace.record.process.reaping import next_child
 
         target = next_child(options | os.WEXITED)
     times, late = _peek(target, options)
-    pid, status, usage = os.wait4(target, options)
+    result, cpu_s = child_cpu.while_reaping(wait, target, options, has_ended=times is not None)
+    pid, status = result[:2]
     if not pid:
         spawns.note_running(target)
     span = unreaped.get(pid)
     if span is not None and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
-        span.finished(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, times, late)
-    return pid, status, usage
+        span.finished(os.waitstatus_to_exitcode(status), cpu_s, times, late)
+    return result
 
 
 def _peek(pid: int, options: int) -> tuple[tuple[int, int] | None, bool]:

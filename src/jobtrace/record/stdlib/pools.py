@@ -1,6 +1,6 @@
 """A pool's task hangs under the span that submitted it, and shows how long it was queued."""
 
-from contextvars import Context
+from _contextvars import Context
 from functools import partial
 from operator import getitem
 
@@ -74,7 +74,11 @@ class Task:
         return getattr(self.function, name)
 
     def __call__(self, /, *args: "Any", **kwargs: "Any") -> "Any":
-        return self.run(self.function, args, kwargs)
+        try:
+            return self.run(self.function, args, kwargs)
+        except BaseException as error:
+            patching.hide_own_frames(error)
+            raise
 
     def run(self, call: "Callable[..., Any]", args: "tuple[Any, ...]", kwargs: "dict[str, Any]") -> "Any":
         span = self._begin(args)
@@ -83,9 +87,6 @@ class Task:
         try:
             with span:
                 return call(*args, **kwargs)
-        except BaseException as error:
-            patching.hide_own_frames(error)
-            raise
         finally:
             if span.fold is not None:
                 note_figures(span.fold, span.start - self.submitted)
