@@ -7,8 +7,10 @@ _WORDS |= {"authcode", "cred", "csrf", "cvv", "mnemonic", "passcode", "passw", "
 _LAST_WORDS = {"pat", "pin", "sessionid"}
 # As in accesstoken and dbpass, but not in monkey and bypass.
 _ENDINGS = ("token", "dsn", "auth", "pass", "pw", "key")
-_ORDINARY_ENDINGS = ("bandpass", "bypass", "compass", "highpass", "lowpass", "multipass", "overpass", "surpass")
-_ORDINARY_ENDINGS += ("donkey", "hockey", "hotkey", "jockey", "monkey", "turkey", "turnkey", "whiskey")
+_ORDINARY_ENDINGS = (
+    *("bandpass", "bypass", "compass", "highpass", "lowpass", "multipass", "overpass", "surpass"),
+    *("donkey", "hockey", "hotkey", "jockey", "monkey", "turkey", "turnkey", "whiskey"),
+)
 # Names of two words, neither of which is enough.
 _PAIRS = ("access code", "client assertion", "recovery code", "security code")
 # A key of these sorts names a thing, and opens nothing.
