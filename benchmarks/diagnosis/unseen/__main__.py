@@ -4,8 +4,8 @@ Usage: scripts/dev python -m benchmarks.diagnosis.unseen [--keep FOLDER] [--verb
 
 Words choose the programs whose "batch/name" has one of them. With --keep, the runs are left in that folder, and those
 that are already there are scored again without being run. Whether the advice leads to the fix is for a reader to
-judge: --verbose prints both. The batch "gpu1" runs only when a word asks for it, and needs a large NVIDIA card with
-PyTorch, torchvision, Transformers, CuPy and JAX.
+judge: --verbose prints both. The batches "gpu1" and "gpu2" run only when a word asks for them, and need a large NVIDIA
+card with PyTorch, torchvision, Transformers, CuPy and JAX, and their bytecode.
 """
 
 import argparse
