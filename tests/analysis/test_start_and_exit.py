@@ -96,6 +96,18 @@ def test_a_heartbeat_that_sleeps_past_the_end_is_a_slow_exit(jobs):
     assert "job.py:2" in found.evidence and found.seconds == pytest.approx(1.2, abs=0.4)
 
 
+@pytest.mark.parametrize(("work_s", "is_needed"), [(0, False), (0.8, True)])
+def test_a_library_that_the_job_works_in_is_not_one_to_import_later(jobs, work_s, is_needed):
+    spin = "import time\ndef spin(seconds):\n    end = time.time() + seconds\n    while time.time() < end: pass"
+    jobs.write("site-packages/engine/__init__.py", f"{spin}\ndef start():\n    import engine.parts")
+    jobs.write("site-packages/engine/parts.py", "import engine\nengine.spin(0.7)")
+    source = f"import engine, time\ntime.sleep(0.3)\nengine.start()\nengine.spin({work_s})"
+    jobs.run(source, PYTHONPATH=jobs.folder / "site-packages")
+    finding = causes(jobs)["slow_imports"]
+    assert "The job's call of engine.start imports engine.parts in <module> (job.py:3)" in finding.evidence
+    assert ("can't run without" in finding.advice) == is_needed
+
+
 def test_a_slow_import_is_named_as_the_job_asked_for_it(jobs):
     jobs.write("helpers.py", "import json\nimport heavy")
     jobs.write("heavy.py", "import time\ntime.sleep(0.6)")

@@ -40,6 +40,12 @@ SCRIPT = """
     JOBTRACE_RUN_ID=nfs JOBTRACE_DIR=/mnt/shared/journals PYTHONPATH=/mnt/shared $python -B importing.py
     cp -r /mnt/served/journals/*/ journals
 """
+# The kernel may choose a second victim before the first has freed its memory, so the parent is exempt.
+STARTING = """
+    import os, pathlib, sys
+    pathlib.Path("/proc/self/oom_score_adj").write_text("-1000")
+    os.system(f"choom -n 0 -- {sys.executable} -c 'hoard = bytes([1]) * 10**8'")
+"""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +55,7 @@ def runs(tmp_path_factory):
     python = python_with("for-the-machine", install=("--no-deps", "--compile-bytecode", REPOSITORY), fresh=True)
     jobs = Jobs(tmp_path_factory.mktemp("machine"))
     jobs.write("computing.py", "import time\nwhile time.process_time() < 4: pass")
-    jobs.write("starting.py", 'import os, sys\nos.system(sys.executable + \' -c "hoard = b\\\\"x\\\\" * 10**8"\')')
+    jobs.write("starting.py", STARTING)
     jobs.write("source/library/__init__.py", "".join(f"from . import part{number}\n" for number in range(150)))
     for number in range(150):
         jobs.write(f"source/library/part{number}.py", "")

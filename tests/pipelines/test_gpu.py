@@ -173,6 +173,20 @@ def test_a_host_that_keeps_its_gpu_waiting_is_told_so(jobs, driver):
     assert "its GPU was" in found["hot_code"].evidence and "The GPU waits" in found["hot_code"].advice
 
 
+def test_a_wait_begins_before_the_drivers_figure_shows_it(jobs, driver):
+    job = """
+        import ctypes, os, time
+        cuda = ctypes.CDLL("libnvidia-ml.so.1")
+        cuda.start_cuda()
+        time.sleep(0.5)
+        os.environ.update(GPU_BUSY_FROM=f"{(time.time() + 0.3) * 1e6:.0f}", GPU_BUSY_UNTIL=str(1 << 62))
+        [cuda.synchronize(100) for _ in range(30)]
+    """
+    jobs.run(job, **driver)
+    found = {finding.cause: finding for finding in explain(jobs.trace()).findings}
+    assert found["gpu_bound"].seconds > 2.6 and "hot_code" not in found
+
+
 def test_on_a_shared_gpu_only_the_calls_that_wait_for_it_count(jobs, driver):
     found = findings_of_plain_job(jobs, "cuda", 0.07, 70, **driver, GPU_PROCESSES=3)
     assert found["gpu_bound"].subject == "job.py:11 in train" and "3 processes" in found["gpu_bound"].evidence

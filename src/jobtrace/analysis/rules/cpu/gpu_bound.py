@@ -36,7 +36,7 @@ _LESS_WORK = (
     " or never used, and copy less to and from it."
 )
 # The driver's figure is of a period that has ended, so the first moments of a wait still have the one from before.
-_LONGEST_LAG_S = 1.0
+_LAG_S = 0.5
 _FIND_THE_LINE = f"To see which lines give it that work, run once with {names.BLOCKING_LAUNCHES}."
 
 
@@ -74,11 +74,9 @@ def _waits(run: AnalysedRun) -> list[Entry]:
     )
     held_up = [entry for entry in seen if _is_held_up(run, entry)]
     rest = [entry for entry in seen if not _is_held_up(run, entry)]
-    waited = dict(ranked(held_up, places.line_of))
-    lagging = {
-        line for line, seconds in ranked(rest, places.line_of) if seconds < min(_LONGEST_LAG_S, waited.get(line, 0) / 3)
-    }
-    held_up += [entry for entry in rest if places.line_of(entry) in lagging]
+    waited, unsure = dict(ranked(held_up, places.line_of)), dict(ranked(rest, places.line_of))
+    lagging = {line: min(1.0, _LAG_S / own) for line, own in unsure.items() if 0 < own < waited.get(line, 0) / 3}
+    held_up += [run.split(each, each.seconds * part) for each in rest if (part := lagging.get(places.line_of(each)))]
     rest = [entry for entry in rest if places.line_of(entry) not in lagging]
     # Where the host and the device take turns, the device's share of the time is spent in the calls that wait for it.
     asking = [entry for entry in rest if places.called(entry.span) in _WAITING_CALLS]
