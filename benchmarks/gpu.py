@@ -24,7 +24,7 @@ JOB = """
     train(steps // 10)
     print(train(steps))
 """
-LOOPS = {"tiny kernels": (16, 10_000), "large kernels": (4096, 300)}
+LOOPS = {"tiny kernels": (16, 5000), "large kernels": (4096, 300)}
 VARIANTS = {"untraced": None, "untraced again": None, "traced": 1}
 
 
