@@ -195,11 +195,11 @@ def test_a_straggler_that_the_other_run_lacks_has_all_of_the_difference():
     assert (found.cause, round(found.seconds)) == ("straggler", 8)
 
 
-def with_native_threads(cpu_s, wait_s, runnable, gil_s=0.0):
+def with_native_threads(cpu_s, wait_s, runnable, gil_s=0.0, threads=8):
     sketch, length = Sketch(), cpu_s + wait_s + gil_s
     figures = {"cpu_s": cpu_s, "cpu_wait_s": wait_s}
     process = sketch.process("job", 0, length, resource={names.CPU_COUNT: 2}, process_cpu_s=length, **figures)
-    process.attributes |= {names.NATIVE_THREADS: 8, names.RUNNABLE_THREADS: runnable}
+    process.attributes |= {names.NATIVE_THREADS: threads, names.RUNNABLE_THREADS: runnable}
     line = zip(names.HOT_COLUMNS, ("job.py", 3, "work", "", "", 0, cpu_s, 0, 0), strict=False)
     sample = sketch.stall(process, "compute", 0, cpu_s + wait_s, **figures)
     sample.attributes |= {names.HOT + column: [value] for column, value in line}
@@ -212,6 +212,11 @@ def with_native_threads(cpu_s, wait_s, runnable, gil_s=0.0):
 def test_what_came_with_slower_computing_goes_with_it_to_its_cause():
     found = diff(with_native_threads(0.5, 0, 1.2), with_native_threads(3, 19, 7.5, gil_s=2.5)).findings
     assert [(each.cause, each.seconds) for each in found] == [("oversubscription", pytest.approx(24))]
+
+
+def test_two_libraries_with_a_thread_for_each_cpu_are_to_have_half_each():
+    found = explain(with_native_threads(3, 2, 3.6, threads=2)).findings[1]
+    assert (found.subject, found.remedies[0].change) == ("3 threads on 2 CPUs", {"threads": 1})
 
 
 def test_threads_that_were_many_for_a_moment_are_not_blamed_for_a_crowded_machine():

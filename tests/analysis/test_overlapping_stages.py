@@ -70,6 +70,37 @@ def test_a_loop_that_spaces_out_its_tasks_is_not_waiting_for_them(jobs):
     assert found["blocked_call"] > 1.2 and "serial_tasks" not in found
 
 
+def test_a_poll_is_one_even_if_it_wakes_about_once_for_each_task(jobs):
+    found = seconds_by_cause(
+        jobs,
+        """
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        for task, seconds in (compute, 0.05), (rest, 0):
+            for future in [pool.submit(task, seconds) for _ in range(30 if seconds else 100)]:
+                while not future.done(): time.sleep(0.01)
+    """,
+    )
+    assert found["hot_code"] > 1.2 and "blocked_call" not in found
+
+
+def test_a_librarys_own_event_loop_works_for_the_line_that_called_it(jobs):
+    library = """
+        import asyncio, threading
+        loop = asyncio.new_event_loop()
+        threading.Thread(target=loop.run_forever, daemon=True).start()
+        async def spread():
+            for _ in range(40):
+                loop.call_soon(sum, range(3_000_000))
+                await asyncio.sleep(0)
+        def store():
+            asyncio.run_coroutine_threadsafe(spread(), loop).result()
+    """
+    jobs.write("site-packages/arrays/__init__.py", library)
+    jobs.run("import arrays\narrays.store()", PYTHONPATH=jobs.folder / "site-packages")
+    first = explain(jobs.trace()).findings[0]
+    assert (first.cause, first.subject) == ("hot_code", "job.py:2")
+
+
 def test_tasks_of_many_submitters_queue_at_the_pool_that_they_share(jobs):
     found = seconds_by_cause(
         jobs,

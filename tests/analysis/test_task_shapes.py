@@ -220,3 +220,17 @@ def test_a_healthy_real_pool_has_none(jobs, kind):
 def test_joblibs_straggler_has_the_users_name(jobs):
     source = "import joblib\njoblib.Parallel(4, prefer='threads')(map(joblib.delayed(fetch), [0.2, 0.2, 0.2, 1.2]))"
     assert real(jobs, source)["straggler"].subject == "fetch"
+
+
+def test_a_pool_that_is_made_for_each_small_call(jobs):
+    source = """
+import functools, joblib
+class Configured:
+    def __call__(self, number): return number
+task = functools.update_wrapper(Configured(), square)
+for _ in range(120):
+    joblib.Parallel(2, prefer="threads")(map(joblib.delayed(task), range(10)))
+"""
+    found = real(jobs, source)["task_overhead"]
+    assert found.subject == "square" and "pools, each made anew" in found.evidence
+    assert "calling joblib.Parallel.__call__" in found.evidence

@@ -29,7 +29,7 @@ class Manifest:
         allocation       A module whose `take_place(settings)` puts `jobtrace run` inside the scheduler's job.
         servers          How the command lines of long-lived processes start. They record only inside a run.
         subcommands      For each of the system's programs, how many of its first words are safe to record.
-        plumbing         How the names begin of modules that only move other people's work about.
+        plumbing         How the names begin of modules that only move other people's work about, or a function's.
         bystanders       The modules whose threads never run the job's own code, such as a progress bar's.
         inherited        Variables that children need in order to record as their parent does.
         step_variables   Variables that tell apart groups of processes which the system ends together.

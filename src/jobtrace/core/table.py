@@ -114,6 +114,7 @@ PLUMBING: "tuple[str, ...]" = (
     "distributed.",
     "grpc._cython",
     "joblib.externals.loky.",
+    "joblib.parallel._retrieve",
     "prefect._internal.concurrency.",
     "prefect.concurrency.",
     "prefect.task_runners",

@@ -9,6 +9,7 @@ from jobtrace.core.model import Span
 _SAME_LOOP_NS = 500_000_000
 _POLLS_TO_NOTICE = 4
 _FEW = 4
+_MOSTLY = 0.5
 # Wakings for each piece of work that was started. Any may count double, for the GIL or a busy CPU.
 _ONCE_EACH = (0.7, 2.0)
 
@@ -35,10 +36,13 @@ def sleeps(samples: list[Span], concurrent: list[Span]) -> set[str]:
 
 def _starts_work_each_time(work: list[Span], start: int, end: int, wakings: float) -> bool:
     """As a loop does that spaces out its requests. What was submitted beforehand, or had to queue, doesn't count."""
-    started = 0.0
+    started, backlog = 0.0, []
     for span in work if wakings >= _FEW else ():
-        is_backlog = span.number(names.QUEUED_S) * 1e9 > 2 * (end - start) / wakings
-        if span.role in (names.TASK, names.SPAWN, names.THREAD) and span.start < end and not is_backlog:
+        if span.number(names.QUEUED_S) * 1e9 > 2 * (end - start) / wakings:
+            backlog.append((span.start, span.end))
+        elif span.role in (names.TASK, names.SPAWN, names.THREAD) and span.start < end:
             submitted = (span.end if names.COUNT in span.attributes else span.start) - span.number(names.QUEUED_S) * 1e9
             started += span.number(names.COUNT, 1) * (submitted > start + (end - start) / wakings / 2)
-    return _ONCE_EACH[0] * started <= wakings <= _ONCE_EACH[1] * started
+    # While a pool has a backlog, its workers set the pace, whatever else was started.
+    has_backlog = Coverage(merged(backlog)).share(start, end) > _MOSTLY
+    return not has_backlog and _ONCE_EACH[0] * started <= wakings <= _ONCE_EACH[1] * started

@@ -183,9 +183,12 @@ class Works:
             is_spare = cut_short or not is_working
         elif role == names.TASK and self._came_during_calls(span):
             return
+        elif role == names.TASK and _is_sparse(span) and self._errands.share(span.start, span.end) > _WORKING_SHARE:
+            # The time between them went on making their inputs.
+            return
         elif role == names.TASK and self._is_fed_slowly(span):
             is_spare = True
-        elif role == names.TASK and is_fold(span) and busy_seconds(span) < _WORKING_SHARE * span.seconds:
+        elif role == names.TASK and _is_sparse(span):
             # Its tasks came seldom, from this thread or from the one that was really being waited for.
             is_spare = span.text(names.POOL) == "threads" and self._layout.samples is not None
             is_spare |= any(each.start <= span.start < each.end for each in self._awaited_threads[:_MOST_COMPARED])
@@ -336,6 +339,10 @@ class Graph:
         """Whether it is a call that overlapped others of its own thread, as under asyncio."""
         parent = self.relations.trace.parent(span)
         return id(span) in self._laid_out and not span.role and parent is not None and same_thread(span, parent)
+
+
+def _is_sparse(tasks: Span) -> bool:
+    return is_fold(tasks) and busy_seconds(tasks) < _WORKING_SHARE * tasks.seconds
 
 
 def _is_the_samplers(span: Span) -> bool:

@@ -1,5 +1,7 @@
 """What the rules about a line of the job's code share."""
 
+import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,6 +15,7 @@ from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _CALLERS_SHOWN = 3
+_STANDARD_FOLDER = re.compile(r"/lib(?:64)?/python3\.\d+t?/")
 # Past this, the library's work is on the data, and fewer calls would leave as much of it.
 _MOST_AROUND_A_CALL_S = 0.003
 _MOST_TIMES_THE_CALLS_CPU = 5
@@ -147,14 +150,25 @@ def seen_in(run: AnalysedRun, span: Span) -> list[tuple[Span, float]]:
 
 def waiting_for(run: AnalysedRun, work: Entry) -> Span | None:
     """Where a worker has only a library's code on its stack, the job's line that called that library meanwhile."""
-    package = work.span.text(names.CODE_FILE).partition("-packages/")[2].partition("/")[0]
-    for above in run.trace.ancestors(work.within) if package and not chain_of_callers(work.span) else ():
+    file = work.span.text(names.CODE_FILE)
+    package = file.partition("-packages/")[2].partition("/")[0]
+    if chain_of_callers(work.span) or not (package or _STANDARD_FOLDER.search(file)):
+        return None
+    for above in run.trace.ancestors(work.within):
         lane = run.relations.samples.of(above)
-        for sample, _ in lane.weights([(work.within.start, work.within.end)]) if lane else ():
-            is_the_jobs = f"-packages/{package}/" not in sample.text(names.CODE_FILE)
-            if is_the_jobs and sample.text(names.CODE_CALL).startswith(f"{package}."):
+        seen = lane.weights([(max(work.within.start, work.span.start), work.within.end)]) if lane else ()
+        for sample, _ in sorted(seen, key=lambda pair: -pair[1]):
+            # The standard library's own frames, such as an event loop's, may be working for any library.
+            if (library := library_called(sample)) and package in ("", library):
                 return sample
     return None
+
+
+def library_called(span: Span) -> str:
+    """The package that a line outside it has called, unless that is the standard library."""
+    library, dot, _ = span.text(names.CODE_CALL).partition(".")
+    is_outside = f"-packages/{library}/" not in span.text(names.CODE_FILE)
+    return library if dot and is_outside and library not in sys.stdlib_module_names else ""
 
 
 def outermost_function(span: Span) -> str:

@@ -11,4 +11,9 @@ MANIFEST = Manifest(
     plumbing=["distributed."],
     tested=[Library("distributed", "2026.11", ["distributed"])],
     rules=[".reading.advice"],
+    hot_calls={
+        ("dask.compute", "dask.*.compute", "xarray.*.compute", "xarray.*.load"): (
+            "If the chunks or partitions are small, make them larger: Dask spends this time on its graph of tasks."
+        ),
+    },
 )

@@ -7,6 +7,6 @@ MANIFEST = Manifest(
         "joblib.parallel": ".task_names",
         "joblib._utils": ".task_names",
     },
-    plumbing=["joblib.externals.loky."],
+    plumbing=["joblib.externals.loky.", "joblib.parallel._retrieve"],
     tested=[Library("joblib", "1.4", ["joblib"])],
 )

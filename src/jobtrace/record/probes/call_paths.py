@@ -19,7 +19,8 @@ class CallPaths:
 
     def count(self, glimpse: "Glimpse", ran: int, is_native: bool) -> None:
         self._looks, self._total = self._looks + 1, self._total + ran
-        path = [site.as_call for site in reversed(glimpse.beneath) if site.function != "<module>"]
+        named = [site for site in reversed(glimpse.beneath) if site.function != "<module>" and not site.only_wraps]
+        path = [site.as_call for site in named]
         if path and is_native and (callee := glimpse.top.instruction.callee.rpartition(".")[2]):
             path.append(callee)
         path = path[path.index(call) + 1 :] if (call := glimpse.call) in path else path

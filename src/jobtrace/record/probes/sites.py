@@ -60,6 +60,8 @@ class Site:
         self.module = str(frame.f_globals.get("__name__", ""))
         self.marker = frame.f_globals.get(MARKER)
         self.origin = GENERATED if DISGUISE in code.co_names else _origin(self.file, self.module, self.marker)
+        if is_plumbing := self.module.startswith(table.PLUMBING) or f"{self.module}.{self.name}" in table.PLUMBING:
+            self.origin = STANDARD
         is_installed = self.origin == USER and "-packages/" in self.file
         if is_installed and _is_called_from_outside(frame) and own_packages.note_runner(self.file):
             self.origin = LIBRARY
@@ -69,7 +71,6 @@ class Site:
         # Whether its name says less than that of the function which it calls, as a closure's usually does.
         is_closure = bool(code.co_flags & _CO_NESTED and self.name[0] != "<")
         self.only_wraps = is_closure or self.name in _DECORATORS or self.name.endswith("_call_impl")
-        is_plumbing = self.module.startswith(table.PLUMBING)
         self.awaited = "child" if self.marker == "wait" else "pool" if is_plumbing else _AWAITED_IN.get(self.module, "")
         if self.module == "threading" and self.name == "run":
             self.awaited = ""

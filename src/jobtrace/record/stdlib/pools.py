@@ -99,7 +99,8 @@ class Task:
             return None
         # Pool.map sends chunks, each as the function and its items.
         is_chunk = getattr(self.function, "__module__", "") == "multiprocessing.pool"
-        name = "task " + function_name(args[0][0] if is_chunk else self.function)
+        is_in_context = args and type(getattr(self.function, "__self__", None)) is Context
+        name = "task " + function_name(args[0][0] if is_chunk else args[0] if is_in_context else self.function)
         span = OpenSpan(name, self.attributes, key=(name, per_thread.state.id)).begin(parent)
         queued_s = max(0, span.start - self.submitted) / 1e9
         if span.id:

@@ -126,6 +126,14 @@ def _shutdown(original: "Callable[..., None]", /) -> None:
 unwrappers: "dict[type, Callable[[Any], Any]]" = {}
 
 
+def _wrapped_by(wrapper: object) -> object:
+    """What functools.update_wrapper left on an object. None of the object's own code is run."""
+    try:
+        return object.__getattribute__(wrapper, "__dict__").get("__wrapped__")
+    except (AttributeError, TypeError):
+        return None
+
+
 def function_name(function: "Any") -> str:
     """A name for a callable that says nothing of its arguments or state."""
     for _ in range(5):
@@ -133,7 +141,10 @@ def function_name(function: "Any") -> str:
             function = unwrap(function)
             continue
         if type(function).__name__ != "partial":
-            break
+            if (wrapped := _wrapped_by(function)) is None:
+                break
+            function = wrapped
+            continue
         first = function.args[0] if function.args else None
         # ProcessPoolExecutor.map and Context.run have the real function first among their arguments.
         is_runner = getattr(function.func, "__name__", "") in ("_process_chunk", "run") and callable(first)

@@ -2,7 +2,7 @@
 
 from jobtrace.analysis.graph.pools import usable_cores
 from jobtrace.analysis.graph.samples import lane_of
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.ledger.hot_lines import lines_of
 from jobtrace.analysis.results import Finding, Remedy
@@ -16,6 +16,7 @@ from jobtrace.core.model import Span
 # A process whose threads take turns at the GIL keeps about one CPU busy.
 _ONE_CPU = (0.9, 1.25)
 _SEEN_SHARE = 0.25
+_LARGER_PIECES = "The threads are the library's own. Give it fewer and larger pieces of work, such as larger chunks."
 
 
 def _at_handovers(run: AnalysedRun, waits: list[Entry]) -> list[Entry]:
@@ -46,7 +47,7 @@ def find(run: AnalysedRun) -> Finding | None:
     entries = run.entries(names.BLOCKED, where=lambda entry: entry.span.text(names.STALL) == names.STALL_GIL)
     if not entries:
         return None
-    stall = places.worst_line([entry for entry in entries if entry.span.text(names.CODE_FILE)] or entries)[0]
+    stall, own = places.worst_line([entry for entry in entries if entry.span.text(names.CODE_FILE)] or entries)
     entries += _at_handovers(run, entries)
     seconds = fmt.duration(total(entries))
     evidence = (
@@ -66,7 +67,10 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" Most of the computing was at {'or near ' * hot.flag(names.AT_RELEASE)}{places.describe(hot)}."
         if text := advice_for(hot.text(names.CODE_CALL)):
             remedies.append(Remedy("other_call", f"First see if that work is needed. {text}"))
-    return run.finding("gil_contention", entries, fmt.place(stall), evidence, remedies, other_threads=others)
+    if (asking := places.waiting_for(run, costliest(own))) is not None:
+        evidence += f" The threads work for the call at {places.describe(asking)}."
+        remedies.insert(0, Remedy("larger_pieces", _LARGER_PIECES))
+    return run.finding("gil_contention", entries, fmt.place(asking or stall), evidence, remedies, other_threads=others)
 
 
 RULE = Rule(

@@ -9,6 +9,7 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
+from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.concurrency import tasks as shapes
 from jobtrace.analysis.rules.cpu import demand
 from jobtrace.core import formatting as fmt
@@ -22,6 +23,8 @@ _MOST_TO_SUBMIT_S = 0.0002
 _CLAIMS = (*shapes.PLAIN, names.ORCHESTRATOR, names.QUEUE)
 # The most that a launcher takes to get from one step to the next. A longer queue has another cause.
 _MOST_PER_STEP_S = 0.05
+# To start its threads, to poll once for their results, and to stop them.
+_MOST_FOR_A_NEW_POOL_S, _MANY_POOLS = 0.02, 10
 
 
 class _Overhead(NamedTuple):
@@ -52,11 +55,25 @@ def find(run: AnalysedRun) -> Finding | None:
     )
     advice = f"Give each {tasks[0].role} many items"
     if tasks[0].text(names.POOL) in MOST_TO_HAND_OVER_S:
-        advice += ", as a larger chunksize does in a pool of processes, or call the function in a plain loop"
+        advice += ", as larger chunks or a larger chunksize or batch_size do, or call the function in a plain loop"
+    if (made := _pools(tasks)) >= _MANY_POOLS:
+        evidence += f" They ran in at least {made:,} pools, each made anew."
+        advice = "Make one call with all the items, or make the small calls without a pool"
+    if (asking := _asking(run, tasks)) is not None:
+        evidence += f" They are for the call at {places.describe(asking)}."
     details = {"tasks": number, "work_per_task_s": worked / number, "overhead_per_task_s": total(own) / number}
     remedy = Remedy("batch_tasks", advice, total(entries))
     where = {"pool": tasks[0].text(names.POOL), "system": tasks[0].text(names.SYSTEM)}
     return run.finding("task_overhead", entries, name, evidence, [remedy], **where, **details)
+
+
+def _asking(run: AnalysedRun, tasks: list[Span]) -> Span | None:
+    """The job's line that was most often seen while they ran, if it called a library that made them."""
+    parent = run.trace.parent(tasks[0])
+    lane = run.relations.samples.of(parent) if parent and tasks[0].role == names.TASK else None
+    seen = sorted(lane.weights([shapes.extent(tasks)]) if lane else (), key=lambda pair: -pair[1])
+    waits = [sample for sample, _ in seen if sample.text(names.CODE_FILE)]
+    return waits[0] if waits and places.library_called(waits[0]) else None
 
 
 def _the_tiny(run: AnalysedRun, pool: list[Span]) -> list[Span]:
@@ -78,7 +95,11 @@ def _in_pool(run: AnalysedRun, holdings: shapes.Holdings, tasks: list[Span]) -> 
     """Nothing measures a pool's own work. It is the time that its tasks took together, less what they needed."""
     start, end = shapes.extent(tasks)
     worked = shapes.own_work_of(run, tasks)
-    on_cpus = sum(shapes.cpu_seconds(run, task) for task in tasks) / shapes.cores_for(run, tasks)
+    cpu_s = sum(shapes.cpu_seconds(run, task) for task in tasks)
+    if tasks[0].text(names.POOL) == "threads":
+        # The rest of so brief a task is its wait for the GIL.
+        worked = min(worked, cpu_s)
+    on_cpus = cpu_s / shapes.cores_for(run, tasks)
     workers = tasks[0].number(names.POOL_WORKERS) or len(shapes.grouped(tasks, lambda task: task.text(names.THREAD_ID)))
     needed = max(worked / max(1.0, workers), min(on_cpus, worked))
     shares = dict.fromkeys(holdings.free(holdings.on_path(tasks), _may_be_the_pools), 1.0)
@@ -96,7 +117,7 @@ def _in_pool(run: AnalysedRun, holdings: shapes.Holdings, tasks: list[Span]) -> 
         shares = {entry: share for entry, share in shares.items() if not _is_cpu_wait(entry)}
     available = sum(entry.seconds * share for entry, share in shares.items())
     overhead, number = available - needed, shapes.number_of(tasks)
-    most = most_to_hand_over(tasks[0])
+    most = most_to_hand_over(tasks[0]) + _MOST_FOR_A_NEW_POOL_S * (_pools(tasks) - 1) / number
     computing = [entry for entry in shares if entry.within is submitter and entry.category == names.COMPUTE]
     is_fed_slowly = sum(entry.seconds * shares[entry] for entry in computing) > _MOST_TO_SUBMIT_S * number
     # Tasks that were merely run one at a time leave no gaps between them.
@@ -126,6 +147,12 @@ def _is_cpu_wait(entry: Entry) -> bool:
 def _waits_behind_a_pool(entry: Entry) -> bool:
     span = entry.span
     return _is_cpu_wait(entry) or span.text(names.STALL) == names.STALL_GIL or span.text(names.AWAITED) == "pool"
+
+
+def _pools(tasks: list[Span]) -> int:
+    """The fewest pools of threads that can have run them."""
+    threads = {task.text(names.THREAD_ID) for task in tasks if task.text(names.POOL) == "threads"}
+    return max(1, int(len(threads) / max(1.0, tasks[0].number(names.POOL_WORKERS, len(threads)))))
 
 
 def _may_be_the_pools(entry: Entry) -> bool:

@@ -42,10 +42,14 @@ def find(run: AnalysedRun) -> Finding | None:
         subject = f"{found.threads} threads on {found.supply}"
         evidence = f"{fmt.count(workers, 'process', 'processes')} kept {found.threads} threads busy on {found.supply}."
         setting = next(filter(None, (worker.text(names.THREAD_SETTING) for worker in found.workers)), "")
-        evidence += " A native library started them, " + (
-            f"with {setting}." if setting else "by its own count of CPUs."
-        )
-        each = max(1, enough // workers)
+        # Each library counts the calling thread among its own.
+        has_two_pools = not setting and found.threads == workers * (2 * found.process.number(names.CPU_COUNT) - 1)
+        if has_two_pools:
+            evidence += " That is as many as two native libraries start, each with a thread for each CPU."
+        else:
+            how = f"with {setting}" if setting else "by its own count of CPUs or by a number that the job gave it"
+            evidence += f" A native library started them, {how}."
+        each = max(1, enough // workers // (1 + has_two_pools))
         text = (
             f"Set OMP_NUM_THREADS, OPENBLAS_NUM_THREADS and MKL_NUM_THREADS, or the library's own setting, to {each}"
             " before the library loads"

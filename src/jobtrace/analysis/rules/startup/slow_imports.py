@@ -94,7 +94,7 @@ def find(run: AnalysedRun) -> Finding | None:
     subject, own_s = (module, module_s) if module_s >= package_s / 2 else (package, package_s)
     compiled, remedies = bytecode_remedy(entries)
     evidence = f"Imports took {fmt.duration(total(entries))}. By their own time: {fmt.ranking(packages)}.{compiled}"
-    wanted = subject
+    wanted, call = subject, ""
     if (asked := _jobs_import(run, inside)) is not None:
         wanted = asked.text(names.MODULE)
         importer = f"The job's call of {call}" if (call := asked.text(names.CODE_CALL)) else "The job"
@@ -118,6 +118,8 @@ def find(run: AnalysedRun) -> Finding | None:
         text = "Move that work into the function that needs it, or do it once and keep the result"
     elif _is_framework(run, package, package_s):
         text = _FRAMEWORK
+    elif call:
+        text = f"If {package} is optional for that call, and the job doesn't use it, leave it out of the environment"
     else:
         text = f"Import {wanted} only where it is needed, or make its top level do less"
     # Where the framework has a smaller share, the rest may well be the job's own choice.
