@@ -62,7 +62,8 @@ def test_jaegers_other_ways_to_name_a_parent(tmp_path, tie):
 def test_an_otlp_time_of_zero_is_one_that_was_never_set(tmp_path):
     def with_times(start, end):
         span = {"traceId": "a", "spanId": "1", "startTimeUnixNano": start, "endTimeUnixNano": end}
-        return read(tmp_path, {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]})
+        root = {**span, "spanId": "2", "startTimeUnixNano": START * 1000, "endTimeUnixNano": START * 1000}
+        return read(tmp_path, {"resourceSpans": [{"scopeSpans": [{"spans": [root, span]}]}]})
 
     assert with_times(START * 1000, "0").status == "running"
     with pytest.raises(JobtraceError, match="no start time"):

@@ -234,11 +234,6 @@ def test_a_shell_may_stop_its_own_python_helper(jobs, script, status):
     assert jobs.trace().status == status
 
 
-def test_a_program_that_runs_its_exit_handlers_early_is_not_called_a_success(jobs):
-    jobs.run("import atexit, json\natexit._run_exitfuncs()\n1 / 0", code=1)
-    assert [trace.status for trace in jobs.traces()] == ["unknown"]
-
-
 def test_the_same_command_may_succeed_later_under_one_run_id(jobs):
     for code in 1, 0:
         jobs.run("import os, sys\nsys.exit(int(os.environ['CODE']))", code=code, CODE=code, JOBTRACE_RUN_ID="night")

@@ -12,6 +12,7 @@ from jobtrace.store.fields import BadField
 from jobtrace.store.text import json_documents, read_text
 
 _NO_PARENT = "0" * 16
+_A_REAL_DATE_NS = 10**18
 _DB_SYSTEM_TAGS = {names.DB_SYSTEM, "db.system"}
 # The Collector's file exporter writes every signal to one file.
 _OTHER_SIGNALS = {"resourceLogs", "resourceMetrics", "resource_logs", "resource_metrics"}
@@ -41,6 +42,10 @@ def spans_by_trace(documents: Iterable[Any], name: str) -> dict[str, list[Span]]
         for span in [*_spans(documents, name, zipkin_reports), *zipkin.decode(zipkin_reports)]:
             span = _as_recorded(span)
             traces[span.trace_id].append(span)
+        for spans in traces.values():
+            # Beside real dates, a time of 0 is one that was never set.
+            if not min(span.start for span in spans) and max(span.start for span in spans) > _A_REAL_DATE_NS:
+                raise BadField("start time", None)
     except BadField as error:
         raise JobtraceError(f"{name} is damaged: a span has {error}") from error
     except (AttributeError, TypeError, KeyError, ValueError, OverflowError, RecursionError) as error:

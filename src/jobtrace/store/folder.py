@@ -86,7 +86,7 @@ class JournalFolder:
         trace = Trace(spans, notes)
         if unknown := unknown_endings(trace):
             trace.notes.append(
-                f"the exit code of {unknown[0].name} is unknown, so it may have failed: `raise SystemExit` hides it; "
+                f"the exit code of {unknown[0].name} is unknown, so it may have failed: it left by `raise SystemExit`; "
                 "sys.exit() and `jobtrace run` show the code"
             )
         return trace

@@ -6,7 +6,7 @@ from typing import Any
 
 from jobtrace.core import names
 from jobtrace.core.model import Attributes, Event, Link, Span
-from jobtrace.store.fields import BadField, identifier, integer, moment, real, text
+from jobtrace.store.fields import identifier, integer, moment, real, text
 
 _KINDS = {"SERVER": names.SERVER, "CLIENT": names.CLIENT, "PRODUCER": names.PRODUCER, "CONSUMER": names.CONSUMER}
 _ERROR = 2
@@ -107,9 +107,6 @@ def decode(resource_spans: Any) -> Iterator[Span]:
 def _span(span: dict[str, Any], resource: Attributes) -> Span:
     start = moment(_field(span, "startTimeUnixNano"), "start time")
     end = moment(_field(span, "endTimeUnixNano") or 0, "end time")
-    # In OTLP a time of 0 is one that was never set.
-    if not start:
-        raise BadField("start time", None)
     parent = _field(span, "parentSpanId")
     status = span.get("status") or {}
     failed = _enum(status.get("code"), "STATUS_CODE_") in (str(_ERROR), "ERROR")
@@ -121,7 +118,7 @@ def _span(span: dict[str, Any], resource: Attributes) -> Span:
         start,
         max(end, start),
         kind_of(span.get("kind")),
-        _attributes(span.get("attributes")) | ({} if end else {names.RUNNING: True}),
+        _attributes(span.get("attributes")) | ({names.RUNNING: True} if start and not end else {}),
         resource,
         text(status.get("message")) if failed else None,
         tuple(map(_link, span.get("links") or ())),

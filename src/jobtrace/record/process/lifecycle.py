@@ -150,8 +150,7 @@ def _finish_at_exit() -> None:
     # multiprocessing runs a child's exit handlers itself, with the main program still on the stack.
     frame = life.main_frame if exit_frames.CAN_READ_FRAMES else None
     has_left = placement.may_have_raised_system_exit() if frame is None else frame is not _outermost_frame()
-    # A program that runs them itself may go on to any end.
-    if code is None and base is not None and (has_left or (frame is not None and names.ROOT in base.attributes)):
+    if code is None and has_left and base is not None:
         base.set(names.EXIT_CODE_UNKNOWN, True)
     finish(code)
 
