@@ -141,3 +141,41 @@ def test_computing_after_many_overlapping_calls_is_not_lost_in_them():
         run.inside(process, name, 0, 1, "db", count=1000, total_s=2.5)
     run.stall(process, "wait", 0, 1, awaited="task", total_s=0.6)
     assert ledger(explain(run.trace())) == {"db": 1, "compute": 3}
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for _ in pool.map(rest, [0.2] * 20): time.sleep(0.07)",
+        "for _ in range(20): time.sleep(0.07), pool.submit(rest, 0.25)",
+    ],
+    ids=["consumer", "producer"],
+)
+def test_more_workers_leave_a_sleep_for_each_item(jobs, loop):
+    jobs.run(f"{OPENING}\n    with concurrent.futures.ThreadPoolExecutor(2) as pool:\n        {loop}")
+    assert jobs.json("predict", "--workers", 20)["predicted_s"] > 1.1
+
+
+def test_threads_that_take_turns_to_call_are_not_told_to_use_threads():
+    sketch = Sketch()
+    process = sketch.process("job", 0, 4, cpu_s=0)
+    sketch.stall(process, "wait", 0, 4)
+    threads = [sketch.add("thread send", 0, 4, process, role="thread", thread_id=7 + each, cpu_s=0) for each in (0, 1)]
+    for number in range(40):
+        times, thread = (number / 10, number / 10 + 0.099), threads[number % 2]
+        sketch.add("GET api/items", *times, thread, category="network", thread_id=7 + number % 2)
+    (found,) = [finding for finding in explain(sketch.trace()).findings if finding.cause == "remote_round_trips"]
+    assert "though 2 threads made them" in found.evidence and "pool of threads" not in found.advice
+
+
+def test_threads_that_wait_behind_a_collection_count_with_it(jobs):
+    found = seconds_by_cause(
+        jobs,
+        """
+    import gc
+    kept = [[number] for number in range(500_000)]
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda _: gc.collect(), range(100)))
+    """,
+    )
+    assert "gc_pauses" in found and found.get("gil_contention", 0) < found["gc_pauses"] / 2

@@ -11,7 +11,7 @@ from jobtrace.core import names
 # A replay takes about as long as the rest of `explain`, which for a larger trace is too long to spend unasked.
 _MOST_SPANS = 20_000
 _AS_GOOD_AS_ALL = 0.9
-_COMPUTING_SHARE = 0.02
+_COMPUTING_SHARE, _NOTABLE_SHARE = 0.02, 0.1
 
 
 def saved_by(run: AnalysedRun, change: Change) -> float | None:
@@ -59,4 +59,6 @@ def _predicted(run: AnalysedRun, remedy: Remedy, most_s: float | None) -> Remedy
         return replace(remedy, is_bound=True)
     # Where something else takes the cause's place, the figure is an estimate of that, and no longer a bound.
     is_bound = remedy.is_bound and most_s > _AS_GOOD_AS_ALL * remedy.saves_s
+    # The replay keeps waits for a lock as they were, but threads that come to it sooner wait longer.
+    is_bound |= total(run.taken.get("lock_wait", ())) > _NOTABLE_SHARE * run.trace.wall_s
     return replace(remedy, saves_s=min(remedy.saves_s, most_s), is_bound=is_bound)

@@ -107,7 +107,7 @@ def size_of(run: AnalysedRun) -> Size:
         size.peak_memory_mib = max(size.peak_memory_mib, 2.0 * (size.memory_limit_mib or 0))
         size.notes.append("The run met its memory limit, so its need is unknown. Twice the limit is a first guess.")
     if (cores := min(span.number(names.CPU_COUNT, math.inf) for span in processes)) <= size.cpu:
-        size.notes.append(f"The machine had {fmt.count(cores, 'CPU')}. With more workers, the job might use more.")
+        size.notes.append(f"The job could use {fmt.count(cores, 'CPU')}. With more workers, it might use more.")
     return size
 
 

@@ -1,15 +1,19 @@
 """Tells a repeated sleep that sets a thread's own pace from one that polls for other work."""
 
+from bisect import bisect_right
 from collections import defaultdict
 
 from jobtrace.analysis.graph.intervals import Coverage, merged
+from jobtrace.analysis.graph.relations import is_fold
+from jobtrace.analysis.graph.samples import density
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _SAME_LOOP_NS = 500_000_000
 _POLLS_TO_NOTICE = 4
 _FEW = 4
-_MOSTLY = 0.5
+_OFTEN, _MOSTLY, _NOT_ALL_THE_TIME = 0.2, 0.5, 0.95
+_FOR_ITEMS = ("queue", "pool", "future", "pipe")
 # Wakings for each piece of work that was started. Any may count double, for the GIL or a busy CPU.
 _ONCE_EACH = (0.7, 2.0)
 
@@ -31,6 +35,24 @@ def sleeps(samples: list[Span], concurrent: list[Span]) -> set[str]:
             lag = max(_SAME_LOOP_NS, (end - start) * max(_POLLS_TO_NOTICE / wakings, 0.2))
             if not busy.between(end - int(lag), end) or _starts_work_each_time(work, start, end, wakings):
                 found.update(sleep.span_id for sleep in loop)
+    return found
+
+
+def kept_at_any_pace(samples: list[Span], concurrent: list[Span]) -> set[str]:
+    """The ids of further sleeps that are a part of each item's work, though other work sets the pace for now."""
+    waits = [sample for sample in samples if sample.text(names.AWAITED) in _FOR_ITEMS]
+    waiting = Coverage(merged((wait.start, wait.end) for wait in waits))
+    tasks = [span for span in concurrent if span.role == names.TASK and not is_fold(span)]
+    submitted = sorted(task.start - task.number(names.QUEUED_S) * 1e9 for task in tasks)
+    found = set()
+    for sleep in samples:
+        if sleep.text(names.STALL) != names.STALL_SLEEP or sleep.text(names.CODE_CALL) == "asyncio.sleep":
+            continue
+        # A thread that blocks for each item has no need to poll for it.
+        takes_turns = density(sleep) < _NOT_ALL_THE_TIME and waiting.share(sleep.start, sleep.end) > _OFTEN
+        started = bisect_right(submitted, sleep.end) - bisect_right(submitted, sleep.start)
+        if takes_turns or (started >= _FEW and sleep.number(names.STALL_WAITS) <= _ONCE_EACH[1] * started):
+            found.add(sleep.span_id)
     return found
 
 

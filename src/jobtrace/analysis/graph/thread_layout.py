@@ -201,6 +201,11 @@ class ThreadLayout:
                 self.pieces += [_sampled_piece(part, *period, self._no_polls) for period in periods]
 
     @cached_property
+    def own_sleeps(self) -> set[str]:
+        """The ids of the repeated sleeps that would stay if the work beside them were quicker."""
+        return self._no_polls | pacing.kept_at_any_pace(self.samples.samples if self.samples else [], self.concurrent)
+
+    @cached_property
     def idleness(self) -> Coverage:
         """How much of any interval the thread may have spent waiting for other work."""
         return Coverage([(piece.start, piece.end) for piece in self.pieces[1:-1]], map(share_idle, self.pieces[1:-1]))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import fmean
 
+from jobtrace.analysis.graph import pacing
 from jobtrace.analysis.graph.followers import Follower
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.pools import held_back_since
@@ -133,7 +134,9 @@ class Model:
                 piece = layout.pieces[index]
                 until = min(moment, work.end, piece.end)
                 if until > cursor:
-                    self._add(work.actor, _less_standing_by(needs.within(piece, cursor, until), follower, until))
+                    self._add(
+                        work.actor, _less_standing_by(needs.within(piece, cursor, until), follower, until, layout)
+                    )
                     cursor = until
                 index += cursor >= piece.end
             if cue is not None:
@@ -157,6 +160,7 @@ class Model:
             start, end = self._relations.reach(span)
             # Nobody need wait for a daemon thread, so one that ends in time is no sign that anybody did.
             is_awaited = span.span_id in self._on_path or (span.span_id in main and not _is_daemon_thread(span))
+            is_awaited |= span.role == names.THREAD and not span.flag(names.DAEMON) and self._consumes(span)
             is_awaited &= not self._relations.ends_unseen(span) and not (works and span.span_id in works.servers)
             # A child that was stopped, as a server is, may have held the run up only while it started.
             is_awaited &= not (span.flag(names.STOPPED) and self._relations.is_abandoned(span))
@@ -173,6 +177,11 @@ class Model:
                 if works and span.span_id in works.followers:
                     child.follower, child.signal = works.followers[span.span_id], Actor(child.actor.process)
                 yield child
+
+    def _consumes(self, thread: Span) -> bool:
+        """A consumer that only sleeps for each item looks idle, but would hold the run up if they came quicker."""
+        samples = self._relations.samples.of(thread)
+        return samples is not None and bool(pacing.kept_at_any_pace(samples.samples, []))
 
     def _after_queueing(self, step: Span, began: int) -> int:
         """When the waits for a slot with which a step opens were over."""
@@ -276,11 +285,17 @@ class Model:
         return self._adjust(Need(worker, names.STARTUP, worker, cpu * share, max(0.0, lag - cpu - waited)))
 
 
-def _less_standing_by(needs: Iterable[Need], follower: Follower | None, until: int) -> Iterable[Need]:
+def _less_standing_by(
+    needs: Iterable[Need], follower: Follower | None, until: int, layout: ThreadLayout
+) -> Iterable[Need]:
     """The simulation makes a follower's wait for its starter anew."""
     if follower is None or until > follower.told:
         return needs
-    return (need._replace(idle=0.0) if follower.stands_by_in(need.span) else need for need in needs)
+    own = layout.own_sleeps
+    return (
+        need._replace(idle=0.0) if follower.stands_by_in(need.span) and need.span.span_id not in own else need
+        for need in needs
+    )
 
 
 def _in_order(cues: list[tuple[int, Start | Wait]]) -> list[tuple[int, Start | Wait]]:

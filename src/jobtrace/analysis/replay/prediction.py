@@ -152,7 +152,7 @@ class Replay:
             notes.append("The run called no server, so latency changes nothing.")
         if change.cpus is not None and change.cpus > cores:
             notes.append(
-                f"The machine had {fmt.count(cores, 'CPU')}. The job is taken to start no more workers than it did."
+                f"The job could use {fmt.count(cores, 'CPU')}. It is taken to start no more workers than it did."
             )
         if change.workers and any(self._run.ledger.totals[each] > _NOTABLE * self._wall_s for each in names.CALLS):
             notes.append("Servers are taken to answer as quickly with any number of workers.")

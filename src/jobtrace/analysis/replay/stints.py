@@ -114,7 +114,7 @@ class ThreadNeeds:
                 ran = 1 - min(1.0, sample.number(names.CPU_WAIT_S) / (sample.number(names.TOTAL_S) or 1))
                 yield Need(span, names.COMPUTE, span, seconds * ran, 0.0)
             elif kind != names.STALL_GIL:
-                seconds *= alone if sample.flag(names.YIELDS) else 1
+                seconds *= alone if sample.flag(names.YIELDS) and sample.span_id not in self._layout.own_sleeps else 1
                 if self._may_be_for_a_peer(sample):
                     # A consumer ends when its producer does, and whoever started them waits for both.
                     seconds *= 1 - self._beside.share(*stretch)

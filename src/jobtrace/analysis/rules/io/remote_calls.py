@@ -1,11 +1,13 @@
 """What the rules about calls over the network share."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from jobtrace.analysis.graph.calls import quantile
 from jobtrace.analysis.graph.intervals import length_of, merged
 from jobtrace.analysis.graph.relations import busy_seconds, covered_seconds, is_fold, own_category
+from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names, network_names
@@ -97,6 +99,15 @@ class Group:
         # The client's limit on connections, where it is known and made a call wait.
         self.limit = max([span.number(network_names.CONNECTION_LIMIT) for span in spans], default=0.0)
         self.waited_for_connections = self.limit > 0 or summed(spans, network_names.QUEUED_S) > self.busy_s
+
+    @property
+    def callers_at_once(self) -> int:
+        """How many threads were making these calls over the same stretch of time."""
+        by_lane: dict[object, list[int]] = defaultdict(list)
+        for span in self.spans:
+            by_lane[lane_of(span)] += [span.start, span.end]
+        stretches = [(min(times), max(times)) for times in by_lane.values()]
+        return round(sum(end - start for start, end in stretches) / (length_of(merged(stretches)) or 1))
 
     def takes_turns(self, span: Span) -> bool:
         is_outlier = _seconds_each(span) > max(_LONG_S, _OUTLIER * self.usual_s)

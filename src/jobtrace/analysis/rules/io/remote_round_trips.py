@@ -199,6 +199,8 @@ def _bytes(group: calls.Group) -> float:
 def _evidence(group: calls.Group, servers: set[str]) -> str:
     where = (min(servers) or "one server") if len(servers) == 1 else fmt.count(len(servers), "server")
     how = "one after another" if group.in_flight < _ONE_AT_A_TIME else f"with about {group.in_flight:.0f} in flight"
+    if group.in_flight < _ONE_AT_A_TIME and (callers := group.callers_at_once) > 1:
+        how = f"mostly one at a time, though {callers} threads made them"
     text = f"{fmt.count(group.count, 'call')} to {where} took {fmt.duration(group.busy_s / group.count)} each, {how}"
     size = _bytes(group) / group.count
     if size >= 1 and _is_to_a_store(group):
@@ -214,6 +216,8 @@ def _remedies(group: calls.Group, opening: _Opening, seconds: float, is_busy: bo
         remedies.append(Remedy("raise_limit", f"Calls waited for a connection: raise the client's limit{of}", seconds))
     elif group.in_flight < _ONE_AT_A_TIME:
         text = "Make the calls side by side, with a pool of threads or asyncio.gather, if none needs another's reply"
+        if group.callers_at_once > 1:
+            text = "See what keeps those threads from calling at once, such as a lock, a limiter or other work"
         remedies.append(Remedy("side_by_side", text, seconds))
     elif group.in_flight < calls.PLENTY_IN_FLIGHT and not is_busy:
         remedies.append(Remedy("side_by_side", "Allow more calls in flight, if the server can take them", seconds))

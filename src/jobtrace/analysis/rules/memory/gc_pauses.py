@@ -1,6 +1,7 @@
 """Time in the cyclic collector, whether the job calls it or its allocations set it off."""
 
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
+from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
@@ -22,6 +23,13 @@ def _is_explicit(span: Span) -> bool:
     return span.text(names.CODE_CALL) in ("gc.collect", "collect")
 
 
+def _held_up_by(run: AnalysedRun, collecting: Span) -> list[Entry]:
+    """A collection keeps the GIL throughout."""
+    label = places.label_of(collecting)
+    waits = places.stalls(run, names.STALL_GIL)
+    return [each for each in waits if _is_explicit(each.span) or fmt.texts(each.span, names.STALL_OTHERS) == [label]]
+
+
 def find(run: AnalysedRun) -> Finding | None:
     entries = run.entries(names.COMPUTE, where=lambda entry: entry.span.attributes.get(names.STALL) == names.STALL_GC)
     entries += [entry for entry in places.computing(run, names.STALL_COMPUTE) if _is_explicit(entry.span)]
@@ -40,7 +48,10 @@ def find(run: AnalysedRun) -> Finding | None:
     if _is_explicit(span):
         evidence += f" The job asked for {fmt.duration(total(own))} of that, at {places.describe(span)}."
         text = "Each gc.collect() goes through every live object. Remove the call, or make it far less often"
-        remedy = Remedy("collect_less", text, total(own))
+        if behind := _held_up_by(run, span):
+            evidence += f" Other threads waited {fmt.duration(total(behind))} for the GIL meanwhile."
+        remedy = Remedy("collect_less", text, total(own + behind))
+        entries = entries + behind
     else:
         evidence += f" Allocations set it off, most of all at {places.describe(span)}."
         text = (
@@ -56,5 +67,11 @@ def find(run: AnalysedRun) -> Finding | None:
 
 
 RULE = Rule(
-    "gc_pauses", find, claims=(names.COMPUTE,), after=("memory_pressure",), part_of=places.line_of, costs_cpu=True
+    "gc_pauses",
+    find,
+    claims=(names.COMPUTE, names.BLOCKED),
+    after=("memory_pressure",),
+    before=("gil_contention",),
+    part_of=places.line_of,
+    costs_cpu=True,
 )

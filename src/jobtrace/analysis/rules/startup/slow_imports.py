@@ -122,6 +122,8 @@ def find(run: AnalysedRun) -> Finding | None:
         text = f"If {package} is optional for that call, and the job doesn't use it, leave it out of the environment"
     else:
         text = f"Import {wanted} only where it is needed, or make its top level do less"
+        # What it brings in goes with it.
+        own_s = max(own_s, min(total(entries), asked.seconds if asked else 0.0))
     # Where the framework has a smaller share, the rest may well be the job's own choice.
     is_fixed_cost = text is _FRAMEWORK and not remedies and package_s > total(entries) / 3
     remedies.append(Remedy("import_later", text, own_s))
