@@ -184,6 +184,20 @@ def test_a_limit_that_a_crowded_job_never_reached_costs_it_nothing(cpus, wall_s)
     assert predict(sketch, cpus=cpus).predicted_s == pytest.approx(wall_s, rel=0.03)
 
 
+@pytest.mark.parametrize(("native_s", "is_parallel"), [(0, False), (1, True)])
+def test_threads_that_never_met_need_the_gil_if_they_ran_python(native_s, is_parallel):
+    sketch = Sketch()
+    process = sketch.process("job", 0, 4, resource={names.CPU_COUNT: 4}, cpu_s=0, runnable_threads=3.0)
+    sketch.stall(process, "wait", 0, 4)
+    for start in range(4):
+        figures = {"pool": "threads", "pool_workers": 2, "queued_s": start, "cpu_s": 1, "thread_id": 7 + start % 2}
+        task = sketch.add("task crunch", start, start + 1, process, role="task", **figures)
+        line = zip(names.HOT_COLUMNS, ("job.py", 3, "crunch", "", "", 0, 1, native_s, 0), strict=False)
+        sample = sketch.stall(task, "compute", start, start + 1)
+        sample.attributes |= {names.HOT + column: [value] for column, value in line}
+    assert (predict(sketch, workers={"": 4}).predicted_s < 3.5) == is_parallel
+
+
 def test_a_lone_worker_is_not_taken_to_compute_without_the_gil():
     sketch = Sketch()
     process = sketch.process("job", 0, 4, resource={names.CPU_COUNT: 4}, cpu_s=0, runnable_threads=2.0)

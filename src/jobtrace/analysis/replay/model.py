@@ -16,6 +16,7 @@ from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
 from jobtrace.analysis.graph.work import Graph
+from jobtrace.analysis.ledger.hot_lines import lines_of
 from jobtrace.analysis.replay.simulation import Actor, Machine, Process, Slots, Start, Stint, Wait
 from jobtrace.analysis.replay.stints import Adjust, Need, ThreadNeeds, command_cpu, is_teardown, needs_of_fold
 from jobtrace.core import names
@@ -309,15 +310,18 @@ def _in_order(cues: list[tuple[int, Start | Wait]]) -> list[tuple[int, Start | W
 def _without_the_gil(spans: Iterable[Span]) -> set[tuple[str, str]]:
     """The processes whose threads seldom waited for the GIL. Threads that do are runnable whenever they ask for it."""
     leads: dict[tuple[str, str], float] = defaultdict(float)
+    native_leads: dict[tuple[str, str], float] = defaultdict(float)
     threads: dict[tuple[str, str], set[str]] = defaultdict(set)
     for span in spans:
         kind = span.attributes.get(names.STALL)
         if kind in (names.STALL_COMPUTE, names.STALL_GIL) and (lane := lane_of(span)):
             leads[lane[:2]] += span.number(names.TOTAL_S) * (-1 if kind == names.STALL_GIL else _SELDOM)
+            for line, _ in lines_of(span):
+                native_leads[lane[:2]] += line.number(names.NATIVE_S) - line.number(names.TOTAL_S) / 2
             if span.number(names.TOTAL_S) > _PERIOD_S:
                 threads[lane[:2]].add(lane[2])
-    # One that computes alone has nobody to wait for.
-    return {key for key, lead in leads.items() if lead > 0 and len(threads[key]) > 1}
+    # One that computes alone has nobody to wait for. Those that run Python seldom met only by luck.
+    return {key for key, lead in leads.items() if lead > 0 and len(threads[key]) > 1 and native_leads[key] >= 0}
 
 
 def _is_folded_task(span: Span) -> bool:
