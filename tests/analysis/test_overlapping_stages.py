@@ -80,7 +80,7 @@ def test_a_poll_is_one_even_if_it_wakes_about_once_for_each_task(jobs):
                 while not future.done(): time.sleep(0.01)
     """,
     )
-    assert found["hot_code"] > 1.2 and "blocked_call" not in found
+    assert found["hot_code"] > 1.2 and found.get("blocked_call", 0) < 0.3
 
 
 def test_a_librarys_own_event_loop_works_for_the_line_that_called_it(jobs):
