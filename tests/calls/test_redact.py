@@ -258,3 +258,8 @@ def test_more_names_for_one(name):
 )
 def test_names_of_many_short_parts_and_other_lookalikes_are_kept(text):
     assert clean_text(text) == text
+
+
+@pytest.mark.parametrize("name", ["SSECustomerKey", "customer_key", "product_key", "sub_key", "hash_key", "productkey"])
+def test_keys_that_sound_like_columns_may_open_something(name):
+    assert clean_attributes({name: "hunter"}) == {name: "?"}

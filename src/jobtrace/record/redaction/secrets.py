@@ -16,7 +16,8 @@ _PAIRS = ("access code", "client assertion", "recovery code", "security code")
 # A key of these sorts names a thing, and opens nothing.
 _PLAIN_KEYS = {"asset", "cache", "foreign", "group", "job", "join", "message", "object", "op", "partition", "public"}
 _PLAIN_KEYS |= {"routing", "row", "run", "s3", "shard", "sort", "step", "task"}
-_PLAIN_KEYS |= {"cust", "customer", "date", "dist", "hash", "order", "part", "product", "sub", "surrogate", "unique"}
+# Columns, when written as one word: orderkey.
+_COLUMN_KEYS = {"cust", "date", "dist", "order", "part", "surrogate", "unique"}
 # A name that ends like this describes a secret, and doesn't hold one.
 _DESCRIPTIONS = {"count", "length", "limit", "method", "size", "ttl", "type", "usage"}
 _TOKEN_PREFIXES = (
@@ -58,7 +59,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def _ends_as_a_secret(word: str) -> bool:
-    is_plain_key = word.endswith("key") and word[:-3] in _PLAIN_KEYS
+    is_plain_key = word.endswith("key") and (word[:-3] in _PLAIN_KEYS or word[:-3] in _COLUMN_KEYS)
     return word.endswith(_ENDINGS) and not (is_plain_key or word.endswith(_ORDINARY_ENDINGS))
 
 
