@@ -49,20 +49,20 @@ def find(relations: Relations, layout: ThreadLayout, working: list[Span]) -> dic
     spans = [span for span in spans if span.end - span.start > _LEAST_NS and not span.flag(names.BACKGROUND)]
     if not spans or layout.top.role == names.SPAWN:
         return {}
-    others = [span for span in working if span.role == names.TASK or _is_joined_thread(span)]
+    others = [span for span in working if span.role == names.TASK or is_joined_thread(span)]
     in_process = Coverage(merged(stretch for span in others for stretch in _at_work(relations, span)))
     children = [(span.start, span.end) for span in working if span.role == names.SPAWN]
     anywhere = Coverage(merged([*in_process.stretches, *children]))
     found = {}
     for span in sorted(spans, key=lambda span: span.start - span.end)[:_MOST_LOOKED_AT]:
         # Threads that must be joined are each other's equals, and what runs beside one may be fed by it.
-        beside = Coverage([]) if _is_joined_thread(span) else in_process if span.role == names.SPAWN else anywhere
+        beside = Coverage([]) if is_joined_thread(span) else in_process if span.role == names.SPAWN else anywhere
         if (follower := _as_follower(relations, layout, span, beside)) is not None:
             found[span.span_id] = follower
     return found
 
 
-def _is_joined_thread(span: Span) -> bool:
+def is_joined_thread(span: Span) -> bool:
     return span.role == names.THREAD and not span.flag(names.DAEMON)
 
 

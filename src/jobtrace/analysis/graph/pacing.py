@@ -22,7 +22,7 @@ def sleeps(samples: list[Span], concurrent: list[Span]) -> set[str]:
     """The ids of the sleeps that quicker work wouldn't shorten."""
     by_line = defaultdict(list)
     for sample in samples if concurrent else ():
-        if sample.text(names.STALL) == names.STALL_SLEEP and sample.text(names.CODE_CALL) != "asyncio.sleep":
+        if _is_a_threads_sleep(sample):
             by_line[sample.text(names.CODE_FILE), sample.number(names.CODE_LINE)].append(sample)
     work = [span for span in concurrent if not span.flag(names.BACKGROUND)] if by_line else []
     busy = Coverage(merged((span.start, span.end) for span in work))
@@ -45,15 +45,17 @@ def kept_at_any_pace(samples: list[Span], concurrent: list[Span]) -> set[str]:
     tasks = [span for span in concurrent if span.role == names.TASK and not is_fold(span)]
     submitted = sorted(task.start - task.number(names.QUEUED_S) * 1e9 for task in tasks)
     found = set()
-    for sleep in samples:
-        if sleep.text(names.STALL) != names.STALL_SLEEP or sleep.text(names.CODE_CALL) == "asyncio.sleep":
-            continue
+    for sleep in filter(_is_a_threads_sleep, samples):
         # A thread that blocks for each item has no need to poll for it.
         takes_turns = density(sleep) < _NOT_ALL_THE_TIME and waiting.share(sleep.start, sleep.end) > _OFTEN
         started = bisect_right(submitted, sleep.end) - bisect_right(submitted, sleep.start)
         if takes_turns or (started >= _FEW and sleep.number(names.STALL_WAITS) <= _ONCE_EACH[1] * started):
             found.add(sleep.span_id)
     return found
+
+
+def _is_a_threads_sleep(sample: Span) -> bool:
+    return sample.text(names.STALL) == names.STALL_SLEEP and sample.text(names.CODE_CALL) != "asyncio.sleep"
 
 
 def _starts_work_each_time(work: list[Span], start: int, end: int, wakings: float) -> bool:

@@ -9,7 +9,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from jobtrace.analysis.graph import pacing
-from jobtrace.analysis.graph.followers import Follower
+from jobtrace.analysis.graph.followers import Follower, is_joined_thread
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.pools import held_back_since
 from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold
@@ -161,7 +161,7 @@ class Model:
             start, end = self._relations.reach(span)
             # Nobody need wait for a daemon thread, so one that ends in time is no sign that anybody did.
             is_awaited = span.span_id in self._on_path or (span.span_id in main and not _is_daemon_thread(span))
-            is_awaited |= span.role == names.THREAD and not span.flag(names.DAEMON) and self._consumes(span)
+            is_awaited |= is_joined_thread(span) and self._consumes(span)
             is_awaited &= not self._relations.ends_unseen(span) and not (works and span.span_id in works.servers)
             # A child that was stopped, as a server is, may have held the run up only while it started.
             is_awaited &= not (span.flag(names.STOPPED) and self._relations.is_abandoned(span))

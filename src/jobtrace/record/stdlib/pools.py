@@ -99,7 +99,7 @@ class Task:
             return None
         # Pool.map sends chunks, each as the function and its items.
         is_chunk = getattr(self.function, "__module__", "") == "multiprocessing.pool"
-        is_in_context = args and type(getattr(self.function, "__self__", None)) is Context
+        is_in_context = args and _runs_in_a_context(self.function)
         name = "task " + function_name(args[0][0] if is_chunk else args[0] if is_in_context else self.function)
         span = OpenSpan(name, self.attributes, key=(name, per_thread.state.id)).begin(parent)
         queued_s = max(0, span.start - self.submitted) / 1e9
@@ -139,6 +139,10 @@ def _leave_runs(timeout: float) -> None:
         _submitters.popitem()[1].close()
 
 
+def _runs_in_a_context(function: object) -> bool:
+    return type(getattr(function, "__self__", None)) is Context
+
+
 def _as_task(function: "Any", pool: object) -> "Any":
     parent = current_span()
     if parent is None:
@@ -146,7 +150,7 @@ def _as_task(function: "Any", pool: object) -> "Any":
     if isinstance(function, str):
         # A pool of interpreters refuses a script in words of its own.
         return function
-    if type(function) is partial and function.args and type(getattr(function.func, "__self__", None)) is Context:
+    if type(function) is partial and function.args and _runs_in_a_context(function.func):
         # asyncio.to_thread runs the function in a context of its own, where the task's span must be current.
         return partial(function.func, _as_task(function.args[0], pool), *function.args[1:], **function.keywords)
     task = guarded(Task)(function, pool, parent)

@@ -149,8 +149,6 @@ def function_name(function: "Any") -> str:
         # ProcessPoolExecutor.map and Context.run have the real function first among their arguments.
         is_runner = getattr(function.func, "__name__", "") in ("_process_chunk", "run") and callable(first)
         function = first if is_runner else function.func
-    if isinstance(function, patching.Builtin):
-        function = function.__wrapped__
     is_plain = isinstance(function, type) or type(function).__module__ == "builtins"
     name = getattr(function, "__qualname__", None) if is_plain else None
     return (name if isinstance(name, str) else type(function).__qualname__).rpartition("<locals>.")[2]

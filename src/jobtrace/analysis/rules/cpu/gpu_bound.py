@@ -10,8 +10,8 @@ from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _KINDS = (names.STALL_COMPUTE, names.STALL_NATIVE, names.STALL_CALL)
-# These need a result from the device, or its queue empty.
 _COPYING_CALLS = ("cpu", "cuda", "to", "get", "asnumpy", "copy_to_host", "device_get", "device_put")
+# These need a result from the device, or its queue empty.
 _WAITING_CALLS = (
     *_COPYING_CALLS,
     "item",

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from jobtrace.analysis.graph.calls import quantile
 from jobtrace.analysis.graph.intervals import length_of, merged
@@ -100,7 +101,7 @@ class Group:
         self.limit = max([span.number(network_names.CONNECTION_LIMIT) for span in spans], default=0.0)
         self.waited_for_connections = self.limit > 0 or summed(spans, network_names.QUEUED_S) > self.busy_s
 
-    @property
+    @cached_property
     def callers_at_once(self) -> int:
         """How many threads were making these calls over the same stretch of time."""
         by_lane: dict[object, list[int]] = defaultdict(list)

@@ -51,12 +51,12 @@ def bytecode_remedy(entries: list[Entry]) -> tuple[str, list[Remedy]]:
 
 def _is_framework(run: AnalysedRun, package: str, import_s: float) -> bool:
     """Or a library in which the job does its work. Calls to a GPU's, such as `item`, seldom show whose they are."""
-    work = [
+    work = (
         entry
         for entry in run.ledger.entries
         if entry.category != names.IMPORTS
         and (entry.span.text(names.CODE_CALL).startswith(f"{package}.") or entry.span.number(names.GPU_UTILISATION))
-    ]
+    )
     return package.partition("_")[0] in run.systems or total(work) > import_s / 2
 
 
