@@ -231,6 +231,7 @@ def test_what_only_resembles_a_secret_is_kept(text):
         "spark.hadoop.fs.s3a.secret.key hunter22",
         "target=postgres%3A%2F%2Fetl%3Ahunter%40db",
         "the password is: hunter22",
+        *("Password for etl: hunter", "Password for user etl: hunter", "Enter passphrase for key '/k/id': hunter"),
         ["password", "hunter22"],
         'select * from "rows.parquet?sig=hunter"',
     ],

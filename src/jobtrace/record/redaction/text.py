@@ -48,6 +48,7 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
 _DOMAINS = (".com", ".io", ".net", ".org")
 # Prose uses these for much that isn't secret, as in: secret "db" not found.
 _VAGUE_NAMES = ("auth", "key", "keys", "pass", "pin", "secret", "secrets")
+_ASKED_FOR = ("password", "passphrase", "token")
 _FILE_BREAKS = str.maketrans("/.\\", "   ")
 _WORD_BREAKS = str.maketrans(dict.fromkeys("\t\n\r\"'`,;()[]{}<>", " "))
 _NAME_BREAKS = str.maketrans(dict.fromkeys("\t\n/;&,?", " "))
@@ -239,6 +240,10 @@ def _cut_at_secret(text: str, pieces: list[str], comes_before_one: "Callable[[st
 
 
 def _ends_in_secret_name(piece: str) -> bool:
+    # A prompt says whose it is: "Password for user etl:".
+    prompt, found, owner = piece.rpartition(" for ")
+    if found and owner.count(" ") <= 1 and prompt.lower().endswith(_ASKED_FOR):
+        return True
     return is_secret_name(piece.rstrip("\"' \\").translate(_NAME_BREAKS).rpartition(" ")[2])
 
 
