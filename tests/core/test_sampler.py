@@ -112,6 +112,21 @@ def test_an_idle_event_loop_is_placed_at_the_line_that_awaits(jobs):
     assert ("sleep", 3) in stalls(jobs.trace())
 
 
+def test_threads_that_have_ended_do_not_hide_an_event_loops_tasks(jobs):
+    jobs.run("""
+        import asyncio, threading, time
+        async def main():
+            await asyncio.sleep(0.6)
+        threads = [threading.Thread(target=time.sleep, args=[0.05]) for _ in range(8)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        for _ in range(3):
+            time.sleep(0.5)
+            asyncio.run(main())
+    """)
+    lines = [span.number(names.CODE_LINE) for span in jobs.trace().spans if span.role == names.SAMPLE]
+    assert 3 in lines and 8 not in lines
+
+
 def test_a_job_killed_while_it_hangs_shows_where(jobs):
     with jobs.start("import threading\nlock = threading.Lock()\nlock.acquire()\nlock.acquire()") as job:
         needs.wait_until(lambda: b'[["lock wait at job.py:4"' in jobs.written_bytes(), "the heartbeat")

@@ -35,7 +35,7 @@ class ThreadState:
         self.span: OpenSpan | None = None
         # A request that isn't current, but whose body the job's own code may be making.
         self.sending: OpenSpan | None = None
-        self.is_switching = False
+        self.is_switching = self.has_ended = False
         self.read_at = self.fresh_until = self.exact_until = 0
         self.counters = (0, 0)
         self._task = own_task()
@@ -105,6 +105,11 @@ class _PerThread(native(_thread, "_local")):  # type: ignore[misc]
 
 
 per_thread = _PerThread()
+
+
+def living_threads() -> list[ThreadState]:
+    """As far as the sampler has noticed."""
+    return [state for state in list(thread_states.values()) if not state.has_ended]
 
 
 def state_of(thread_id: int, ident: int) -> ThreadState:

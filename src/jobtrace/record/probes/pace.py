@@ -1,6 +1,6 @@
 """Decides from tick to tick how the sampler asks for the GIL. See also `switching`."""
 
-from jobtrace.record.compat.frame_copies import Copying
+from jobtrace.record.compat.frame_copies import Copying, copy_of
 from jobtrace.record.compat.libc import libc
 from jobtrace.record.compat.real import monotonic_ns
 from jobtrace.record.probes import system_calls
@@ -11,7 +11,7 @@ from jobtrace.record.probes.wait_kinds import lets_go
 from jobtrace.record.probes.waking import sleep_and_copy
 from jobtrace.record.process import collecting, long_calls, switching
 from jobtrace.record.process.sampler_thread import SLACK_AMONG_MANY_NS, SOON_S
-from jobtrace.record.thread_state import per_thread, thread_states
+from jobtrace.record.thread_state import ThreadState, living_threads, per_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +25,13 @@ _LONG_CALL_NS = 10_000_000
 _SLACK_WHEN_BIASED_NS = 25_000
 _BIAS_LASTS_TICKS, _OFTEN_ALIKE = 40, 2
 _ALL_THE_TIME = 0.93
+
+
+def _call_of(thread: ThreadState) -> str:
+    """The kind of system call that it is in, or "" if it has ended. The kernel is as silent on one that it hides."""
+    kind = system_calls.ask(thread.id).kind
+    thread.has_ended = kind == system_calls.UNKNOWN and copy_of(thread.ident) is None
+    return "" if thread.has_ended else kind
 
 
 class Pace:
@@ -71,8 +78,7 @@ class Pace:
         self._copies, self._woke = {}, []
         if switching.is_short():
             own = per_thread.state
-            others = [each.id for each in list(thread_states.values()) if each is not own]
-            kinds = [system_calls.ask(each).kind for each in others]
+            kinds = [kind for each in living_threads() if each is not own and (kind := _call_of(each))]
             tick.was_hurried = any(map(is_not_waiting, kinds))
             tick.was_gil_free = system_calls.RUNNING in kinds
         if not tick.was_hurried:

@@ -20,7 +20,7 @@ from jobtrace.record.probes.thread_watch import LONG_KEPT_NS, Tick, Watched
 from jobtrace.record.probes.turns import Turns
 from jobtrace.record.process import switching
 from jobtrace.record.runtime import at_finish, guarded, now, runtime
-from jobtrace.record.thread_state import per_thread, thread_states
+from jobtrace.record.thread_state import living_threads, per_thread, thread_states
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ class Sampler:
     def _look(self, tick: Tick) -> list[Watched]:
         """Frames keep the job's objects alive, so none leaves here."""
         if tick.was_hurried:
-            frames = {ident: copy for ident in list(thread_states) if (copy := copy_of(ident)) is not None}
+            frames = {each.ident: copy for each in living_threads() if (copy := copy_of(each.ident)) is not None}
             frames.pop(_get_ident(), None)
         else:
             frames = _others_frames()
