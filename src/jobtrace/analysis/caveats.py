@@ -13,6 +13,7 @@ _AT_ONCE_NS = 1_000_000
 
 
 def of(run: AnalysedRun) -> Iterator[str]:
+    yield from _silence(run)
     yield from _large_categories(run)
     yield from _incomplete_spans(run)
     yield from _clocks(run)
@@ -23,6 +24,18 @@ def of(run: AnalysedRun) -> Iterator[str]:
         yield "This system doesn't report time spent waiting for a CPU, so CPU limits and contention can't be seen."
 
 
+def _silence(run: AnalysedRun) -> Iterator[str]:
+    for process in [span for span in run.with_role(names.PROCESS) if names.SILENT_S in span.attributes][:1]:
+        why = "one native call kept the GIL, or it was stopped"
+        if run.relations.computes_in_silence(process):
+            why = "it computed in one native call that kept the GIL, as a regular expression does when it backtracks"
+        elif process.text(names.SILENT_STATE) == names.STALL_STOPPED:
+            why = "a signal or a debugger has stopped it"
+        note = f"{process.name} was silent for the last {fmt.duration(process.number(names.SILENT_S))}: {why}."
+        note += f" That came after: {'; '.join(fmt.texts(process, names.DOING))}."
+        yield note + f" `py-spy dump --pid {process.text(names.PID)}` shows its line." * process.flag(names.RUNNING)
+
+
 def _large_categories(run: AnalysedRun) -> Iterator[str]:
     wall_s, totals = run.trace.wall_s, run.ledger.totals
     notable = max(REPORTED_SECONDS, REPORTED_SHARE * wall_s)
@@ -30,7 +43,9 @@ def _large_categories(run: AnalysedRun) -> Iterator[str]:
         entries = [entry for entry in run.ledger.entries if entry.category == names.UNEXPLAINED]
         where = ranked(entries, lambda entry: entry.span.name)[0][0]
         note = f"{fmt.percent(totals[names.UNEXPLAINED], wall_s)} of the run is unexplained, mostly in {where}."
-        if not any(names.THREAD_ID in entry.span.attributes for entry in entries if entry.span.name == where):
+        if run.trace.root.flag(names.RUNNING) and run.trace.root.flag(names.PLACEHOLDER):
+            note += " The spans that were open then haven't been sent."
+        elif not any(names.THREAD_ID in entry.span.attributes for entry in entries if entry.span.name == where):
             note += " That time was spent outside any traced Python process."
         elif not run.relations.samples and not any(names.SAMPLER_OFF in span.attributes for span in run.trace.spans):
             note += " The sampler, which sees the lines where a job waits, left nothing. Is JOBTRACE_SAMPLE=0 set?"
@@ -52,11 +67,16 @@ def _incomplete_spans(run: AnalysedRun) -> Iterator[str]:
     root = run.trace.root
     # Several roots are joined under one that nothing names.
     found[names.PLACEHOLDER] -= root.span_id == ids.derived_span_id(root.trace_id, "common root")
-    if found[names.RUNNING]:
+    if root.flag(names.RUNNING) and root.flag(names.PLACEHOLDER):
+        yield (
+            "The run is still going, or its end hasn't been seen. A backend has only the spans that have ended, so the"
+            " run is longer than this, and what it is in now is missing. Its journal has that."
+        )
+    elif found[names.RUNNING]:
         yield "The run is still going, or its end hasn't been seen: the figures are those so far."
     elif found[names.PLACEHOLDER] > 0:
         yield f"The trace lacks {fmt.count(found[names.PLACEHOLDER], 'span')} that others name as their parent."
-    if root.flag(names.UNFINISHED) and names.DOING in root.attributes:
+    if root.flag(names.UNFINISHED) and names.DOING in root.attributes and names.SILENT_S not in root.attributes:
         yield "If it was killed in a native call that kept the GIL, the run lasted longer than its last heartbeat says."
     if (program := root.text(names.REPLACED_BY)) and run.trace.end - root.end < _AT_ONCE_NS:
         yield f"{root.name} replaced itself with {program}, whose time and exit code only `jobtrace run` would see."

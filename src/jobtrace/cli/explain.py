@@ -40,6 +40,7 @@ def command(run: str, as_json: bool, form: str, source: str | None) -> None:
     screen = Screen(sys.stdout)
     waterfall.print_title(screen, trace)
     findings.print_explanation(screen, explanation)
+    waterfall.print_present(screen, trace)
     if explanation.notes:
         screen.line()
     screen.notes(explanation.notes)

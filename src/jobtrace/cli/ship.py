@@ -20,6 +20,7 @@ from jobtrace.ship.backlog import Backlog
 from jobtrace.ship.outgoing import implied_root, outgoing
 from jobtrace.store.adoption import Adoptions
 from jobtrace.store.folder import JournalFolder
+from jobtrace.store.journal import JournalReader
 
 if TYPE_CHECKING:
     from jobtrace.ship.sender import Sender
@@ -30,7 +31,9 @@ _PATIENCE_S = 20
 
 @click.command("ship")
 @click.argument("run", required=False)
-@click.option("--close", is_flag=True, help="End a run whose processes share only a run id, and send its root.")
+@click.option(
+    "--close", is_flag=True, help="End a run whose container was killed, or that has only a run id for a root."
+)
 @click.option("--again", is_flag=True, help="Also send what has been sent, as to another backend.")
 @click.option("--from", "source", metavar="URL", help="With --close: find the run's extent in this Tempo or Jaeger.")
 def command(run: str | None, close: bool, again: bool, source: str | None) -> None:
@@ -95,7 +98,12 @@ def persist(sender: "Sender", send: Callable[[], bool]) -> None:
 
 
 def _close(folder: JournalFolder, trace_id: str) -> None:
-    """Put the root in the journal, so that it has one content however often it is sent."""
+    """End what died out of sight. Put the root in the journal, so that it has one content however often it is sent."""
+    readers = [JournalReader(path) for path in folder.journals(trace_id)]
+    folder.read(trace_id, readers)
+    for reader in readers:
+        if reader.lost_for_s():
+            reader.declare_dead()
     trace = folder.read(trace_id)
     if not trace.root_is_implied:
         return

@@ -243,8 +243,9 @@ REFAULTED_BYTES = "jobtrace.cgroup.refaulted_bytes"
 RUNNABLE_THREADS = "jobtrace.threads.runnable"
 NATIVE_THREADS = "jobtrace.threads.native"
 THREAD_SETTING = "jobtrace.threads.setting"
-# On a running process whose heartbeat is overdue: for how long nothing has been heard of it.
+# On the open spans of a process whose heartbeat was overdue: for how long, and "compute" or "stopped" if that is known.
 SILENT_S = "jobtrace.now.silent_s"
+SILENT_STATE = "jobtrace.now.silent_state"
 # On a process that hasn't ended, or was killed: what its threads were last doing, and for how many seconds.
 DOING = "jobtrace.now.doing"
 DOING_S = "jobtrace.now.seconds"

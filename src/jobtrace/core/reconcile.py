@@ -24,10 +24,12 @@ def reconcile(by_id: "dict[str, Span]") -> None:
 
 
 def _end_spawns_with_their_processes(by_id: "dict[str, Span]", processes: "list[Span]") -> None:
-    """A parent that looked long after its child was killed can't say when that was."""
+    """A parent that looked long after its child was killed, or has yet to look, can't say when it ended."""
     for process in processes:
-        spawn = by_id.get(process.parent_id) if process.flag(names.UNFINISHED) else None
-        if spawn is not None and spawn.flag(names.COLLECTED_LATE) and spawn.text(names.PID) == process.text(names.PID):
+        spawn = by_id.get(process.parent_id)
+        if spawn is None or not spawn.flag(names.COLLECTED_LATE) or spawn.text(names.PID) != process.text(names.PID):
+            continue
+        if process.flag(names.UNFINISHED) or names.EXIT_CODE not in spawn.attributes:
             spawn.end = max(spawn.start, min(spawn.end, process.end))
 
 

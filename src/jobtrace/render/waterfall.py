@@ -18,6 +18,7 @@ _WIDE_ENOUGH_FOR_CATEGORIES = 90
 # A cell's glyph when neither half, its left half, its right half or all of it is covered.
 _THICK, _THIN, _DASHED = " ╸╺━", " ╴╶─", " ╍╍╍"
 _TIMES = "×"  # noqa: RUF001
+_WHY_SILENT = {names.STALL_COMPUTE: "one native call keeps the GIL", names.STALL_STOPPED: "it has been stopped"}
 _STATE_MEANINGS = {
     "running": "running: not ended yet",
     "unfinished": "unfinished: its process ended first",
@@ -74,7 +75,7 @@ def print_present(screen: Screen, trace: Trace) -> None:
         doing = zip(fmt.texts(process, names.DOING), process.attributes.get(names.DOING_S) or (), strict=False)
         text = "; ".join(f"{what}, for {phrases.duration(s)}" for what, s in doing if isinstance(s, int | float))
         if silent := process.number(names.SILENT_S):
-            why = "one native call keeps the GIL, or it is stopped"
+            why = _WHY_SILENT.get(process.text(names.SILENT_STATE), "one native call keeps the GIL, or it is stopped")
             text = f"silent for {phrases.duration(silent)}, so {why}. Before that: {text}"
         screen.paragraph(
             (process.name[:80], "bold"), (f" (pid {process.text(names.PID)})", "dim"), f": {text}", lead="  "

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jobtrace.core import ids, names
+from jobtrace.core.formatting import duration
 from jobtrace.core.model import JobtraceError, Span, Trace
 from jobtrace.record.journal.retention import is_run_folder
 from jobtrace.record.settings import choose_folder
@@ -122,6 +123,11 @@ class JournalFolder:
                 yield from reader.teardown()
             except JobtraceError as error:
                 notes.append(str(error))
+            if lost_s := reader.lost_for_s():
+                notes.append(
+                    f"Nothing has been heard for {duration(lost_s)} from a process on another host or in another "
+                    "container. If it is dead, `jobtrace ship RUN --close` ends it and sends the rest."
+                )
             if reader.damaged_lines:
                 notes.append(f"{path} is damaged: {reader.damaged_lines} of its lines were skipped")
             if reader.dropped:

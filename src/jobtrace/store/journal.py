@@ -11,14 +11,14 @@ from pathlib import Path
 from sys import intern
 from typing import Any
 
-from jobtrace.core import ids, names
+from jobtrace.core import ids, names, stage_names
 from jobtrace.core.model import Event, JobtraceError, Link, Span
 from jobtrace.store import open_samples, writers
+from jobtrace.store.heartbeat import Heartbeat
 
 # The recorder's longest record is far shorter.
 MAX_LINE_BYTES = 1 << 20
 _SLOT = struct.Struct("<6Q")
-_SILENT_NS = 1_500_000_000
 # An exec that fails says so at once.
 _EXEC_SETTLES_NS = 1_000_000_000
 _QUEUE_WORTH_A_SPAN_NS = 5_000_000
@@ -46,10 +46,9 @@ class JournalReader:
         self._open: dict[str, Span] = {}
         # For each open fold: its slot, and its count, total, maximum and last end as of the last snapshot.
         self._folds: dict[str, tuple[int | None, list[int]]] = {}
-        self._last_seen = self._first_beat = 0
+        self._last_seen = 0
         self._last_line = b""
-        # What the process's threads were last doing, and since when.
-        self._doing: list[tuple[str, int]] = []
+        self._heartbeat = Heartbeat()
         self._abandoned_threads: set[str] = set()
         self._is_leaving = False
         # The process span, if the last record announced an exec.
@@ -193,11 +192,11 @@ class JournalReader:
     def _on_keep(self, span_id: str, *_: Any) -> None:
         self.kept.add(_id(span_id, 16))
 
-    def _on_alive(self, moment: int, doing: Any = None, *_: Any) -> None:
-        self._saw(moment)
-        self._first_beat = self._first_beat or moment
+    def _on_alive(self, moment: int, doing: Any = None, origins: Any = None, *_: Any) -> None:
+        self._heartbeat.hear(self._saw(moment))
         if doing is not None:
-            self._doing = [(str(what), _whole(since)) for what, since in doing]
+            by_thread = {thread: _mapping(origin) for thread, origin in _mapping(origins or {}).items()}
+            self._heartbeat.learn([(str(what), _whole(since)) for what, since in doing], by_thread)
 
     def _on_exec(self, moment: int, process_span_id: str, *_: Any) -> None:
         self._saw(moment)
@@ -223,6 +222,12 @@ class JournalReader:
             return True
         return self.writer_is_alive() is False
 
+    def lost_for_s(self) -> float:
+        """How long a writer has been silent, if nobody here can see its process and that is far too long. Else 0."""
+        moment = time.time_ns()
+        is_lost = self._heartbeat.is_lost(self._last_seen, moment) and self.writer_is_alive() is None
+        return (moment - self._last_seen) / 1e9 if is_lost and not self.has_ended() else 0.0
+
     def declare_dead(self, moment: int = 0) -> None:
         """Fix when the open spans ended, before they are sent. 0 means at the last record. The first to say wins."""
         if not self.closed and self._execed is None:
@@ -232,26 +237,24 @@ class JournalReader:
         """The spans that are still open: unfinished if the writer has `ended`, else running."""
         slots = self._read_slots()
         end = heard = max([self._last_seen, *(max(slot[3:]) for slot in slots.values())])
+        is_in_sight = not ended and self.writer_is_alive()
         if ended and not self.closed and self._execed is None:
             end = max(end, writers.recorded_death(self.path) or 0)
-        elif not ended and self.writer_is_alive():
+        elif is_in_sight:
             end = max(end, time.time_ns())
-        # Heartbeats come further apart as a process ages.
-        is_silent = not ended and bool(self._doing) and end - heard > _SILENT_NS + (heard - self._first_beat) // 3
-        seen_until = heard if is_silent else end
+        silence: dict[str, Any] = {}
+        if self._heartbeat.is_overdue(heard, end):
+            why = writers.activity(self._writer["pid"]) if is_in_sight else ""
+            silence = {names.SILENT_S: round((end - heard) / 1e9, 3), **({names.SILENT_STATE: why} if why else {})}
+        seen_until = heard if silence else end
         # What a daemon thread was doing at a clean exit is no failure.
         threads = (span for span in self._open.values() if span.role == names.THREAD and span.flag(names.DAEMON))
         self._abandoned_threads = {span.text(names.THREAD_ID) for span in threads if self.closed}
         spans = []
         for original in self._open.values():
-            span = replace(original, end=end, attributes=dict(original.attributes))
-            if span.role == names.PROCESS and self._doing and not self.closed and self._execed is None:
-                span.attributes[names.DOING] = [what for what, _ in self._doing]
-                span.attributes[names.DOING_S] = [
-                    round(max(0, seen_until - since) / 1e9, 3) for _, since in self._doing
-                ]
-                if is_silent:
-                    span.attributes[names.SILENT_S] = round((end - heard) / 1e9, 3)
+            span = replace(original, end=end, attributes={**original.attributes, **silence})
+            if span.role == names.PROCESS and not self.closed and self._execed is None:
+                self._heartbeat.describe(span, seen_until)
             if span.span_id in self._folds:
                 *totals, in_flight_since = slots.get(span.span_id) or (*self._folds[span.span_id][1], 0)
                 if in_flight_since:
@@ -259,6 +262,9 @@ class JournalReader:
                     call = replace(span, span_id=call_id, start=in_flight_since, attributes=dict(span.attributes))
                     spans.append(self._cut_short(call, ended))
                 spans += _as_fold(span, *totals)
+            elif is_in_sight and _is_over(span):
+                span.attributes[names.COLLECTED_LATE] = True
+                spans.append(span)
             else:
                 spans += with_queue(self._cut_short(span, ended))
         open_samples.end_them([span for span in spans if span.role == names.SAMPLE], heard, seen_until, self.closed)
@@ -278,6 +284,9 @@ class JournalReader:
         return [Span(self.trace_id, span_id, process_id, names.TEARDOWN, start, end, 1, attributes, self.resource)]
 
     def _cut_short(self, span: Span, ended: bool) -> Span:
+        # A fold has no thread of its own.
+        thread = span.text(names.THREAD_ID) or self._open.get(span.parent_id, span).text(names.THREAD_ID)
+        span.attributes.update({} if self.closed else self._heartbeat.origin_of(span, thread))
         if not ended:
             span.attributes[names.RUNNING] = True
         elif span.span_id != self._execed and not self._may_be_cut_short(span):
@@ -328,6 +337,12 @@ def _mapping(value: Any) -> dict[str, Any]:
     if type(value) is not dict:
         raise TypeError
     return value
+
+
+def _is_over(span: Span) -> bool:
+    """Whether it is for a child that has ended, and only hasn't been collected."""
+    is_a_child = span.role == names.SPAWN and stage_names.HELD_OPEN_BY not in span.attributes
+    return is_a_child and writers.is_uncollected(int(span.number(names.PID)))
 
 
 def _as_fold(span: Span, count: int, total: int, longest: int, last_end: int) -> list[Span]:

@@ -25,3 +25,6 @@ def end_them(samples: list[Span], heard: int, seen_until: int, has_closed: bool)
             sample.end = min(sample.end, latest)
         elif later and latest < heard:
             sample.end = max(sample.start + noted, min(latest, *later))
+        elif sample.category:
+            # Its total is as old as the last note of it.
+            sample.attributes[names.TOTAL_S] = max(sample.number(names.TOTAL_S), share * sample.seconds)

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from jobtrace.core import names
 from jobtrace.record import system
 from jobtrace.record.compat.real import read_part
 
 _MOST_BYTES_BESIDE = 1 << 20
+_ACTIVITIES = {"R": names.STALL_COMPUTE, "T": names.STALL_STOPPED, "t": names.STALL_STOPPED}
 _BIRTH = re.compile(rb'"pid":(\d+),"start_ticks":(\d+)')
 _TEARDOWN = re.compile(rb"([0-9a-f]{16}) (\d{1,19}) (\d{1,19}) (\d{1,19})\n")
 
@@ -46,6 +48,18 @@ def is_alive(writer: Mapping[str, Any]) -> bool | None:
     except PermissionError:
         pass
     return True
+
+
+def activity(pid: int) -> str:
+    """What the main thread of a live process is doing, if that explains why its sampler is silent."""
+    fields = system.stat_fields(pid)
+    return _ACTIVITIES.get(fields[0], "") if fields else ""
+
+
+def is_uncollected(pid: int) -> bool:
+    """Whether a child has ended, and its parent hasn't yet asked how."""
+    fields = system.stat_fields(pid) if pid > 0 else []
+    return bool(fields) and (fields[0], fields[17]) == ("Z", "1")
 
 
 def read_beside(journal: Path, suffix: str) -> bytes:

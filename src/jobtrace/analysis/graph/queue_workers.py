@@ -1,6 +1,6 @@
 """Tells the daemon threads that serve others from those that only keep a beat. Both may do little but sleep."""
 
-from jobtrace.analysis.graph.relations import Relations
+from jobtrace.analysis.graph.relations import SLACK_NS, Relations
 from jobtrace.analysis.graph.samples import is_signal
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
 from jobtrace.core import names
@@ -27,6 +27,18 @@ def find(relations: Relations, layout: ThreadLayout) -> set[str]:
         return workers
     woken, fed = sum(wait.number(names.STALL_WAITS) for wait in waits), sum(wakings[thread] for thread in workers)
     return workers if woken >= _LEAST_WAKINGS and _IN_STEP[0] * woken <= fed <= _IN_STEP[1] * woken else set()
+
+
+def idle_from(relations: Relations, worker: Span, end: int) -> int:
+    """When a worker that never ended began its last wait for work. From then on it held nothing up."""
+    lane = relations.samples.of(worker)
+    for wait in reversed(lane.samples if lane else ()):
+        is_for_work = (
+            wait.text(names.CODE_CALL).endswith("Queue.get") and wait.number(names.STALL_WAITS) <= _LEAST_WAKINGS
+        )
+        if is_for_work and wait.start < end <= wait.end + SLACK_NS:
+            end = wait.start
+    return end
 
 
 def _is_for_a_result(sample: Span) -> bool:

@@ -169,6 +169,13 @@ class Relations:
             return False
         return span.error is None and span.end >= parent.end - SLACK_NS
 
+    def computes_in_silence(self, span: Span) -> bool:
+        """Whether a process whose heartbeat stopped was on a CPU. Of a dead one, only its parent knows the CPU time."""
+        if state := span.text(names.SILENT_STATE):
+            return state == names.STALL_COMPUTE
+        spawn = next((above for above in self.trace.ancestors(span) if above.role == names.SPAWN), span)
+        return spawn.number(names.CHILD_CPU_S) > 0.8 * span.number(names.SILENT_S)
+
     def ends_unseen(self, span: Span) -> bool:
         """Whether nothing inside such a child tells when it ended either."""
         return self.is_abandoned(span) and abs(self.reach(span)[1] - span.end) <= SLACK_NS

@@ -181,6 +181,8 @@ class Works:
             if cut_short and not is_working and span.span_id not in self._queue_workers:
                 return
             is_spare = cut_short or not is_working
+            if cut_short:
+                work.end = queue_workers.idle_from(self._relations, span, work.end)
         elif role == names.TASK and self._came_during_calls(span):
             return
         elif role == names.TASK and _is_sparse(span) and self._errands.share(span.start, span.end) > _WORKING_SHARE:

@@ -187,8 +187,16 @@ class Ledger:
         self._add(sample, names.CPU_WAIT, nanoseconds * wait_share, within)
         self._add(sample, names.COMPUTE, nanoseconds * (1 - wait_share), within)
 
+    def _enter_silence(self, span: Span, on_path: list[Stretch], idle: float) -> float:
+        """What came before a process's last heartbeat says nothing of the time since. Return that time."""
+        if names.SILENT_S not in span.attributes:
+            return 0.0
+        silent = min(idle, Coverage(on_path).between(span.end - int(span.number(names.SILENT_S) * 1e9), span.end))
+        self._add(span, names.COMPUTE if self._relations.computes_in_silence(span) else names.UNEXPLAINED, silent, span)
+        return silent
+
     def _enter_idle(self, layout: ThreadLayout, part: Part, on_path: list[Stretch], idle: float) -> None:
-        placed = 0.0
+        placed, idle = 0.0, idle - self._enter_silence(part.span, on_path, idle)
         if layout.samples is not None and idle > 0:
             stalls, seen = _seen(layout.samples, on_path, idle, is_computing=False)
             stalls = sleepers.between_calls(stalls, self._relations.samples.sleepers)

@@ -233,17 +233,20 @@ class Sampler:
         base = runtime.base
         for journal in runtime.journals[:]:
             doing = self._doing() if base is not None and journal is base.journal else self._said
-            journal.record("alive", moment, *([doing] if doing != self._said else []))
+            journal.record("alive", moment, *(doing if doing != self._said else []))
             self._said = doing
 
     def _doing(self) -> list[object]:
-        """For a few threads, what each is doing and since when. Waits for other work say least."""
+        """For a few threads, what each is doing and since when, and where its call was made. Waits say least."""
         busiest = sorted(self._watched.values(), key=lambda each: (each.kind == names.STALL_WAIT, each.thread.id))
-        found: list[object] = []
+        doing: list[object] = []
+        origins: dict[str, object] = {}
         for watched in busiest:
-            if len(found) < _MAX_DOING and (what := watched.describe()):
-                found.append([what, watched.doing[1]])
-        return found
+            if len(doing) < _MAX_DOING and (what := watched.describe()):
+                doing.append([what, watched.doing[1]])
+                if watched.is_in_a_call and watched.glimpse is not None:
+                    origins[watched.thread.written_id] = watched.glimpse.origin
+        return [doing, origins] if origins else [doing]
 
     def close(self, timeout: float) -> None:
         per_thread.state.refresh()

@@ -109,7 +109,11 @@ class Site:
 
     @property
     def label(self) -> str:
-        return f"{self.function} ({os.path.basename(self.file)}:{self.line})"
+        return f"{self.function} ({self.short})"
+
+    @property
+    def short(self) -> str:
+        return f"{os.path.basename(self.file)}:{self.line}"
 
 
 def site_of(frame: "FrameType") -> Site:

@@ -206,6 +206,11 @@ class Glimpse:
         return self.is_called_back or (self.in_event_loop and not self.is_awaiting)
 
     @property
+    def origin(self) -> dict[str, object]:
+        """As `origin_of` gives it."""
+        return {names.CODE_CALLERS: [site.label for site in (self.place, *self.callers)], names.CODE_CALL: self.call}
+
+    @property
     def call(self) -> str:
         """What the place's line has called."""
         if self._entry is not None:

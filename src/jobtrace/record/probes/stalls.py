@@ -5,7 +5,6 @@ gather under the process and no longer end with each task, so that their number 
 """
 
 from jobtrace.core import names
-from jobtrace.record.compat.real import os
 from jobtrace.record.runtime import load
 
 TYPE_CHECKING = False
@@ -125,7 +124,7 @@ class Stall:
         self._gpu_busy: float | None = None
 
     def place_at(self, site: "Site") -> None:
-        self.name += f" at {os.path.basename(site.file)}:{site.line}"
+        self.name += f" at {site.short}"
         self.attributes.update({names.CODE_FILE: site.file, names.CODE_LINE: site.line})
         self.attributes[names.CODE_FUNCTION] = site.function
 

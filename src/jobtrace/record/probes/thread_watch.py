@@ -350,11 +350,22 @@ class Watched:
         is_brief = self._looked - self._since < _BRIEF_NS
         self._stalls.close(is_brief and self.glimpse is not None and self.glimpse.place.origin == sites.USER)
 
+    @property
+    def is_in_a_call(self) -> bool:
+        """Whether it is waiting in a traced call, which one of the job's lines made."""
+        glimpse = self.glimpse
+        return self.kind == TRACED and glimpse is not None and glimpse.in_traced_call and glimpse.in_job
+
     def describe(self) -> str:
         """What it is doing, or "" if it has nothing to do."""
         span = self._span()
         if span is None or self.glimpse is None:
             return ""
-        if self.kind == TRACED or span.attributes.get(names.CATEGORY) == names.IMPORTS:
+        category = span.attributes.get(names.CATEGORY)
+        if self.is_in_a_call:
+            # A request that is waiting for its reply isn't the thread's current span.
+            what = span.name if category in names.CALLS else self.glimpse.call or "a call"
+            return f"{what} at {self.glimpse.place.short}"
+        if self.kind == TRACED or category == names.IMPORTS:
             return span.name
         return self._stalls.last.name if self.kind and self._stalls.last else f"computing in {self.glimpse.place.label}"

@@ -20,7 +20,10 @@ _LESS_OR_A_POOL = "Make that work do less. To see its lines, give it to one pool
 
 
 def _entries(run: AnalysedRun) -> list[Entry]:
-    if not any(names.PEAK_MEMORY in process.attributes for process in run.with_role(names.PROCESS)):
+    # Only a sampler leaves these.
+    if all(
+        each.attributes.keys().isdisjoint((names.PEAK_MEMORY, names.DOING)) for each in run.with_role(names.PROCESS)
+    ):
         return []
     return run.entries(names.COMPUTE, where=lambda e: e.within.role in _WORK and not e.span.text(names.CODE_FILE))
 

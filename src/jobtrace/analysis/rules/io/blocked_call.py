@@ -116,14 +116,15 @@ def find(run: AnalysedRun) -> Finding | None:
     what, advice = _BY_AWAITED.get(span.text(names.AWAITED), (what, advice))
     what, advice = _BY_CALL.get(span.text(names.CODE_CALL), (what, advice))
     evidence = f"{span.text(names.CODE_FUNCTION) or 'The run'} {what} for {fmt.duration(seconds)} at {place}"
-    evidence += f", in {call}." if (call := span.text(names.CODE_CALL)) and kind != names.STALL_STOPPED else "."
+    call = span.text(names.CODE_CALL) if span.role == names.SAMPLE and kind != names.STALL_STOPPED else ""
+    evidence += f", in {call}." if call else "."
     if target := span.text(names.STALL_TARGET):
         evidence += f" The other end is {fmt.shorten(target)}."
     if kind == names.STALL_SOCKET and waits >= _MANY_WAITS:
         evidence += f" It waited about {waits:,.0f} times."
     other_side, better_advice = other_sides.of(run, span)
     evidence, advice = evidence + other_side, better_advice or advice
-    details = {}
+    details = {"knows_other_side": True} if better_advice else {}
     if kind == names.NETWORK:
         evidence += _of_the_calls(group := _calls_at(run, place))
         if group.count < 3 and (ending := attempts.how_it_ended(span)):
