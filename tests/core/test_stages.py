@@ -128,6 +128,40 @@ def test_brief_commands_are_summed(shell):
     assert on_path(trace, finding.subject) > 0.6 and sum(map(is_stage, trace.spans)) < 20
 
 
+@pytest.mark.parametrize(
+    ("script", "line"),
+    [
+        ("pause 0.4\n\n# The slow one.\npause 1.5\npause 0.4\n", 4),
+        ("true\nfor i in {1..60}; do\n  sleep 0.02\ndone\ntrue\n", 4),
+        ("true\nseq 2 | while read n; do pause 0.7; done\ntrue\n", 2),
+    ],
+    ids=["one of three calls", "a loop of brief ones", "in a subshell"],
+)
+def test_the_scripts_line_is_named(shell, script, line):
+    assert f"ends at job.sh:{line}" in slow_child(run_script(shell, script)[0]).evidence
+
+
+def test_a_second_costly_command_gets_advice_too(shell):
+    advice = slow_child(run_script(shell, "spin 2\nsleep 1\ntrue")[0]).advice
+    assert "spin is computing" in advice and "sleep is mostly asleep" in advice
+
+
+def test_a_producer_that_starts_many_programs_limits_its_pipe(shell):
+    trace, _ = run_script(shell, "seq 2000 | xargs -n1 /bin/echo | sort | wc -l")
+    assert slow_child(trace).subject == "brief commands in xargs", tree(trace)
+
+
+def test_a_shell_that_computes_is_not_waiting_for_its_heartbeat(shell):
+    script = "(while :; do sleep 1; done) >/dev/null 2>&1 &\nwhile ((SECONDS < 3)); do :; done\nkill $!"
+    finding = slow_child(run_script(shell, script)[0])
+    assert finding.subject == "job.sh" and "shell itself" in finding.advice
+
+
+def test_the_cost_of_starting_many_commands_goes_with_them(jobs):
+    jobs.run("import subprocess\nfor _ in range(1500): subprocess.check_output(['true'])")
+    assert "hot_code" not in [finding.cause for finding in explain(jobs.trace()).findings]
+
+
 def test_a_client_that_polls_its_socket_is_given_its_server(shell):
     needs.program("curl")
     with run_web() as url:
@@ -143,9 +177,17 @@ def test_the_kernels_addresses_are_read():
     assert address_in("B80D0120000000000000000001000000:01BB") == "[2001:0db8:0000:0000:0000:0000:0000:0001]:443"
 
 
-def test_a_wait_for_a_files_lock_is_named(shell):
+def test_clients_that_take_turns_are_counted_and_advised_to_go_side_by_side(shell):
+    needs.program("curl")
+    with run_web() as url:
+        trace, _ = run_script(shell, f"for i in 1 2 3 4 5 6 7 8; do curl -s --noproxy '*' '{url}/page?delay=0.5'; done")
+    assert len(named(trace, "curl")) >= 6 and "side by side" in slow_child(trace).advice
+
+
+@pytest.mark.parametrize("guarded", ["true", "pause 0.4"])
+def test_a_wait_for_a_files_lock_is_named(shell, guarded):
     needs.program("flock")
-    trace, _ = run_script(shell, "exec 9>lock; flock 9; ( (sleep 1.2; flock -u 9) & ); flock lock true; true")
+    trace, _ = run_script(shell, f"exec 9>lock; flock 9; ( (sleep 1.5; flock -u 9) & ); flock lock {guarded}; true")
     finding = slow_child(trace)
     assert finding.subject == "flock" and "lock on a file" in finding.advice
 

@@ -9,6 +9,9 @@ WRITTEN_BYTES = "jobtrace.child.written_bytes"
 DISK_READ_BYTES = "jobtrace.child.disk_read_bytes"
 DISK_WRITTEN_BYTES = "jobtrace.child.disk_written_bytes"
 
+# Where a bash script started it, such as "job.sh:12": the last line of the script's whole command.
+SCRIPT_LINE = "jobtrace.child.script_line"
+
 # What it was mostly seen waiting for.
 WAITS_ON = "jobtrace.child.waits_on"
 TIMER = "timer"

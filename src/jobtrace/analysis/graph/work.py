@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from jobtrace.analysis.graph import followers, handovers, pools, queue_workers, served_calls, slots
 from jobtrace.analysis.graph.calls import mean_seconds
@@ -12,6 +13,7 @@ from jobtrace.analysis.graph.samples import density, lane_of
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
 from jobtrace.core import names
 from jobtrace.core.model import Span, Trace
+from jobtrace.core.stages import is_stage
 
 # A thread that does less than this share of the time is watching, not working.
 _WORKING_SHARE = 0.2
@@ -172,6 +174,8 @@ class Works:
         outlives = work.end > self._top.end
         is_spare = False
         if span.flag(names.YIELDS) and role != names.STEP:
+            if is_stage(span) and self._top_computes_throughout:
+                return
             is_spare = True
         elif role == names.THREAD and ((not outlives and self._says_nothing(span)) or self._was_given_up_on(span)):
             return
@@ -215,6 +219,13 @@ class Works:
                 work.start = min(work.end, max(work.start, self._process_ends[index - 1]))
         if work.end > work.start:
             (self._spare if is_spare else self.main).append(work)
+
+    @cached_property
+    def _top_computes_throughout(self) -> bool:
+        """As a shell does in a loop of its own. It then isn't waiting for what runs beside it."""
+        inside = self._relations.trace.children(self._top)
+        own_s = self._top.number(names.CHILD_CPU_S) - sum(each.number(names.CHILD_CPU_S) for each in inside)
+        return all(map(is_stage, inside)) and own_s > (1 - _WORKING_SHARE) * self._top.seconds
 
     def _was_given_up_on(self, thread: Span) -> bool:
         """Whether a join timed out on a thread that only waited for more work."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jobtrace.analysis.graph import pools
 from jobtrace.analysis.graph.critical_path import Course, critical_path
-from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of
+from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
 from jobtrace.analysis.graph.relations import is_fold, own_category, own_seconds
 from jobtrace.analysis.graph.samples import LaneSamples, cpu_wait_share, is_wait_for_work
 from jobtrace.analysis.graph.thread_layout import Part, Shares, ThreadLayout
@@ -16,6 +16,8 @@ from jobtrace.analysis.ledger.during_calls import DuringCalls
 from jobtrace.analysis.ledger.hot_lines import HotLines
 from jobtrace.core import names
 from jobtrace.core.model import Span
+from jobtrace.core.stage_names import TURN_OF
+from jobtrace.core.stages import is_stage
 
 # A span's idle time is measured, and samples only say where it was spent. They are trusted this far past their own
 # count, since they miss the edges of each stall.
@@ -243,9 +245,13 @@ class Ledger:
             total -= int(before) - in_shell
             if total <= 0:
                 return
-        own = max(total, (spawn.seconds - sum(child.seconds for child in processes)) * 1e9, 1)
+        # A stage's CPU time includes that of the stages which it waited for.
+        stages = [child for child in children if is_stage(child) and TURN_OF not in child.attributes]
+        inside_s = sum(child.seconds for child in processes) + length_of(merged((s.start, s.end) for s in stages)) / 1e9
+        own = max(total, (spawn.seconds - inside_s) * 1e9, 1)
         wait_s = spawn.number(names.CHILD_CPU_WAIT_S) - sum(child.number(names.CPU_WAIT_S) for child in itself)
         cpu_s = spawn.number(names.CHILD_CPU_S) - sum(child.number(names.PROCESS_CPU_S) for child in processes)
+        cpu_s -= sum(stage.number(names.CHILD_CPU_S) for stage in stages)
         wait = total * min(1.0, max(0.0, wait_s * 1e9 / own))
         self._add(spawn, names.CPU_WAIT, wait, spawn)
         if part.categorised is not None:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from jobtrace.analysis.graph.pools import usable_cores
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, spans_of, total
 from jobtrace.analysis.ledger.entries import Entry
-from jobtrace.analysis.results import Finding, Remedy
+from jobtrace.analysis.results import REPORTED_SECONDS, Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
 from jobtrace.core import formatting as fmt
@@ -12,17 +13,28 @@ from jobtrace.core import names, stage_names
 from jobtrace.core.model import Span
 from jobtrace.core.stages import command_name, is_stage
 
-_MANY_RUNS = 10
+_MANY_RUNS, _MANY_WAITS, _MOST_ADVISED = 10, 5, 2
+_SHELLS = ("bash", "dash", "ksh", "sh", "zsh")
 _ROUNDING_S = 0.01
 _NOTABLE_BYTES = 10 << 20
 _ADVICE_BY_WAIT = {
-    stage_names.TIMER: "{} is mostly asleep on a timer. Shorten it, or wait for the event that it stands in for.",
-    stage_names.DISK: "{} is mostly waiting for a disk or a mount. Have it move less data, or use quicker storage.",
+    stage_names.TIMER: (
+        "{} is mostly asleep on a timer. Shorten it, or wait for the event that it stands in for. If it comes between"
+        " attempts, mend what fails."
+    ),
+    stage_names.DISK: (
+        "{} is mostly waiting for a disk or a mount. Have it move less data, commit or sync once and not for each row,"
+        " or use quicker storage."
+    ),
     stage_names.SOCKET: "{} is mostly waiting on a socket. Look at its server, or do other work while it runs.",
     stage_names.PIPE: "{} is mostly waiting on a pipe. Look at what feeds it, or at what reads its output.",
     stage_names.LOCK: "{} is mostly waiting for a lock on a file. Have its holder let go sooner, or lock less.",
 }
 _FEWER_CALLS = "Give {} all its inputs in one call, or run the calls side by side."
+_SIDE_BY_SIDE = (
+    "Run the calls of {} side by side, as `xargs -P` and `make -j` do, or give it all its inputs in one call."
+)
+_SHELLS_OWN_LOOP = "The shell itself is computing in {}. Give its loop to one program, such as awk."
 _ONE_CALL = "Give {} all its inputs in one call, or less to do in each."
 _SLEEP_LESS = (
     "The script mostly sleeps between its commands. If it polls, quicken what it waits for, or else sleep less."
@@ -46,24 +58,54 @@ def find(run: AnalysedRun) -> Finding | None:
     if not entries:
         return None
     commands = ranked(entries, part_of)
-    command, seconds = commands[0]
+    subject, evidence, advice = _described(run, commands[0][0], entries)
+    remedies = [Remedy("quicken_command", advice)]
+    if others := [each for each in commands[1:] if each[1] >= commands[0][1] / 50]:
+        evidence += f" Other commands: {fmt.ranking(others)}."
+    for command, seconds in others[:_MOST_ADVISED]:
+        if seconds >= max(REPORTED_SECONDS, commands[0][1] / 3):
+            other_advice = _described(run, command, entries)[2]
+            remedies += [Remedy("other_command", other_advice)] * (other_advice != advice and command in other_advice)
+    if total(starting := _starting(run, entries)) > total(entries) / 10:
+        evidence += f" The job computed for {fmt.duration(total(starting))} to start them."
+        entries += starting
+    return run.finding("slow_child", entries, subject, evidence, remedies)
+
+
+def _starting(run: AnalysedRun, commands: list[Entry]) -> list[Entry]:
+    """What `subprocess` itself computes at the lines that run many commands. It goes when they go."""
+    spawns = spans_of(commands)
+    lines = set(map(places.calling_line, spawns))
+    computing = places.computing(run, names.STALL_COMPUTE) if len(spawns) >= _MANY_RUNS else []
+    own = [entry for entry in computing if entry.span.text(names.CODE_CALL).startswith("subprocess.")]
+    return [entry for entry in own if places.label_of(entry.span) in lines]
+
+
+def _described(run: AnalysedRun, command: str, entries: list[Entry]) -> tuple[str, str, str]:
+    """One command's subject, evidence and advice."""
     own = [entry for entry in entries if part_of(entry) == command]
     worst = _whole_stage(run, costliest(own).span)
     subject = command
     if held_up := _held_up_by_output(run, worst, entries):
         subject, evidence, advice = held_up
     elif stage_names.BRIEF in worst.attributes:
-        evidence, advice = _of_brief_commands(worst, seconds)
+        evidence, advice = _of_brief_commands(worst, total(own))
     else:
         # Where its stages weren't seen, any of a pipe's programs may have taken the time.
         subject = fmt.shorten(" | ".join(fmt.texts(worst, names.PIPE_OF))) or command
         evidence, advice = _of_command(run, subject, worst, own)
     spawns = [(run.enclosing(entry.span, lambda span: names.CODE_CALLERS in span.attributes), entry) for entry in own]
     started = [replace(entry, span=spawn) for spawn, entry in spawns if spawn is not None and spawn.role == names.SPAWN]
-    evidence += places.made_from(started, "It is run")
-    if len(commands) > 1:
-        evidence += f" Other commands: {fmt.ranking(commands[1:])}."
-    return run.finding("slow_child", entries, subject, evidence, [Remedy("quicken_command", advice)])
+    return subject, evidence + _in_the_script(run, own) + places.made_from(started, "It is run"), advice
+
+
+def _in_the_script(run: AnalysedRun, own: list[Entry]) -> str:
+    """A sentence, or nothing."""
+    lines = ranked(own, lambda entry: _whole_stage(run, entry.span).text(stage_names.SCRIPT_LINE))
+    if not lines[0][0]:
+        return ""
+    share = f", for {fmt.duration(lines[0][1])}" if lines[0][1] < 0.95 * total(own) else ""
+    return f" The script's command ends at {fmt.shorten(lines[0][0])}{share}."
 
 
 def _whole_stage(run: AnalysedRun, span: Span) -> Span:
@@ -123,19 +165,45 @@ def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -
         evidence += f" It limited the pipe {fmt.shorten(' | '.join(pipeline))}."
     if programs := {child.text(names.REPLACED_BY) for child in run.trace.children(worst)} - {""}:
         evidence += f" It had replaced itself with {(command := min(programs))}."
-    evidence += _sizes(worst)
-    evidence += f" It had a connection to {peer}." if (peer := worst.text(stage_names.PEER)) else ""
-    if runs >= _MANY_RUNS and worst.text(stage_names.WAITS_ON) != stage_names.TIMER:
+    evidence += _sizes(worst, "It" if runs == 1 else "One run")
+    # A brief run gets few looks, and its like may have shown more.
+    alike = [worst, *(stage for stage in stages if stage.seconds > worst.seconds / 2)]
+    peer, waits_on = (
+        next(filter(None, (stage.text(key) for stage in alike)), "") for key in (stage_names.PEER, stage_names.WAITS_ON)
+    )
+    evidence += f" It had a connection to {peer}." if peer else ""
+    if runs >= _MANY_WAITS and waits_on == stage_names.SOCKET and is_stage(worst):
+        advice = _SIDE_BY_SIDE
+    elif runs >= _MANY_RUNS and waits_on != stage_names.TIMER:
         task = run.enclosing(worst, lambda span: span.role == names.TASK)
         advice = _ONE_CALL if task is not None and task.number(names.POOL_WORKERS) > 1 else _FEWER_CALLS
     elif not is_measured:
         advice = "Time {} by itself to see whether it computes or waits, or do other work while it runs."
+    elif cpu > seconds / 2 and _is_a_shell_alone(run, worst):
+        advice = _SHELLS_OWN_LOOP
+    elif cpu > seconds / 2 and _fills_the_cpus(run, worst):
+        advice = "{} is computing, and the job's CPUs are full: look for a cheaper option, or give it less to do."
     elif cpu > seconds / 2:
         advice = "{} is computing: look for a cheaper option, give it less to do or more threads, or work beside it."
     else:
         unknown = "{} is mostly waiting, on a network, a disk or a timer. `strace -f -T` on it shows which."
-        advice = _ADVICE_BY_WAIT.get(worst.text(stage_names.WAITS_ON), unknown)
+        advice = _ADVICE_BY_WAIT.get(waits_on, unknown)
     return evidence, advice.format(command)
+
+
+def _is_a_shell_alone(run: AnalysedRun, span: Span) -> bool:
+    """Only a shell that was followed has its memory noted, and its programs as stages."""
+    is_a_shell = span.text(names.EXECUTABLE_NAME) in _SHELLS or span.name.endswith(".sh")
+    ran_others = any(not child.flag(names.YIELDS) for child in run.trace.children(span))
+    is_own_text = "-c" not in fmt.texts(span, names.COMMAND_ARGS)[1:2]
+    return is_a_shell and is_own_text and stage_names.PEAK_MEMORY in span.attributes and not ran_others
+
+
+def _fills_the_cpus(run: AnalysedRun, span: Span) -> bool:
+    spawns = [each for each in (span, *run.trace.ancestors(span)) if names.CHILD_CPU_S in each.attributes]
+    return names.CPU_COUNT in span.resource and any(
+        each.number(names.CHILD_CPU_S) > 0.8 * usable_cores(span) * each.seconds for each in spawns
+    )
 
 
 def _is_named_after(parent: Span, stage: Span) -> bool:
@@ -143,10 +211,10 @@ def _is_named_after(parent: Span, stage: Span) -> bool:
     return parent.name == stage.name or "-c" in fmt.texts(parent, names.COMMAND_ARGS)[1:2]
 
 
-def _sizes(span: Span) -> str:
+def _sizes(span: Span, who: str) -> str:
     keys = {"read": stage_names.READ_BYTES, "wrote": stage_names.WRITTEN_BYTES, "held": stage_names.PEAK_MEMORY}
     parts = [f"{verb} {fmt.size(span.number(key))}" for verb, key in keys.items() if span.number(key) >= _NOTABLE_BYTES]
-    return f" It {' and '.join(parts)}." if parts else ""
+    return f" {who} {' and '.join(parts)}." if parts else ""
 
 
 RULE = Rule("slow_child", find, claims=(names.COMPUTE, names.BLOCKED), after=("upstream_wait",), part_of=part_of)

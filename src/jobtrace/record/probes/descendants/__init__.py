@@ -6,14 +6,14 @@ from jobtrace.core import names
 from jobtrace.record.compat.green import native
 from jobtrace.record.compat.real import os, time
 from jobtrace.record.probes.descendants.output import UnreadOutput, note_holder
+from jobtrace.record.probes.descendants.peers import CPU_PARTS, Table
 from jobtrace.record.probes.descendants.processes import Process, children_of_thread
 from jobtrace.record.probes.descendants.stages import Recording, Stage
 from jobtrace.record.runtime import now
 from jobtrace.record.spans import OpenSpan
 
 _SHORTEST_PAUSE_NS = 80_000_000
-# Looks are spaced so that they take one part in this many of a CPU, and of the time of the thread that makes them.
-_CPU_PARTS = 300
+# Looks take at most one part in this many of the time of the thread that makes them.
 _WALL_PARTS = 3
 _new_lock = native(_thread, "allocate_lock")
 
@@ -88,10 +88,11 @@ class Pace:
         self._last_pause = _SHORTEST_PAUSE_NS
 
     def look_at(self, everyone: list[Descendants]) -> None:
-        began, cpu = now(), time.thread_time_ns()
+        began, cpu = now(), time.thread_time_ns() - Table.cost
         for descendants in everyone:
             descendants.look()
-        pause = max((time.thread_time_ns() - cpu) * _CPU_PARTS, (now() - began) * _WALL_PARTS, _SHORTEST_PAUSE_NS)
+        cpu = time.thread_time_ns() - Table.cost - cpu
+        pause = max(cpu * CPU_PARTS, (now() - began) * _WALL_PARTS, _SHORTEST_PAUSE_NS)
         # One dear look, such as the first, must not leave the next second unwatched.
         self.due = now() + min(pause, 2 * self._last_pause)
         self._last_pause = pause

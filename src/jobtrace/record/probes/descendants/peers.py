@@ -3,22 +3,46 @@
 import sys
 
 from jobtrace.record import system
+from jobtrace.record.compat.real import time
 from jobtrace.record.probes.descendants.processes import Process
+from jobtrace.record.runtime import now
 
 _ESTABLISHED_OR_CONNECTING = ("01", "02")
 _LISTENING = "0A"
 _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
-_MAX_DESCRIPTORS = 64
+_MAX_DESCRIPTORS = _MAX_CLIENTS = 64
+# Looks are spaced so that they take one part in this many of a CPU.
+CPU_PARTS = 300
+
+
+class Table:
+    """The kernel's table of connections takes milliseconds to read, so that has a budget of its own."""
+
+    due = 0
+    # The CPU time that all readings have taken.
+    cost = 0
+    # The programs that were clients when they were last looked up.
+    clients: "set[str]" = set()  # noqa: RUF012
+
+    @classmethod
+    def peer_of(cls, process: Process, sockets: set[str]) -> str:
+        before = time.thread_time_ns()
+        peer = _peer_of(process.pid, sockets)
+        spent = time.thread_time_ns() - before
+        cls.due, cls.cost = now() + spent * CPU_PARTS, cls.cost + spent
+        (cls.clients.add if peer and len(cls.clients) < _MAX_CLIENTS else cls.clients.discard)(process.program)
+        return peer
 
 
 class Peers:
-    """The kernel's table of connections is dear to read, so it is asked only when a process has other sockets."""
+    """The table is asked only when a process has other sockets."""
 
     def __init__(self, process: Process) -> None:
         self._process = process
         self._sockets: set[str] = set()
         self._looks = self._due = 0
-        self._current = self.last = ""
+        self._is_connected = False
+        self.last = ""
 
     def is_connected(self) -> bool:
         """It looks less and less often."""
@@ -27,10 +51,12 @@ class Peers:
             self._due = self._looks + self._looks // 2
             links = self._process.descriptors(_MAX_DESCRIPTORS).values()
             sockets = {link[8:-1] for link in links if link.startswith("socket:[")}
-            if sockets != self._sockets:
-                self._sockets, self._current = sockets, _peer_of(self._process.pid, sockets) if sockets else ""
-                self.last = self._current or self.last
-        return bool(self._current)
+            if sockets != self._sockets and sockets and now() < Table.due:
+                self._is_connected = self._process.program in Table.clients
+            elif sockets != self._sockets:
+                self._sockets, peer = sockets, Table.peer_of(self._process, sockets) if sockets else ""
+                self._is_connected, self.last = bool(peer), peer or self.last
+        return self._is_connected
 
 
 def _peer_of(pid: int, sockets: set[str]) -> str:

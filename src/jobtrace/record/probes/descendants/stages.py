@@ -2,6 +2,7 @@
 
 from jobtrace.core import names, stage_names
 from jobtrace.record.compat.real import os
+from jobtrace.record.probes.descendants import script_lines
 from jobtrace.record.probes.descendants.peers import Peers
 from jobtrace.record.probes.descendants.pipes import HOLDS_UP, MAX_TURNS, Pipe, Turn
 from jobtrace.record.probes.descendants.processes import RUNNING, VAGUE, Process
@@ -13,6 +14,7 @@ _SPANS_PER_DOUBLING = 100
 _MAX_FOLLOWED = 256
 _MAX_DEPTH = 32
 _MAX_GLIMPSED = 50
+_FORK = "fork of "
 # A stage that limited its pipe for this share of its life needs no spans that say when.
 _THROUGHOUT = 0.85
 _IO = (stage_names.READ_BYTES, stage_names.WRITTEN_BYTES, stage_names.DISK_READ_BYTES, stage_names.DISK_WRITTEN_BYTES)
@@ -51,6 +53,17 @@ class _Lull:
         self.start, self.cpu = start, cpu
         self.brief_ns = 0
         self.glimpsed: dict[str, int] = {}
+        self.places: dict[str, int] = {}
+
+
+def _tally(counts: dict[str, int], seen: list[str]) -> None:
+    for name in seen:
+        if name in counts or len(counts) < _MAX_GLIMPSED:
+            counts[name] = counts.get(name, 0) + 1
+
+
+def _commonest(counts: dict[str, int]) -> list[str]:
+    return sorted(counts, key=lambda name: -counts[name])
 
 
 class Stage:
@@ -67,7 +80,7 @@ class Stage:
         self.turns: list[Turn] = []
         self.limiting_ns = 0
         self._image = process.image
-        self._input = self._output = ""
+        self._input = self._output = self._started_at = ""
         self._states: dict[str, int] = {}
         self._peers = Peers(process)
         self._is_background = self._had_company = self._has_spans_inside = False
@@ -117,7 +130,7 @@ class Stage:
                 followed.add(pid)
                 child = self.children[pid] = Stage(self._recording, process, self, self.start)
                 child.start = child._seen = min(max(process.birth(), self.start), moment)
-                child._lull = _Lull(child.start, 0)
+                child._lull, child.holds_up = _Lull(child.start, 0), HOLDS_UP[process.state]
                 born.append(child)
         return born
 
@@ -126,7 +139,7 @@ class Stage:
         faults, self._children_faults = self._children_faults, self.process.children_faults
         for child in gone:
             del self.children[child.process.pid]
-            self._cpu_in_spans += child._cpu() if child.id else 0
+            self._cpu_in_spans += int(child._cpu() * child._unseen_factor(ended)) if child.id else 0
             child._end(ended)
         # Until it has waited for a child that has gone, the difference is too small.
         self._other_cpu = max(self._other_cpu, self.process.cpu - self._before[0] - self._cpu_in_spans)
@@ -135,10 +148,14 @@ class Stage:
             return False
         if (lull := self._lull) is not None:
             lull.brief_ns += max([moment - self._seen, *(ended - child.start for child in brief)])
-            for program in [child.process.program for child in brief if child.process.image != self.process.image]:
-                if program in lull.glimpsed or len(lull.glimpsed) < _MAX_GLIMPSED:
-                    lull.glimpsed[program] = lull.glimpsed.get(program, 0) + 1
+            _tally(lull.glimpsed, [each.process.program for each in brief if each.process.image != self.process.image])
+            _tally(lull.places, [self._place()])
         return True
+
+    def _place(self) -> str:
+        """Where the nearest script above its children is. A subshell has closed the script, and its parent waits."""
+        is_shell = self._parent is None or not self.name.startswith(_FORK)
+        return (script_lines.place_of(self.process) if is_shell else "") or self._started_at
 
     def _after_exec(self, moment: int) -> None:
         process = self.process
@@ -157,15 +174,8 @@ class Stage:
         is_successor = process is parent.process
         self.name, words = process.describe(argv)
         if process.image == parent.process.image and not is_successor and argv == parent.process.argv():
-            self.name = "fork of " + parent.name.removeprefix("fork of ")
+            self.name = _FORK + parent.name.removeprefix(_FORK)
         self._image, self.is_python = process.image, process.is_python()
-        attributes = {
-            names.PID: process.pid,
-            names.EXECUTABLE_NAME: os.path.basename(words[0]),
-            names.COMMAND_ARGS: words,
-        }
-        self.id = self._recording.begin(self.name, parent.id, self.start, attributes)
-        parent._has_spans_inside = True
         if not is_successor:
             self._input, self._output = process.link("fd/0"), process.link("fd/1")
             # What a script's `&` does to a command.
@@ -174,6 +184,12 @@ class Stage:
             )
             self._is_background = process.ignores_interrupts and is_marked
             self._join_pipe(parent)
+        # A script goes on while its background commands run.
+        self._started_at = parent._started_at if is_successor else "" if self._is_background else parent._place()
+        attributes: dict[str, object] = {stage_names.SCRIPT_LINE: self._started_at} if self._started_at else {}
+        attributes.update({names.PID: process.pid, names.EXECUTABLE_NAME: os.path.basename(words[0])})
+        self.id = self._recording.begin(self.name, parent.id, self.start, {**attributes, names.COMMAND_ARGS: words})
+        parent._has_spans_inside = True
         self.look(moment)
 
     def _join_pipe(self, parent: "Stage") -> None:
@@ -192,17 +208,16 @@ class Stage:
         is_client = state == VAGUE and not children and self._may_be_a_client() and self._peers.is_connected()
         seen_in = stage_names.SOCKET if is_client else state
         self._states[seen_in] = self._states.get(seen_in, 0) + 1
-        if not children:
-            self.holds_up = max(HOLDS_UP[state], HOLDS_UP[stage_names.TIMER] * ran_brief)
-        else:
-            self.holds_up = max([float(self.process.state == RUNNING), *(child.holds_up for child in children)])
-            if not self.holds_up:
-                self._states[stage_names.PIPE] = self._states.get(stage_names.PIPE, 0) + 2
+        is_running = self.process.state == RUNNING
+        inside = [float(is_running), *(child.holds_up for child in children)] if children else [HOLDS_UP[state]]
+        self.holds_up = max(*inside, HOLDS_UP[stage_names.TIMER] * ran_brief)
+        if children and not self.holds_up:
+            self._states[stage_names.PIPE] = self._states.get(stage_names.PIPE, 0) + 2
         for pipe in {child.pipe for child in children if child.pipe is not None}:
             pipe.look(moment)
         in_front = [child for child in children if not child._is_background and not child._only_listens()]
         for child in children:
-            child._had_company = ran_brief or bool(in_front)
+            child._had_company = ran_brief or is_running or bool(in_front)
         if starts := [child.start for child in in_front if child.id]:
             self._end_lull(min(starts))
         elif self._lull is None and self.process.pid not in self.children:
@@ -219,16 +234,16 @@ class Stage:
         return self.pipe is None and not self.is_python and self._usual_state() == stage_names.PIPE
 
     def _usual_state(self) -> str:
-        return max(self._states, key=self._states.__getitem__, default=VAGUE)
+        return max(self._states, key=lambda state: (self._states[state], state != VAGUE), default=VAGUE)
 
     def _end_lull(self, end: int) -> None:
         lull, self._lull, recording = self._lull, None, self._recording
         if lull is not None and self.id and 2 * recording.shortest <= end - lull.start <= 2 * lull.brief_ns:
             self._has_spans_inside = True
-            glimpsed = sorted(lull.glimpsed, key=lambda program: -lull.glimpsed[program])[:5]
-            span_id = recording.begin(
-                f"brief commands in {self.name}", self.id, lull.start, {stage_names.BRIEF: glimpsed}
-            )
+            attributes: dict[str, object] = {stage_names.BRIEF: _commonest(lull.glimpsed)[:5]}
+            if place := "".join(_commonest(lull.places)[:1]):
+                attributes[stage_names.SCRIPT_LINE] = place
+            span_id = recording.begin(f"brief commands in {self.name}", self.id, lull.start, attributes)
             recording.end(span_id, end, {names.CHILD_CPU_S: (self._other_cpu - lull.cpu) / 1e9})
 
     def _counters(self) -> tuple[int, ...]:
@@ -239,11 +254,18 @@ class Stage:
         below = [child._cpu() for child in self.children.values() if child.process is not self.process]
         return self.process.cpu - self._before[0] + sum(below)
 
+    def _unseen_factor(self, end: int) -> float:
+        """Its figures are those of the last look. One that was computing went on doing so until its end."""
+        is_computing = self._usual_state() == RUNNING and self.process.state == RUNNING
+        return min(2.0, max(1.0, (end - self.start) / max(1, self._seen - self.start))) if is_computing else 1.0
+
     def _figures(self) -> dict[str, object]:
         used = [after - before for after, before in zip(self._counters(), self._before, strict=True)]
         figures: dict[str, object] = {key: value for key, value in zip(_IO, used[2:], strict=True) if value > 0}
         figures[stage_names.PEAK_MEMORY] = self.process.peak_memory
-        if (state := self._usual_state()) not in (RUNNING, VAGUE) and not self._has_spans_inside:
+        if (state := self._usual_state()) not in (RUNNING, VAGUE) and (
+            state == stage_names.LOCK or not self._has_spans_inside
+        ):
             figures[stage_names.WAITS_ON] = state
             if state == stage_names.SOCKET and self._peers.last:
                 figures[stage_names.PEER] = self._peers.last
@@ -262,14 +284,14 @@ class Stage:
                 self._recording.command.set(key, value)
 
     def _end(self, end: int, is_left_running: bool = False) -> None:
-        end, cpu = max(end, self._seen), self._cpu()
+        end, cpu, factor = max(end, self._seen), self._cpu(), self._unseen_factor(end)
         self._recording.followed.discard(self.process.pid)
         self._end_inside(end)
         if not self.id:
             return
         figures = self._figures()
-        figures[names.CHILD_CPU_S] = cpu / 1e9
-        figures[names.CHILD_CPU_WAIT_S] = (self.process.cpu_wait - self._before[1]) / 1e9
+        figures[names.CHILD_CPU_S] = cpu * factor / 1e9
+        figures[names.CHILD_CPU_WAIT_S] = (self.process.cpu_wait - self._before[1]) * factor / 1e9
         is_aside = is_left_running or (self._is_background and self._had_company) or self._only_listens()
         if self.pipe is not None:
             self.pipe.remove(self, end)
