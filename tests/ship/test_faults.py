@@ -128,7 +128,7 @@ def test_a_batch_that_is_too_large_is_split_down_to_the_span_at_fault(jobs, prot
 def test_a_partial_success_is_told_and_not_retried(jobs, protocol):
     with Receiver(protocol, reply=in_turn(Reply(rejected=1))) as receiver:
         (line,) = run(jobs, receiver)
-        assert "dropped some spans (over the quota)" in line
+        assert "dropped some spans (over the quota)" in line and "--again" in line
         assert jobs.cli("ship", **receiver.environ).stdout == "Sent 0 spans.\n"
     assert len([span for span in receiver.spans if span.role != names.MARKER]) == len(jobs.trace()) - 1
 

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from jobtrace.analysis.compare.diff import diff
 from jobtrace.core import names
 from jobtrace.store.files import parse
 from tests.support import needs
@@ -68,6 +69,8 @@ def test_a_lasting_run_is_findable_before_it_ends_and_the_shipper_leaves_after_i
         early = receiver.trace()
         assert (early.status, early.name) == ("running", jobs.trace().name)
         assert early.root.span_id not in {span.span_id for span in receiver.spans}
+        comparison = diff(jobs.trace(), early)
+        assert not comparison.changes and "A backend has only the spans that have ended" in " ".join(comparison.notes)
         job.communicate()
     receiver.wait_for(jobs.trace())
     assert receiver.trace().status == "ok"

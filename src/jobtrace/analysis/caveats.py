@@ -43,7 +43,7 @@ def _large_categories(run: AnalysedRun) -> Iterator[str]:
         entries = [entry for entry in run.ledger.entries if entry.category == names.UNEXPLAINED]
         where = ranked(entries, lambda entry: entry.span.name)[0][0]
         note = f"{fmt.percent(totals[names.UNEXPLAINED], wall_s)} of the run is unexplained, mostly in {where}."
-        if run.trace.root.flag(names.RUNNING) and run.trace.root.flag(names.PLACEHOLDER):
+        if run.trace.is_open_in_a_backend:
             note += " The spans that were open then haven't been sent."
         elif not any(names.THREAD_ID in entry.span.attributes for entry in entries if entry.span.name == where):
             note += " That time was spent outside any traced Python process."
@@ -67,7 +67,7 @@ def _incomplete_spans(run: AnalysedRun) -> Iterator[str]:
     root = run.trace.root
     # Several roots are joined under one that nothing names.
     found[names.PLACEHOLDER] -= root.span_id == ids.derived_span_id(root.trace_id, "common root")
-    if root.flag(names.RUNNING) and root.flag(names.PLACEHOLDER):
+    if run.trace.is_open_in_a_backend:
         yield (
             "The run is still going, or its end hasn't been seen. A backend has only the spans that have ended, so the"
             " run is longer than this, and what it is in now is missing. Its journal has that."

@@ -253,6 +253,10 @@ class Trace:
         return (self.end - self.start) / 1e9
 
     @property
+    def is_open_in_a_backend(self) -> bool:
+        return self.root.flag(names.RUNNING) and self.root.flag(names.PLACEHOLDER)
+
+    @property
     def status(self) -> Status:
         if self.flagged(names.RUNNING):
             return "running"

@@ -139,7 +139,8 @@ class Shipper:
         sender = self._sender
         for request in requests:
             if sender.loss is not None and sender.lost > self._losses_told:
-                self._outbox.refuse(request, sender.loss.reason)
+                again = ", and those take `--again`" * bool(sender.loss.rejected)
+                self._outbox.refuse(request, sender.loss.reason + again)
             else:
                 self._outbox.remove(request)
         if requests:

@@ -24,7 +24,8 @@ _FACTS: dict[str, Callable[[Span], str]] = {
 
 
 def changes(a: AnalysedRun, b: AnalysedRun) -> list[Change]:
-    before, after = facts(a), facts(b)
+    # The facts are on a process's span, which a backend gets only when it ends.
+    before, after = ({}, {}) if a.trace.is_open_in_a_backend or b.trace.is_open_in_a_backend else (facts(a), facts(b))
     found = [
         Change(what, before.get(what) or "none", after.get(what) or "none")
         for what in {**before, **after}
