@@ -162,6 +162,24 @@ list(futures.ThreadPoolExecutor(2).map(lambda number: {task}, range(16)))
     assert first.cause == cause and "job.py:" in first.evidence
 
 
+def test_a_monitor_that_an_exit_handler_joins_holds_up_only_the_exit(jobs, web):
+    program = """import atexit, requests, socket, threading
+server = socket.create_server(("127.0.0.1", 0))
+ours = socket.create_connection(server.getsockname())
+def watch():
+    while not stop:
+        try: ours.recv(1)
+        except TimeoutError: pass
+stop, _ = [], ours.settimeout(1.8)
+monitor = threading.Thread(target=watch, daemon=True)
+monitor.start()
+atexit.register(lambda: (stop.append(1), monitor.join()))
+for _ in range(20): requests.get(sys.argv[1] + "/page?delay=0.05")
+"""
+    jobs.run(SCORE + program, web)
+    assert explain(jobs.trace()).ledger["network"] > 0.85
+
+
 def test_a_pool_of_busy_children_has_no_cpu_to_spare(jobs):
     program = """import os, subprocess
 cpus = len(os.sched_getaffinity(0))

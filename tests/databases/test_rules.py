@@ -260,3 +260,17 @@ def test_statements_that_differ_only_after_many_columns_are_told_apart():
     found = finding((by_id, 100, 0.001), (by_email, 100, 0.03))
     assert found.subject == 'SELECT "customer"."field_0", … FROM customer WHERE lower(email) = ?'
     assert found.advice.startswith("A function around a column")
+
+
+@pytest.mark.parametrize(
+    ("call", "system", "wanted", "unwanted"),
+    [
+        (("SCAN", 900, 0.003), "redis", "larger count", "pipeline"),
+        (("KEYS", 80, 0.014), "redis", "every key", "closer"),
+        (("find orders", 1, 3), "mongodb", "projection", "index"),
+        (("update orders {updates: {_id: ?}}", 1, 3), "mongodb", "no index would help", "COLLSCAN"),
+    ],
+)
+def test_advice_fits_the_command(call, system, wanted, unwanted):
+    advice = finding(call, system=system, connect_s=0.01).advice
+    assert wanted in advice and unwanted not in advice

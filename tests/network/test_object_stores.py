@@ -2,11 +2,21 @@
 
 import pytest
 
+from jobtrace.analysis.explain import explain
 from jobtrace.core import names, network_names
 from tests.support import conformance, needs
 from tests.support.jobs import Jobs
 from tests.support.object_stores import AWS, GOOGLE, clients_python
-from tests.support.remote import RUN_CASES, SECRET, assert_named, calls_in, remedies, summed, traces_by_name
+from tests.support.remote import (
+    RUN_CASES,
+    SECRET,
+    assert_named,
+    calls_in,
+    findings_of,
+    remedies,
+    summed,
+    traces_by_name,
+)
 
 # Each defines put(key, content), get(key) and keys(prefix), for the bucket `lake`.
 CLIENTS = {
@@ -136,6 +146,51 @@ def test_throttling(store):
     finding = assert_named(trace, "retries", f"{store.service} GetObject lake/busy", 0.4)
     assert ("HTTP 503 SlowDown" if store.service == "S3" else "HTTP 429") in finding.evidence
     assert remedies(finding) == {"fewer_calls"}
+
+
+SETTINGS = """
+import io, threading
+from boto3.s3.transfer import TransferConfig
+parts = dict(multipart_threshold=1, multipart_chunksize=200)
+put("far/whole.bin", b"x" * 4000)
+
+def case_one_at_a_time():
+    client.download_fileobj("lake", "far/whole.bin", io.BytesIO(), Config=TransferConfig(max_concurrency=1, **parts))
+
+def case_waiter():
+    threading.Timer(0.5, put, ["flags/done", b""]).start()
+    client.get_waiter("object_exists").wait(Bucket="lake", Key="flags/done", WaiterConfig={"Delay": 2})
+
+def case_deletes():
+    for number in range(20):
+        client.delete_object(Bucket="lake", Key=f"far/{number}.csv")
+"""
+
+
+def test_boto3s_own_settings_are_named(s3, tmp_path):
+    needs.heavy("An object store's client")
+    store = Store("boto3", s3, clients_python(), tmp_path)
+    store.jobs.run(store.start + SETTINGS + RUN_CASES)
+    found = {name: findings_of(trace) for name, trace in traces_by_name(store.jobs).items()}
+    advice = {name: " ".join(finding.advice for finding in own.values()) for name, own in found.items()}
+    assert "max_concurrency" in advice["one_at_a_time"] and "delete_objects" in advice["deletes"]
+    assert "WaiterConfig" in advice["waiter"] and "Don't retry" not in advice["waiter"]
+
+
+def test_a_native_reader_that_calls_back_into_s3fs_waits_for_its_calls(s3, tmp_path):
+    needs.heavy("An object store's client")
+    store = Store("s3fs", s3, clients_python(), tmp_path)
+    program = """
+import io, pyarrow, pyarrow.parquet as parquet
+parquet.write_table(pyarrow.table({"n": range(100)}), file := io.BytesIO())
+put("slow/rows.parquet", file.getvalue())
+parquet.read_table("lake/slow/rows.parquet", filesystem=fs)
+"""
+    store.jobs.run(store.start + program)
+    trace = store.jobs.trace()
+    waits = findings_of(trace)["blocked_call"]
+    assert waits.subject.startswith("S3 ") and "job.py:" in waits.evidence
+    assert explain(trace).ledger[names.BLOCKED] < 0.5
 
 
 def test_conformance(store, tmp_path):

@@ -7,6 +7,7 @@ from jobtrace.analysis.replay.changes import Change
 from jobtrace.analysis.replay.prediction import Replay
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.core import names
+from jobtrace.core.model import Span
 
 # A replay takes about as long as the rest of `explain`, which for a larger trace is too long to spend unasked.
 _MOST_SPANS = 20_000
@@ -39,7 +40,12 @@ def _can_be_replayed(run: AnalysedRun, finding: Finding) -> bool:
         # The waits lay inside calls, which the replay leaves as long as they were.
         return False
     # It starts an event loop's calls when they were recorded, so shorter waits wouldn't bring them forward.
-    return total(entry for entry in entries if run.graph.is_interleaved(entry.within)) <= total(entries) / 2
+    return total(entry for entry in entries if _is_in_a_loop(run, entry.within)) <= total(entries) / 2
+
+
+def _is_in_a_loop(run: AnalysedRun, span: Span) -> bool:
+    """A call's wait for a connection lies one span further down."""
+    return run.graph.is_interleaved(span) or run.graph.is_interleaved(run.trace.parent(span) or span)
 
 
 def _is_replayed(remedy: Remedy) -> bool:

@@ -129,10 +129,13 @@ class ThreadLayout:
                 part.own.append((cursor, end))
                 part.length += end - cursor
         self._no_polls = pacing.sleeps(self.samples.samples, self.concurrent) if self.samples else set()
+        folds = [fold for part in self.parts.values() for fold in part.folds]
+        served = [fold for fold in folds if served_calls.server_of(relations, fold, top) is not None]
+        whole = [call for call in self.concurrent if served_calls.server_of(relations, call, top) is not None]
+        self._being_served = Coverage(merged((call.start, call.end) for call in served + whole))
         for part in self.parts.values():
             self._lay_out(part)
-        folds = [fold for part in self.parts.values() for fold in part.folds]
-        if served := [fold for fold in folds if served_calls.server_of(relations, fold, top) is not None]:
+        if served:
             self.pieces = [each for piece in self.pieces for each in served_calls.less_folds(piece, served)]
         self.pieces.append(Piece(-(1 << 70), top.start, None, waiting=1.0))
         self.pieces.append(Piece(max(top.start, top.end), 1 << 70, None, waiting=1.0))
@@ -197,8 +200,9 @@ class ThreadLayout:
             if self.samples is None or is_waiting or not part.may_yield:
                 self.pieces.append(Piece(start, end, part, float(is_waiting)))
             else:
-                periods = self.samples.periods(start, end)
-                self.pieces += [_sampled_piece(part, *period, self._no_polls) for period in periods]
+                for since, until, holding in self.samples.periods(start, end):
+                    is_served = bool(self._being_served.stretches) and self._being_served.share(since, until) > 0.5
+                    self.pieces.append(_sampled_piece(part, since, until, holding, self._no_polls, is_served))
 
     @cached_property
     def own_sleeps(self) -> set[str]:
@@ -232,12 +236,15 @@ class ThreadLayout:
         return (self.idleness.between(start, end) + (end - start - inside)) / (end - start) if end > start else 0.0
 
 
-def _sampled_piece(part: Part, start: int, end: int, holding: list[tuple[Span, float]], no_polls: set[str]) -> Piece:
+def _sampled_piece(
+    part: Part, start: int, end: int, holding: list[tuple[Span, float]], no_polls: set[str], is_served: bool
+) -> Piece:
+    """While another thread makes calls for this one, a wait in native code is for those, as pyarrow's is for s3fs."""
     piece = Piece(start, end, part, awaits_process=not holding)
     for_gil, has_just_woken = 0.0, False
     for sample, share in holding:
         kind = sample.text(names.STALL)
-        if kind == names.STALL_WAIT:
+        if kind == names.STALL_WAIT or (is_served and kind == names.STALL_CALL):
             piece.waiting += share
             piece.awaited_thread = sample.text(names.AWAITED_THREAD) or piece.awaited_thread
             piece.awaits_process |= sample.text(names.AWAITED) not in _IN_THIS_PROCESS

@@ -125,7 +125,10 @@ class Works:
         """Until then an idle child accounts only for the waits that are for a process, as for its first line."""
         for span_id, follower in self.followers.items():
             work = by_id.get(span_id)
-            if work is not None and work.span.role == names.SPAWN and follower.is_idle:
+            if work is not None and follower.is_idle and _is_daemon(work.span):
+                # Such as a client's monitor, which an exit handler stops and joins.
+                work.start = min(follower.told, work.end - 1)
+            elif work is not None and work.span.role == names.SPAWN and follower.is_idle:
                 self._idle.append(Work(work.span, work.start, follower.told))
                 work.start = follower.told
                 if work.start >= work.end:

@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from statistics import fmean
 
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, spans_of, total
@@ -14,7 +15,7 @@ from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
-_CALLERS_SHOWN = 3
+_CALLERS_SHOWN = _MOST_BETWEEN = 3
 _STANDARD_FOLDER = re.compile(r"/lib(?:64)?/python3\.\d+t?/")
 # Past this, the library's work is on the data, and fewer calls would leave as much of it.
 _MOST_AROUND_A_CALL_S = 0.003
@@ -162,6 +163,29 @@ def waiting_for(run: AnalysedRun, work: Entry) -> Span | None:
             if (library := library_called(sample)) and package in ("", library):
                 return sample
     return None
+
+
+def asking_for(run: AnalysedRun, work: Span) -> Span | None:
+    """The job's line that was most often seen above some work while that lasted, if it had called a library.
+
+    A library's own thread, or an event loop's task, does such work with none of the job's code on its stack.
+    """
+    for above in islice(run.trace.ancestors(work), _MOST_BETWEEN):
+        lane = run.relations.samples.of(above)
+        seen = sorted(lane.weights([(work.start, work.end)]) if lane else (), key=lambda pair: -pair[1])
+        waits = [sample for sample, _ in seen if sample.text(names.CODE_FILE)]
+        if waits and "-packages/" not in waits[0].text(names.CODE_FILE):
+            return waits[0] if library_called(waits[0]) else None
+    return None
+
+
+def made_or_asked_for(run: AnalysedRun, calls: list[Entry]) -> str:
+    """As `made_from`, also for calls that have no line of their own."""
+    if (sentence := made_from(calls)) or not calls:
+        return sentence
+    longest = sorted(spans_of(calls), key=lambda span: -span.seconds)[:_CALLERS_SHOWN]
+    asking = next(filter(None, (asking_for(run, span) for span in longest)), None)
+    return f" It is made for {describe(asking)}." if asking else ""
 
 
 def library_called(span: Span) -> str:

@@ -8,4 +8,5 @@ MANIFEST = Manifest(
         Library("botocore", "1.34", ["botocore.endpoint"]),
         Library("aiobotocore", "2.13", ["aiobotocore.endpoint"]),
     ],
+    rules=[".reading.advice"],
 )

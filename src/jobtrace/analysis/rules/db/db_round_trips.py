@@ -16,7 +16,7 @@ _FAR_S = 0.002
 # Beyond its trips, a statement that finds its rows by an index takes less than this, on a server or in the process.
 _WORK_S, _WORK_IN_PROCESS_S = 0.001, 0.0003
 # A driver may open a transaction and prepare the statement before it runs it.
-_TRIPS_PER_CALL = 3
+_TRIPS_PER_CALL, _MANY_TRIPS = 3, 10
 _BATCH_ROWS = 1000
 _LARGER_FETCHES = "Fetch thousands of rows at a time, with fetchmany or a larger itersize, arraysize or prefetch"
 
@@ -68,7 +68,9 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += " The driver's executemany makes a call for each row."
         fewer = "fewer_calls"
     remedy_id, text = ("larger_fetches", _LARGER_FETCHES) if is_paging else (fewer, queries.FEWER_CALLS)
-    remedies.append(Remedy(remedy_id, text, seconds + total(around)))
+    # Fetches that the driver takes far longer to decode than to ask for are large enough.
+    if not (is_paging and in_client and each_s > _MANY_TRIPS * trip_s):
+        remedies.append(Remedy(remedy_id, text, seconds + total(around)))
     if min(trip_s, each_s) > _FAR_S and each_s <= _TRIPS_PER_CALL * trip_s and not in_client:
         closer = f"Even the quickest call takes {fmt.duration(min(trip_s, each_s))}"
         remedies.append(Remedy("closer", f"{closer}, so running closer to the database would help too."))

@@ -120,8 +120,10 @@ def _the_longest(run: AnalysedRun, spans: list[Span], longest: Span) -> str:
     """The end of a sentence. A fetch isn't tied to one run of its statement, so the longest of both is unknown."""
     if len(spans) < 2:
         return "."
-    if 0 < sum(map(queries.is_fetch, spans)) < len(spans) and (runs := queries.runs(spans)) > 1:
-        return f", at {fmt.duration(sum(map(busy_seconds, spans)) / runs)} each with its rows."
+    if 0 < sum(map(queries.is_fetch, spans)) < len(spans):
+        runs = queries.runs(spans)
+        each = f"at {fmt.duration(sum(map(busy_seconds, spans)) / runs)} each " * (runs > 1)
+        return f", {each}with its rows."
     seconds = max(_own_seconds(run, longest), *(span.number(names.MAX_S) for span in spans))
     return f"; the longest took {fmt.duration(seconds)}."
 

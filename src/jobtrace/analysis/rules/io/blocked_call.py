@@ -133,7 +133,7 @@ def find(run: AnalysedRun) -> Finding | None:
             advice = _FOR_AN_OUTLIER
         if _is_one_wave(group) and total(entries) - seconds < _SOON_S:
             details["is_routine"] = True
-    evidence += places.callers(span) if span.role == names.SAMPLE else places.made_from(own)
+    evidence += places.callers(span) if span.role == names.SAMPLE else places.made_or_asked_for(run, own)
     if others := [part for part in parts[1:] if part[1] >= 0.001]:
         evidence += f" Other waits: {fmt.ranking(others)}."
     return run.finding("blocked_call", entries, place, evidence, [Remedy(kind, advice, seconds)], **details)

@@ -87,7 +87,7 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
     group = calls.Group(same)
     evidence = _evidence(group, own_servers) + opening.evidence(len(to_servers) > len(same))
     ids = {span.span_id for span in same}
-    evidence += places.made_from(entry for entry in entries if entry.span.span_id in ids)
+    evidence += places.made_or_asked_for(run, [entry for entry in entries if entry.span.span_id in ids])
     around = list(dict.fromkeys(places.computing_for(run, entries) + _computing_of_servers(run, many)))
     evidence += places.around_calls(around)
     failed = _failed(same, to_servers)

@@ -154,7 +154,7 @@ def find(run: AnalysedRun) -> Finding | None:
         in_calls + waits + delayed,
         subject,
         f"{evidence}.{'' if is_placed else places.made_from(made)}",
-        _remedies(worst, total(in_calls), total(waits + delayed)),
+        _remedies(worst, total(in_calls), total(waits + delayed), again),
         failures=calls.count(failed),
         reasons=dict(reasons),
         back_off_s=total(waits),
@@ -188,12 +188,15 @@ def _of_sleeps(run: AnalysedRun, sleeps: list[Entry], entries: list[Entry]) -> F
     return run.finding("retries", entries, places.with_function(span), evidence, remedies, **details)
 
 
-def _remedies(failed: list[Span], calls_s: float, back_off_s: float) -> list[Remedy]:
+def _remedies(failed: list[Span], calls_s: float, back_off_s: float, again: dict[str, Span]) -> list[Remedy]:
     seconds = calls_s + back_off_s
     if 2 * sum(map(attempts.is_throttled, failed)) >= len(failed):
         text = "The server is throttling the job. Make fewer calls, spread them out, or have its limit raised"
         return [Remedy("fewer_calls", text, seconds)]
     if 2 * sum(not attempts.may_pass(span) for span in failed) >= len(failed):
+        if any(span.span_id in again and again[span.span_id].error is None for span in failed):
+            text = "A later attempt succeeded, so this is a poll. Poll more often, or have the other side say when"
+            return [Remedy("poll_sooner", text, back_off_s)]
         return [Remedy("retry_less", "Don't retry these, since the server's answer is final", seconds)]
     if failed[0].role == names.SPAWN:
         remedy = Remedy("mend_failure", "Find out from the command's output why it fails", seconds)

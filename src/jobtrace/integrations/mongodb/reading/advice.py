@@ -27,6 +27,10 @@ _BY_COMMAND = {
     ),
     "createIndexes": "Build the index once, after the load",
 }
+_NO_FILTER = "It reads the whole collection. Fetch only the fields that are needed, with a projection, or filter it"
+_BY_ID = (
+    "It finds its documents by _id, so no index would help. Move fewer or smaller ones, or send batches side by side"
+)
 _OTHER_COMMAND = "See in db.currentOp() what it does or waits for while it runs"
 
 
@@ -35,6 +39,10 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     # A cursor whose command is unknown is a search too.
     if command not in (*_SEARCHES, "FETCH"):
         texts = {**texts, "quicken_statement": _BY_COMMAND.get(command, _OTHER_COMMAND)}
+    elif finding.subject.count(" ") == 1 and command == "find":
+        texts = {**texts, "quicken_statement": _NO_FILTER}
+    elif finding.subject.endswith(": {_id: ?}}"):
+        texts = {**texts, "quicken_statement": _BY_ID}
     in_terms_of("mongodb", texts)(run, finding)
 
 

@@ -8,8 +8,9 @@ from jobtrace.analysis.rules.db.queries import in_terms_of
 _TEXTS = {
     "fewer_calls": "Do the work in fewer calls (a join, executemany for an INSERT, LOAD DATA)",
     "row_by_row": (
-        "executemany joins rows only for INSERT or REPLACE ... VALUES, and otherwise makes a call for each. Use"
-        " INSERT ... ON DUPLICATE KEY UPDATE, or insert into a temporary table and join it"
+        "executemany joins rows only for INSERT or REPLACE ... VALUES with only placeholders, and otherwise makes"
+        " a call for each. Pass NOW() and constants as values. For updates, use INSERT ... ON DUPLICATE KEY UPDATE, or"
+        " insert into a temporary table and join it"
     ),
     "bulk_load": "Load the rows with executemany or LOAD DATA, which spare the server the work of each statement",
     "move_less_data": (

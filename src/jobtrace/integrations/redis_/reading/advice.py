@@ -20,14 +20,21 @@ _TEXTS = {
         " commands that held the server up"
     ),
 }
+_WAITING = (
+    "This command can wait until another client writes, or until its time-out. Look at what feeds the key, and if the"
+    " job is done once the key is empty, use the form that doesn't block"
+)
+_NO_KEYS = "KEYS goes through every key on the server. Keep the wanted keys in a set, or go through them only once"
+_LARGER_COUNT = "Each call looks at only ten entries by default. Pass a larger count, such as 1000"
+_BY_COMMAND = {
+    **{command: {"quicken_statement": _WAITING, "find_lock_holder": _WAITING} for command in _WAIT_FOR_OTHERS},
+    **{command: {"fewer_calls": _LARGER_COUNT} for command in ("SCAN", "HSCAN", "SSCAN", "ZSCAN")},
+    "KEYS": {"fewer_calls": _NO_KEYS, "closer": ""},
+}
 
 
 def advise(run: AnalysedRun, finding: Finding) -> None:
-    texts = _TEXTS
-    if finding.subject in _WAIT_FOR_OTHERS:
-        waiting = "This command can wait until another client writes. If it did, look at what feeds the key"
-        texts = {**texts, "quicken_statement": waiting, "find_lock_holder": waiting}
-    in_terms_of("redis", texts)(run, finding)
+    in_terms_of("redis", {**_TEXTS, **_BY_COMMAND.get(finding.subject, {})})(run, finding)
 
 
 RULE = Rule("redis", advise=advise)
