@@ -2,19 +2,25 @@
 
 from jobtrace.core import names
 from jobtrace.record.journal.writer import FULL_BYTES
-from jobtrace.record.runtime import now
+from jobtrace.record.runtime import now, runtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from jobtrace.record.spans import OpenSpan
 
 _LIFETIME_NS = 60_000_000_000
+_A_BURST = 10
 # Without a slot, a kill loses the calls of at most this long.
 _SNAPSHOT_NS = 1_000_000_000
 
 
 def rounded(sums: dict[str, float]) -> dict[str, object]:
     return {figure: round(amount, 6) for figure, amount in list(sums.items())}
+
+
+def long_enough_to_part(age: int) -> int:
+    """How long a fold or a sample lasts before another caller starts a new one. They stay few if callers alternate."""
+    return max(500_000_000, age // 20)
 
 
 class Fold:
@@ -55,10 +61,22 @@ class Fold:
             self._cells = slot.cells
             self.save, self.save_start = self._save_in_slot, self._save_start_in_slot
             self._claim_slot()
+        self._callers = attributes.get(names.CODE_CALLERS)
         attributes = {**attributes, names.THREAD_ID: first.thread.id}
         place = None if slot is None else slot.number
         journal.record("fold", self.id, parent.written_id(), self.start, name, first.kind, attributes, place)
         journal.folds[self] = True
+
+    def is_unlike(self, call: "OpenSpan", parent: "OpenSpan") -> bool:
+        """Asked once a tick. A fold has its first call's line, and readers spread its calls evenly over its extent."""
+        runtime.wants_origin = False
+        least = long_enough_to_part(call.start - parent.start)
+        if self.in_flight or self.journal.crowded or call.start - self.start < least:
+            return False
+        is_after_a_pause = call.start - self.last_end > max(least, (self.last_end - self.start) // 2)
+        if is_after_a_pause and self.count >= _A_BURST:
+            return True
+        return bool(self._callers) and (call.origin() or {}).get(names.CODE_CALLERS) != self._callers
 
     def add(self, elapsed: int, end: int) -> None:
         """Count a call that was in flight, and has ended."""

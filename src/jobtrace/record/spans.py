@@ -102,6 +102,9 @@ class OpenSpan:
             seen = repeats.get(key, 0)
             if type(seen) is not int or seen >= WHOLE_CALLS or journal.crowded:
                 fold = self.fold = seen if type(seen) is Fold and not seen.closed else self._fold_under(parent)
+                if runtime.wants_origin and self.kind == names.CLIENT and fold.is_unlike(self, parent):
+                    fold.close()
+                    fold = self.fold = self._fold_under(parent)
                 fold.in_flight += 1
                 if not fold.in_flight_since:
                     fold.in_flight_since = self.start

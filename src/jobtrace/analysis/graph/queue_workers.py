@@ -1,7 +1,7 @@
 """Tells the daemon threads that serve others from those that only keep a beat. Both may do little but sleep."""
 
 from jobtrace.analysis.graph.relations import SLACK_NS, Relations
-from jobtrace.analysis.graph.samples import is_signal
+from jobtrace.analysis.graph.samples import has_timed_out, is_signal
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -10,7 +10,7 @@ from jobtrace.core.model import Span
 # though either side counts double if it has to wait for the GIL each time.
 _LEAST_WAKINGS = 4
 _IN_STEP = (0.45, 2.2)
-_AS_LIVELY = 0.25
+_AS_LIVELY, _NEARLY_ALL = 0.25, 0.9
 
 
 def find(relations: Relations, layout: ThreadLayout) -> set[str]:
@@ -27,6 +27,18 @@ def find(relations: Relations, layout: ThreadLayout) -> set[str]:
         return workers
     woken, fed = sum(wait.number(names.STALL_WAITS) for wait in waits), sum(wakings[thread] for thread in workers)
     return workers if woken >= _LEAST_WAKINGS and _IN_STEP[0] * woken <= fed <= _IN_STEP[1] * woken else set()
+
+
+def only_keeps_a_beat(relations: Relations, layout: ThreadLayout, daemon: Span) -> bool:
+    """Whether it mostly sleeps, beside a thread whose waits for a signal all ended by their time-outs."""
+    waits = list(filter(is_signal, layout.samples.samples)) if layout.samples else []
+    timed_out = sum(wait.seconds for wait in waits if has_timed_out(wait))
+    if timed_out <= _NEARLY_ALL * sum(wait.seconds for wait in waits):
+        return False
+    lane = relations.samples.of(daemon)
+    seen = lane.weights([(daemon.start, daemon.end)]) if lane else []
+    resting = sum(ns for each, ns in seen if each.text(names.STALL) == names.STALL_SLEEP or has_timed_out(each))
+    return resting > (daemon.end - daemon.start) / 2
 
 
 def idle_from(relations: Relations, worker: Span, end: int) -> int:

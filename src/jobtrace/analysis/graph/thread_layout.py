@@ -9,12 +9,13 @@ from typing import NamedTuple
 from jobtrace.analysis.graph import pacing, served_calls
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, covered_seconds, is_fold, own_category
-from jobtrace.analysis.graph.samples import is_between_processes
+from jobtrace.analysis.graph.samples import has_timed_out, is_between_processes
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _ALL_THE_TIME = 0.8
 _WATCHING_SHARE = 0.1
+_REPEATED = 2
 _WAITING_CALLS = ("sleep", ".wait", ".result", ".join", ".as_completed")
 # A thread that was waiting at every look may still have computed for this share of the time.
 _BETWEEN_LOOKS = 0.01
@@ -244,7 +245,10 @@ def _sampled_piece(
     for_gil, has_just_woken = 0.0, False
     for sample, share in holding:
         kind = sample.text(names.STALL)
-        if kind == names.STALL_WAIT or (is_served and kind == names.STALL_CALL):
+        if kind == names.STALL_WAIT and has_timed_out(sample) and sample.number(names.STALL_WAITS) < _REPEATED:
+            # One wait that ran out is as good as a sleep.
+            piece.occupied += share
+        elif kind == names.STALL_WAIT or (is_served and kind == names.STALL_CALL):
             piece.waiting += share
             piece.awaited_thread = sample.text(names.AWAITED_THREAD) or piece.awaited_thread
             piece.awaits_process |= sample.text(names.AWAITED) not in _IN_THIS_PROCESS

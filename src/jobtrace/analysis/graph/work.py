@@ -187,6 +187,8 @@ class Works:
             is_working = self._is_working(span, stalls_count=not cut_short)
             if cut_short and not is_working and span.span_id not in self._queue_workers:
                 return
+            if span.flag(names.DAEMON) and queue_workers.only_keeps_a_beat(self._relations, self._layout, span):
+                return
             is_spare = cut_short or not is_working
             if cut_short:
                 work.end = queue_workers.idle_from(self._relations, span, work.end)

@@ -11,7 +11,7 @@ from jobtrace.analysis.graph.relations import is_fold, own_category, own_seconds
 from jobtrace.analysis.graph.samples import LaneSamples, cpu_wait_share, is_wait_for_work
 from jobtrace.analysis.graph.thread_layout import Part, Shares, ThreadLayout
 from jobtrace.analysis.graph.work import Graph
-from jobtrace.analysis.ledger import back_pressure, sleepers
+from jobtrace.analysis.ledger import back_pressure, between_work, sleepers
 from jobtrace.analysis.ledger.during_calls import DuringCalls
 from jobtrace.analysis.ledger.hot_lines import HotLines
 from jobtrace.core import names
@@ -108,7 +108,7 @@ class Ledger:
         self._add(span, names.CPU_WAIT, wait, span)
         if part.categorised is None:
             self._enter_computing(layout, span, on_path, active - wait)
-            self._enter_idle(layout, part, on_path, left - active)
+            self._enter_idle(layout, part, on_path, left - active, is_whole=visits is None)
         else:
             self._add(part.categorised, part.category, left - wait, span)
         if layout.samples is not None and layout.samples.has_gil_waits:
@@ -197,10 +197,13 @@ class Ledger:
         self._add(span, names.COMPUTE if self._relations.computes_in_silence(span) else names.UNEXPLAINED, silent, span)
         return silent
 
-    def _enter_idle(self, layout: ThreadLayout, part: Part, on_path: list[Stretch], idle: float) -> None:
+    def _enter_idle(
+        self, layout: ThreadLayout, part: Part, on_path: list[Stretch], idle: float, is_whole: bool
+    ) -> None:
         placed, idle = 0.0, idle - self._enter_silence(part.span, on_path, idle)
         if layout.samples is not None and idle > 0:
             stalls, seen = _seen(layout.samples, on_path, idle, is_computing=False)
+            stalls = between_work.less_waits_for_it(stalls, part.own, on_path) if is_whole else stalls
             stalls = sleepers.between_calls(stalls, self._relations.samples.sleepers)
             if _is_one_task(layout.top):
                 stalls, seen = _within_task(layout.samples, stalls, idle if layout.top.seconds < _BRIEF_S else 0.0)

@@ -182,4 +182,16 @@ def _held_up(run: AnalysedRun) -> set[str]:
                 if span.span_id in found:
                     break
                 found.add(span.span_id)
+    return found - _ended_by_the_way(run)
+
+
+def _ended_by_the_way(run: AnalysedRun) -> set[str]:
+    """Daemon threads that the path only touched, because they ended while their starter waited for something else."""
+    joined = {sample.text(names.AWAITED_THREAD) for sample in run.with_role(names.SAMPLE)}
+    found = set()
+    for thread in run.with_role(names.THREAD):
+        if thread.flag(names.DAEMON) and thread.text(names.THREAD_ID) not in joined:
+            inside = run.trace.breadth_first([thread])
+            held = sum(end - start for span in inside for start, end in run.ledger.path.get(span.span_id, ()))
+            found.update([thread.span_id] * (held < (thread.end - thread.start) / 50))
     return found

@@ -14,9 +14,12 @@ from jobtrace.analysis.graph.relations import (
 )
 from jobtrace.analysis.graph.samples import is_between_processes
 from jobtrace.analysis.graph.thread_layout import Account, Part, Piece, ThreadLayout
+from jobtrace.analysis.ledger import between_work
 from jobtrace.analysis.replay.simulation import Stint
 from jobtrace.core import names
 from jobtrace.core.model import Span
+
+_ALONE = 0.9
 
 
 class Need(NamedTuple):
@@ -98,6 +101,7 @@ class ThreadNeeds:
         span, samples = part.span, self._layout.samples
         seen = samples.weights([stretch]) if samples is not None and part.may_yield else []
         stalls = [(sample, ns / 1e9) for sample, ns in seen if sample.text(names.STALL) != names.STALL_COMPUTE]
+        stalls = between_work.with_no_work_running(stalls, self._awaited) if alone > _ALONE else stalls
         stalled, unstalled = sum(seconds for _, seconds in stalls), account.open - account.stalled
         # The CPU time is known for the whole span. It lies where the thread wasn't seen waiting, as far as it fits.
         fits = min(account.active_in_open, max(0.0, unstalled))

@@ -1,5 +1,6 @@
 """What kept the other side of a wait from ending it, where that side did no work that the path could follow."""
 
+from jobtrace.analysis.graph.samples import has_timed_out
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.rules import lost_tasks, places
@@ -24,6 +25,9 @@ def of(run: AnalysedRun, wait: Span) -> tuple[str, str]:
         return f" It tries again after each {error}.", _HELD_ELSEWHERE * (
             error in ("FileExistsError", "BlockingIOError")
         )
+    if has_timed_out(wait):
+        sentence = f" Nobody ended it before its time-out of {fmt.duration(wait.number(names.STALL_TIMEOUT_S))}."
+        return sentence, "Signal the end, as with a sentinel or Event.set, or shorten the time-out"
     return _meanwhile(run, wait) if awaited in ("future", "event") else "", ""
 
 

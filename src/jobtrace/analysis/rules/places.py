@@ -267,7 +267,24 @@ def costliest_origin(entries: Iterable[Entry]) -> Span | None:
     if not placed:
         return None
     innermost = ranked(placed, lambda entry: calling_line(entry.span))[0][0]
-    return costliest(entry for entry in placed if innermost == calling_line(entry.span)).span
+    return by_costliest_caller([entry for entry in placed if innermost == calling_line(entry.span)], depth=2)
+
+
+def by_costliest_caller(entries: list[Entry], depth: int) -> Span:
+    """Of spans at one line, the costliest of those that were reached in the costliest way."""
+
+    def way(entry: Entry) -> str:
+        return " ".join(chain_of_callers(entry.span)[:depth])
+
+    usual = ranked(entries, way)[0][0]
+    return costliest(entry for entry in entries if way(entry) == usual).span
+
+
+def other_callers(entries: list[Entry], span: Span) -> str:
+    """A sentence on the callers of a sample's line other than its own, or nothing."""
+    found = ranked(entries, lambda entry: calling_line(entry.span))
+    notable = [each for each in found if each[0] not in ("", calling_line(span)) and each[1] > total(entries) / 10]
+    return f" Its other callers: {fmt.ranking(notable)}." if notable else ""
 
 
 def calling_line(call: Span) -> str:

@@ -2,6 +2,7 @@
 
 from jobtrace.core import names
 from jobtrace.record.compat.libc import thread_file
+from jobtrace.record.folds import long_enough_to_part
 from jobtrace.record.probes.stacks import Glimpse
 from jobtrace.record.probes.stalls import Errand, Resolution, Stall
 from jobtrace.record.probes.system_calls import Answer
@@ -54,6 +55,16 @@ class OpenStalls:
         if seen is not None:
             stall.place(*seen, span)
         return stall
+
+    def going_on(self, key: object, glimpse: Glimpse, moment: int) -> Stall | None:
+        """The open one with this key. It names one caller, so it ends when a helper is called from somewhere else."""
+        stall = self.by_key.get(key)
+        if stall is None or stall.caller is None or not glimpse.callers or stall.kind == names.STALL_GIL:
+            return stall
+        has_moved = stall.caller.function != glimpse.callers[0].function and not self._resolution.is_coarse
+        if has_moved and stall.total > long_enough_to_part(moment - self._resolution.began):
+            self._close(key)
+        return self.by_key.get(key)
 
     def stay(self, since: int, until: int) -> None:
         """The thread hasn't moved."""

@@ -32,6 +32,7 @@ _TRIES = 2
 # The kernel usually adds 50 µs to each wait for the GIL, and many a loop lets go of it more often than that.
 _TIGHT_SLACK_NS = 5000
 _LOOKS_REMEMBERED = 8
+_MOST_TO_WAKE_NS = 100_000
 _NOT_WAITING = (names.STALL_GIL, system_calls.RUNNING, system_calls.UNKNOWN)
 
 
@@ -41,6 +42,9 @@ class Locator:
     def __init__(self) -> None:
         self._last: Place | None = None
         self._looks_left = 0
+
+    def forget(self) -> None:
+        self._last = None
 
     def find(self, watched: "Watched", first: Glimpse, tick: "Tick", elapsed: int, in_call: bool) -> "Place | None":
         ran, active = watched.ran, min(watched.ran + watched.waited, elapsed)
@@ -76,6 +80,9 @@ class Locator:
             return None
         if watched.kind == names.STALL_WAIT and ran <= active // 2:
             return None
+        if watched.kind == names.STALL_SLEEP and ran > _MOST_TO_WAKE_NS * watched.new_slices:
+            # It computed between its sleeps, wherever it was last seen doing so.
+            return self._last
         if not is_alone and self._looks_left > 0 and lets_go(first.top):
             # That says nothing of where it computed, and an earlier look did.
             self._looks_left -= 1

@@ -8,11 +8,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import FrameType
+    from typing import Any
 
 _DEEPEST = 150
 _MAX_CALLERS = 6
 _MAX_COMPARED = 32
 _CALLS_OF_ITSELF = 5
+_TAKE_A_TIMEOUT = (("threading", "wait"), ("queue", "get"))
+_LONGEST_TIMEOUT_S = 1e9
 _TASKS_SIGNALS = ("asyncio.queues", "asyncio.locks")
 # Above these are the frames that run a thread, a task or a worker, and in a forked child its parent's.
 _BOTTOMS = ("_bootstrap", "_bootstrap_inner", "_run_once", "_process_worker", "_worker", "worker")
@@ -76,6 +79,7 @@ class Glimpse:
     waits_for_a_mount = False
     awaited = ""
     awaited_thread = 0
+    timeout_s = 0.0
     # The library's function that the job's line called.
     _entry: Site | None = None
     # The loop's callbacks that are ready, the seconds that it is late, and its other tasks. See `event_loops`.
@@ -153,6 +157,9 @@ class Glimpse:
         elif site.module == "threading" and site.name == "join":
             self.awaited = "thread"
             self.awaited_thread = getattr(frame.f_locals.get("self"), "_native_id", 0) or 0
+        elif (site.module, site.name) in _TAKE_A_TIMEOUT:
+            given: Any = frame.f_locals.get("timeout")
+            self.timeout_s = float(given) if type(given) in (int, float) and 0 < given < _LONGEST_TIMEOUT_S else 0.0
 
     def _look_above(self, frame: "FrameType") -> None:
         callers: list[Site] = []

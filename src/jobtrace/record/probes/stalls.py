@@ -98,6 +98,8 @@ class Stall:
     # For one that lies over the others, how much of their time it stands for while the thread stays still.
     share = 1.0
     after_error = ""
+    caller: "Site | None" = None
+    timeout_s = 0.0
     # Whether any look found its line in a call that has a span. One may have met a pool's tidying up instead.
     awaits_a_call = False
     # One that is in doubt goes on counting, but isn't written.
@@ -130,7 +132,7 @@ class Stall:
 
     def place(self, glimpse: "Glimpse", answer: "Answer", span: "OpenSpan | None") -> None:
         attributes = self.attributes
-        call = glimpse.call
+        call, self.caller = glimpse.call, next(iter(glimpse.callers), None)
         if span is not None and not glimpse.in_job and span.attributes.get(names.ROLE) in _UNITS_OF_WORK:
             # A task or thread that runs none of the job's code, such as submit(time.sleep, 1), has no line to name.
             self.name, call = f"{self.name} in {span.name}", ""
@@ -231,6 +233,8 @@ class Stall:
             figures[names.AWAITS_A_CALL] = True
         if self.after_error:
             figures[names.AFTER_ERROR] = self.after_error
+        if self.timeout_s:
+            figures[names.STALL_TIMEOUT_S] = self.timeout_s
         if self._others:
             figures[names.STALL_OTHERS] = sorted(self._others, key=lambda label: -self._others[label])[:3]
         if self.kind == names.STALL_WAIT or (self.kind == names.STALL_SLEEP and self.wakings):

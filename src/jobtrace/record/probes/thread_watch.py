@@ -195,6 +195,10 @@ class Watched:
                 self._follow_errand(glimpse, tick)
             if span is None and self.kind and not glimpse.in_job and (self.kind != names.STALL_GIL or not is_active):
                 self.kind = TRACED
+            if self.kind == TRACED and in_call and self._waits.only_computes_in(glimpse.place):
+                # The tick's idle time lay elsewhere, and its computing is the call's and no line's.
+                self.kind = ""
+                self._locator.forget()
             self._place_idle(glimpse, idle, since, tick)
             if is_active and (category != names.IMPORTS or glimpse.place.origin == sites.USER):
                 self._count_computing(glimpse, tick, since, None if category in names.CALLS else category, in_call)
@@ -243,7 +247,7 @@ class Watched:
         line = 0 if kind == names.STALL_GIL else glimpse.place.line
         gpu = kind == names.STALL_NATIVE and tick.is_gpu_full
         key = (kind, line and glimpse.place.file, line, glimpse.in_job, glimpse.awaited_thread, answer.mount, gpu)
-        stall = stalls.by_key.get(key)
+        stall = stalls.going_on(key, glimpse, tick.moment)
         stayed = stalls.last is stall if kind != TRACED else stalls.last is None
         if stalls.last_age == 1 and (not stayed or (stall is None and kind != TRACED)):
             idle -= stalls.leave_last(idle, since, tick.moment)
@@ -253,6 +257,7 @@ class Watched:
             elif self.ran:
                 stall.wakings += 1
             stall.awaits_a_call |= glimpse.awaits_a_call
+            stall.timeout_s = glimpse.timeout_s
             self._add_figures(stall, tick, idle)
             stall.add(idle, tick.moment)
         stalls.last, stalls.last_age = stall, 0

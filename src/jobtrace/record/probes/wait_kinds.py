@@ -64,6 +64,7 @@ class WaitKinds:
         self._thread_id = thread_id
         # What it last said at each position: a brief call is often over by the time that it is asked.
         self._by_site: dict[sites.Site, Answer] = {}
+        self._seen_waiting: set[sites.Site] = set()
         self._owed_to_gil = 0
         self._faults, self._faults_read = -1, 0
 
@@ -102,6 +103,14 @@ class WaitKinds:
         kind = self._interpret(answer.kind, glimpse, tick, idle, watched.ran)
         is_behind_the_gil = kind == names.STALL_LOCK and answer.kind == FUTEX and tick.turns.are_in_python(glimpse)
         return names.STALL_GIL if is_behind_the_gil else kind
+
+    def only_computes_in(self, place: sites.Site) -> bool:
+        """Whether the traced call that is made there is at work, and was never seen to wait, as SQLite's mostly are."""
+        if self.answer.kind in (RUNNING, names.STALL_GIL):
+            return place not in self._seen_waiting and len(self._seen_waiting) < _MAX_SITES
+        if self.answer.kind != UNKNOWN and len(self._seen_waiting) < _MAX_SITES:
+            self._seen_waiting.add(place)
+        return False
 
     def is_kept_from_replies(self, watched: "Watched", idle: int, elapsed: int, tick: "Tick") -> bool:
         """Whether to put a tick in calls down to the GIL. Over many ticks, that comes to its share of them.

@@ -1,11 +1,13 @@
 """Tasks that waited for a free worker, when more workers would have helped."""
 
 import heapq
+from collections import defaultdict
 
 from jobtrace.analysis.graph.pools import by_pool
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.graph.samples import lane_of
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
+from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
@@ -50,6 +52,22 @@ def _skew(run: AnalysedRun, queued: Span, number: float) -> str:
     return f" Of {len(peers) + 1} tasks of {name} with such a pool, the others had only {others:,.0f} between them."
 
 
+def _by_pool(run: AnalysedRun, entries: list[Entry]) -> tuple[list[Entry], list[tuple[str, float]]]:
+    """The waits at the costliest pool, and the seconds at each other one. A pool may run several functions."""
+    functions = ranked(entries, _function)
+    lanes = defaultdict(set)
+    for task in run.with_role(names.TASK) if len(functions) > 1 else ():
+        lanes[task.name.removeprefix("task ")].add(lane_of(task))
+    first = lanes[functions[0][0]]
+    others = [(name, seconds) for name, seconds in functions[1:] if lanes[name] and lanes[name].isdisjoint(first)]
+    apart = {name for name, _ in others}
+    return [entry for entry in entries if _function(entry) not in apart], others
+
+
+def _function(entry: Entry) -> str:
+    return entry.span.name.removeprefix("queued ")
+
+
 def find(run: AnalysedRun) -> Finding | None:
     entries = run.entries(names.QUEUE, where=lambda entry: entry.span.role == names.POOL_QUEUE)
     for_connections = connection_pools.waits(run)
@@ -61,7 +79,8 @@ def find(run: AnalysedRun) -> Finding | None:
         return connection_pools.finding(run, for_connections, entries)
     if not entries:
         return None
-    queued = costliest(entries).span
+    here, elsewhere = _by_pool(run, entries)
+    queued = costliest(here).span
     function, kind = queued.name.removeprefix("queued "), queued.text(names.POOL) or "workers"
     workers = queued.number(names.POOL_WORKERS)
     tasks = [task for task in run.with_role(names.TASK) if task.parent_id == queued.parent_id]
@@ -71,7 +90,7 @@ def find(run: AnalysedRun) -> Finding | None:
     same = {(lane_of(task), task.name) for task in tasks}
     tasks = [task for task in run.with_role(names.TASK) if (lane_of(task), task.name) in same]
     number = sum(task.number(names.COUNT, 1) for task in tasks)
-    seconds = fmt.duration(total(entries))
+    seconds = fmt.duration(total(here))
     evidence = f"Work waited {seconds} for a free worker"
     evidence += f", and {fmt.duration(total(for_connections))} for a connection." if for_connections else "."
     if number > 0 and workers:
@@ -82,7 +101,7 @@ def find(run: AnalysedRun) -> Finding | None:
         )
     evidence += _what_tasks_did(run, heapq.nlargest(_TASKS_LOOKED_AT, tasks, key=busy_seconds))
     advice = "Give the pool more workers: that saves {saving}, if what the tasks wait for can take the load."
-    remedies = [Remedy("more_workers", advice, total(entries))]
+    remedies = [Remedy("more_workers", advice, total(here))]
     calls = [span for span in run.trace.breadth_first(tasks) if own_category(span) in names.CALLS]
     if (failed := queries.calls(call for call in calls if call.error is not None)) > max(2, _OFTEN * number):
         evidence += f" {failed:,.0f} of their calls failed."
@@ -92,6 +111,8 @@ def find(run: AnalysedRun) -> Finding | None:
     if skew := _skew(run, queued, number):
         evidence += skew
         remedies.append(Remedy("even_out", "Or deal the work out evenly among those pools."))
+    if elsewhere:
+        evidence += f" Other pools: {fmt.ranking(elsewhere)}."
     return run.finding("pool_queue", entries + for_connections, function, evidence, remedies, workers=workers)
 
 
@@ -101,4 +122,5 @@ RULE = Rule(
     claims=(names.QUEUE, names.NETWORK, names.BLOCKED),
     after=("retries", "lock_wait"),
     before=("batch_queue", "remote_round_trips"),
+    part_of=_function,
 )

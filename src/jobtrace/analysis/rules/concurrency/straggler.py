@@ -71,6 +71,8 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" It spent the time in: {fmt.ranking(places)}."
     if len(found) > 1:
         evidence += f" This happened {len(found)} times, and that one cost {fmt.duration(total(own))}."
+        unlike = [(shapes.label(run, each.task), total(taken)) for each, taken in found if _is_unlike(each, lag)]
+        evidence += f" Of other kinds: {fmt.ranking(sorted(unlike, key=lambda pair: -pair[1]))}." if unlike else ""
     advice = "Give each of them an equal share of the work"
     if lag.task.role == names.TASK:
         advice = (
@@ -85,6 +87,10 @@ def find(run: AnalysedRun) -> Finding | None:
     finding = run.finding("straggler", entries, name, evidence, remedies, pool=lag.task.text(names.POOL), **details)
     finding.span_ids = list(dict.fromkeys([lag.task.span_id, *finding.span_ids]))
     return finding
+
+
+def _is_unlike(one: _Lag, other: _Lag) -> bool:
+    return shapes.likeness(one.task) != shapes.likeness(other.task)
 
 
 def _take(run: AnalysedRun, holdings: shapes.Holdings, lag: _Lag, on_path: list[Entry]) -> list[Entry]:

@@ -2,7 +2,7 @@
 
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
-from jobtrace.analysis.results import Finding, Remedy
+from jobtrace.analysis.results import REPORTED_SHARE, Finding, Remedy
 from jobtrace.analysis.rule import ALL_OTHERS, Rule
 from jobtrace.analysis.rules import other_sides, places
 from jobtrace.analysis.rules.io import attempts, remote_calls
@@ -13,6 +13,7 @@ from jobtrace.core.model import Span
 _POLL = "poll"
 _MANY_WAITS, _OUTLIER = 8, 10
 _A_WAVE, _SOON_S = 3, 1.0
+_MOST_DESCRIBED, _LARGE_S = 3, 2.0
 _WHAT_AND_ADVICE = {
     names.STALL_SLEEP: ("slept", "Remove or shorten the sleep, or wait for the event itself"),
     _POLL: (
@@ -108,8 +109,31 @@ def find(run: AnalysedRun) -> Finding | None:
         return None
     parts = ranked(entries, part_of)
     place, seconds = parts[0]
-    own = [entry for entry in entries if part_of(entry) == place]
-    span, waits = costliest(own).span, places.summed(own, names.STALL_WAITS)
+    evidence, remedy, details = _described(run, [entry for entry in entries if part_of(entry) == place])
+    if total(entries) - seconds >= _SOON_S:
+        details.pop("is_routine", None)
+    remedies = [remedy]
+    # Each of these would be a finding by itself.
+    least_s = max(_LARGE_S, REPORTED_SHARE * run.trace.wall_s)
+    large = [name for name, cost in parts[1:_MOST_DESCRIBED] if cost >= least_s]
+    for name in large:
+        more, other, _ = _described(run, [entry for entry in entries if part_of(entry) == name])
+        evidence += f" Also: {more}"
+        text = (
+            f"At {name}: {other.text[0].lower()}{other.text[1:]}"
+            if other.text != remedy.text
+            else f"The same at {name}"
+        )
+        remedies.append(Remedy("other_wait", text, other.saves_s))
+    if others := [part for part in parts[1 + len(large) :] if part[1] >= 0.001]:
+        evidence += f" Other waits: {fmt.ranking(others)}."
+    return run.finding("blocked_call", entries, place, evidence, remedies, **details)
+
+
+def _described(run: AnalysedRun, own: list[Entry]) -> tuple[str, Remedy, dict[str, bool]]:
+    """The waits at one place: evidence, a remedy and details."""
+    place, seconds = part_of(own[0]), total(own)
+    span, waits = places.by_costliest_caller(own, depth=1), places.summed(own, names.STALL_WAITS)
     kind = _kind(span, costliest(own).category)
     wording = _POLL if kind == names.STALL_SLEEP and waits >= _MANY_WAITS else kind
     what, advice = _WHAT_AND_ADVICE.get(wording, _WHAT_AND_ADVICE[names.STALL_CALL])
@@ -131,12 +155,13 @@ def find(run: AnalysedRun) -> Finding | None:
             evidence, advice = evidence + ending, attempts.NOT_THERE
         elif _outlier_s(group):
             advice = _FOR_AN_OUTLIER
-        if _is_one_wave(group) and total(entries) - seconds < _SOON_S:
+        if _is_one_wave(group):
             details["is_routine"] = True
-    evidence += places.callers(span) if span.role == names.SAMPLE else places.made_or_asked_for(run, own)
-    if others := [part for part in parts[1:] if part[1] >= 0.001]:
-        evidence += f" Other waits: {fmt.ranking(others)}."
-    return run.finding("blocked_call", entries, place, evidence, [Remedy(kind, advice, seconds)], **details)
+    if span.role == names.SAMPLE:
+        evidence += places.callers(span) + places.other_callers(own, span)
+    else:
+        evidence += places.made_or_asked_for(run, own)
+    return evidence, Remedy(kind, advice, seconds), details
 
 
 RULE = Rule(

@@ -144,6 +144,11 @@ def find(run: AnalysedRun) -> Finding | None:
         place = f", at {fmt.place(longest)}" if names.CODE_LINE in longest.attributes else ""
         opening = ", and the back-off between attempts" if in_calls else ". The back-off between attempts took"
         evidence += f"{opening} {fmt.duration(total(waits))}{place}"
+        lines_s = ranked(
+            (entry for entry in waits if entry.span.text(names.STALL) == names.STALL_SLEEP), places.line_of
+        )
+        if rest := [each for each in lines_s if each[0] != fmt.place(longest) and each[1] > total(waits) / 5]:
+            evidence += f" and elsewhere: {fmt.ranking(rest)}"
     if total(delayed) > total(in_calls + waits) / 20:
         evidence += f". With workers backing off, the other calls took {fmt.duration(total(delayed))} longer"
     # Otherwise the call has the line, or the statement within which a driver tried again.

@@ -93,6 +93,8 @@ def find(run: AnalysedRun) -> Finding | None:
     samples = [child for child in run.trace.children(worst) if child.role == names.SAMPLE]
     if samples:
         evidence += f" Mostly at {fmt.place(max(samples, key=lambda sample: sample.number(names.TOTAL_S)))}."
+    elif (seen := places.seen_in(run, worst)) and seen[0][1] > worst.seconds / 2:
+        evidence += f" Mostly at {fmt.place(seen[0][0])}."
     if teardown > handlers and _launcher(run, process):
         text = "Python frees every object at exit, and the framework owns this process. Have it load and hold less."
         remedies = [Remedy("skip_teardown", text, teardown)]
