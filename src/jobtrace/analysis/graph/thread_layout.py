@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jobtrace.analysis.graph import pacing, served_calls
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, covered_seconds, is_fold, own_category
-from jobtrace.analysis.graph.samples import has_timed_out, is_between_processes
+from jobtrace.analysis.graph.samples import density, has_timed_out, is_between_processes
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
@@ -119,6 +119,8 @@ class ThreadLayout:
             inline, concurrent, folds = relations.children(span)
             part = self.parts[span.span_id] = self._new_part(relations, span, outer, folds, bool(concurrent))
             self.concurrent += concurrent
+            if folds and not part.category:
+                part.account.stalled += self._spread_over(inline)
             for child in inline:
                 start = cursor if child.start < cursor else min(child.start, end)
                 if start > cursor:
@@ -162,6 +164,18 @@ class ThreadLayout:
         may_yield = has_work or not (is_call or category in names.CALLS) or span.flag(names.YIELDS)
         may_yield = may_yield or (not is_call and self._waits_in_the_jobs_code(span))
         return Part(span, account, categorised, category, is_call, may_yield, folds, [])
+
+    def _spread_over(self, inline: list[Span]) -> float:
+        """A loop's sleeps are one sample, which lies over its calls too. Left out, that part would pass for computing."""
+        sleeps = (
+            [each for each in self.samples.samples if each.text(names.STALL) == names.STALL_SLEEP]
+            if self.samples
+            else []
+        )
+        calls = Coverage(
+            merged((each.start, each.end) for each in inline if sleeps and own_category(each) in names.CALLS)
+        )
+        return sum([density(each) * calls.between(each.start, each.end) for each in sleeps])
 
     def _waits_in_the_jobs_code(self, call: Span) -> bool:
         """As executemany does on a generator of a pool's results."""

@@ -52,6 +52,9 @@ class Locator:
         if stopped is not None and sites.site_of(stopped) is not first.top:
             first = Glimpse(stopped)
             in_call = first.in_traced_call
+        computes_between_sleeps = watched.kind == names.STALL_SLEEP and ran > _MOST_TO_WAKE_NS * watched.new_slices
+        if computes_between_sleeps and self._last is not None and self._last[0].top is first.top:
+            self.forget()
         # Among several busy threads, a hurried interpreter would switch them where it otherwise never does.
         is_alone = ran >= tick.python_ran * ALONE_SHARE
         # A thread that waits for a CPU keeps the GIL meanwhile, as native code does.
@@ -80,8 +83,7 @@ class Locator:
             return None
         if watched.kind == names.STALL_WAIT and ran <= active // 2:
             return None
-        if watched.kind == names.STALL_SLEEP and ran > _MOST_TO_WAKE_NS * watched.new_slices:
-            # It computed between its sleeps, wherever it was last seen doing so.
+        if computes_between_sleeps:
             return self._last
         if not is_alone and self._looks_left > 0 and lets_go(first.top):
             # That says nothing of where it computed, and an earlier look did.
