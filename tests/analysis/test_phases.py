@@ -6,6 +6,7 @@ from jobtrace.analysis.explain import explain
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.core import names
 from tests.support.remote import findings_of
+from tests.support.sketch import Sketch
 from tests.support.web import run_web
 
 PRELUDE = "import http.client, queue, sqlite3, subprocess, sys, threading, time; from concurrent import futures\n"
@@ -110,3 +111,14 @@ threading.Thread(target=beat, daemon=True).start()
     jobs.run(PRELUDE + GET + program, web)
     finding = explain(jobs.trace()).findings[0]
     assert finding.subject == "job.py:7" and "before its time-out of" in finding.evidence and finding.seconds > 2.5
+
+
+def test_a_pools_back_off_is_known_from_its_calls_if_the_sampler_missed_it():
+    sketch = Sketch()
+    process = sketch.process("job", 0, 2, cpu_s=0)
+    for start in (0.2 * number for number in range(10)):
+        pool = {"pool": "threads", "pool_workers": 1, "queued_s": start}
+        task = sketch.add("task fetch", start, start + 0.2, process, role="task", thread_id=9, cpu_s=0.001, **pool)
+        sketch.inside(task, "GET", start, start + 0.005, "network").error = "HTTP 503"
+        sketch.inside(task, "GET", start + 0.195, start + 0.2, "network", resend_count=1)
+    assert explain(sketch.trace()).ledger[names.QUEUE] == 0

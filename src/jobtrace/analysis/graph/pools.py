@@ -190,7 +190,15 @@ def are_wasteful(relations: Relations, tasks: list[Span]) -> bool:
         relations.samples.seconds(task, names.STALL_DISK, *[names.STALL_SLEEP] * (task.span_id in retrying))
         for task in tasks
     ]
-    return sum(map(busy_seconds, calls)) + sum(waits) > sum(map(busy_seconds, tasks)) / 2
+    # Brief tasks may fall between the sampler's looks, but their calls say how long they backed off.
+    backing_off = sum(_before_resends(relations, task) for task in tasks if task.span_id in retrying)
+    return sum(map(busy_seconds, calls)) + max(sum(waits), backing_off) > sum(map(busy_seconds, tasks)) / 2
+
+
+def _before_resends(relations: Relations, task: Span) -> float:
+    calls = [span for span in relations.trace.children(task) if own_category(span) in names.CALLS]
+    gaps = [call.start - before.end for before, call in pairwise(calls) if names.RESEND_COUNT in call.attributes]
+    return max(0.0, sum(gaps) / 1e9 - task.number(names.CPU_S))
 
 
 def _is_a_fault_by_itself(call: Span, connect_s: float) -> bool:

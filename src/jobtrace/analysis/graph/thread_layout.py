@@ -166,7 +166,7 @@ class ThreadLayout:
         return Part(span, account, categorised, category, is_call, may_yield, folds, [])
 
     def _spread_over(self, inline: list[Span]) -> float:
-        """A loop's sleeps are one sample, which lies over its calls too. Left out, that part would pass for computing."""
+        """A loop's sleeps are one sample, spread over its calls too. Left out, that part would pass for computing."""
         sleeps = (
             [each for each in self.samples.samples if each.text(names.STALL) == names.STALL_SLEEP]
             if self.samples
