@@ -142,25 +142,38 @@ def test_the_time_since_the_last_heartbeat_is_not_the_line_befores(jobs, sent, w
 
 def moved_out_of_sight(jobs, seconds_ago):
     """As if the run had been recorded that long ago, in a container that has gone."""
-    [journal] = jobs.journals.journals(jobs.journals.resolve("last"))
-    header, *records = map(json.loads, journal.read_bytes().rpartition(b"\n")[0].splitlines())
-    header["writer"]["pid_space"] = "another"
 
     def earlier(field):
         return field - seconds_ago * 10**9 if isinstance(field, int) and field > 10**18 else field
 
-    journal.write_text("".join(json.dumps(line) + "\n" for line in [header, *([*map(earlier, r)] for r in records)]))
+    for journal in jobs.journals.journals(jobs.journals.resolve("last")):
+        header, *records = map(json.loads, journal.read_bytes().rpartition(b"\n")[0].splitlines())
+        header["writer"]["pid_space"] = "another"
+        lines = [header, *([*map(earlier, record)] for record in records)]
+        journal.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
 
-@pytest.mark.parametrize(("seconds_ago", "status"), [(10, "running"), (100, "error")])
-def test_closing_ends_a_run_that_has_long_been_silent_out_of_sight(jobs, seconds_ago, status):
-    with hanging(jobs, "threading.Event().wait()"):
-        after(jobs, 1.5)
-    moved_out_of_sight(jobs, seconds_ago)
-    [before] = jobs.traces()
-    assert before.status == "running"
-    assert any("Nothing has been heard" in note for note in before.notes) == (status == "error")
+def test_a_run_that_has_long_been_silent_out_of_sight_can_be_declared_dead(jobs):
+    jobs.write("wait.py", "import threading; threading.Event().wait()")
+    wrapper = (
+        "import sys; os.environ.pop('JOBTRACE'); os.execlp('jobtrace', 'jobtrace', 'run', '--', 'python', 'wait.py')"
+    )
+    jobs.environ["JOBTRACE"] = ""
+    with hanging(jobs, wrapper):
+        after(jobs, 2)
+    moved_out_of_sight(jobs, 10)
     with Receiver() as receiver:
-        jobs.cli("ship", "last", "--close", OTEL_EXPORTER_OTLP_ENDPOINT=receiver.endpoint)
-    assert jobs.trace().status == status
-    assert ("wait at job.py:2" in [span.name for span in receiver.spans]) == (status == "error")
+        assert "may be alive" in jobs.cli("ship", "last", "--dead", code=1, **receiver.environ).stderr
+        assert jobs.trace().status == "running"
+        moved_out_of_sight(jobs, 90)
+        assert "Nothing has been heard" in " ".join(jobs.traces()[0].notes)
+        jobs.cli("ship", "last", "--dead", **receiver.environ)
+    assert jobs.trace().status == receiver.trace().status == "error"
+    assert "wait at wait.py:1" in [span.name for span in receiver.spans]
+
+
+def test_a_child_that_has_ended_uncollected_is_not_yet_a_span_to_send(jobs):
+    with hanging(jobs, "import subprocess; child = subprocess.Popen(['true']); threading.Event().wait()"):
+        after(jobs, 1)
+        [spawn] = [span for span in jobs.trace().spans if span.role == names.SPAWN]
+    assert spawn.flag(names.RUNNING) and spawn.flag(names.COLLECTED_LATE)

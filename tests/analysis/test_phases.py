@@ -110,7 +110,7 @@ threading.Thread(target=beat, daemon=True).start()
 """
     jobs.run(PRELUDE + GET + program, web)
     finding = explain(jobs.trace()).findings[0]
-    assert finding.subject == "job.py:7" and "before its time-out of" in finding.evidence and finding.seconds > 2.5
+    assert finding.subject == "job.py:7" and "as long as its time-out of" in finding.evidence and finding.seconds > 2.5
 
 
 def test_a_pools_back_off_is_known_from_its_calls_if_the_sampler_missed_it():
@@ -122,3 +122,12 @@ def test_a_pools_back_off_is_known_from_its_calls_if_the_sampler_missed_it():
         sketch.inside(task, "GET", start, start + 0.005, "network").error = "HTTP 503"
         sketch.inside(task, "GET", start + 0.195, start + 0.2, "network", resend_count=1)
     assert explain(sketch.trace()).ledger[names.QUEUE] == 0
+
+
+def test_a_wait_that_is_signalled_just_in_time_is_its_workers(jobs):
+    jobs.run(f"""{PRELUDE}done = threading.Event()
+def work(): time.sleep(1.9), done.set()
+threading.Thread(target=work, daemon=True).start()
+done.wait(2), time.sleep(0.1)
+""")
+    assert explain(jobs.trace()).findings[0].subject == "job.py:3"

@@ -267,6 +267,7 @@ def test_statements_that_differ_only_after_many_columns_are_told_apart():
     [
         (("SCAN", 900, 0.003), "redis", "larger count", "pipeline"),
         (("KEYS", 80, 0.014), "redis", "every key", "closer"),
+        (("find orders {filter: {status: ?}, sort: {_id: ?}}", 1, 3), "mongodb", "COLLSCAN", "no index"),
         (("find orders", 1, 3), "mongodb", "projection", "index"),
         (("update orders {updates: {_id: ?}}", 1, 3), "mongodb", "no index would help", "COLLSCAN"),
     ],

@@ -20,7 +20,6 @@ from jobtrace.ship.backlog import Backlog
 from jobtrace.ship.outgoing import implied_root, outgoing
 from jobtrace.store.adoption import Adoptions
 from jobtrace.store.folder import JournalFolder
-from jobtrace.store.journal import JournalReader
 
 if TYPE_CHECKING:
     from jobtrace.ship.sender import Sender
@@ -31,18 +30,19 @@ _PATIENCE_S = 20
 
 @click.command("ship")
 @click.argument("run", required=False)
-@click.option(
-    "--close", is_flag=True, help="End a run whose container was killed, or that has only a run id for a root."
-)
+@click.option("--close", is_flag=True, help="End a run whose processes share only a run id, and send its root.")
+@click.option("--dead", is_flag=True, help="End a run whose host or container has gone, and send its open spans.")
 @click.option("--again", is_flag=True, help="Also send what has been sent, as to another backend.")
 @click.option("--from", "source", metavar="URL", help="With --close: find the run's extent in this Tempo or Jaeger.")
-def command(run: str | None, close: bool, again: bool, source: str | None) -> None:
+def command(run: str | None, close: bool, dead: bool, again: bool, source: str | None) -> None:
     """Send what has not been sent, of one run or of all."""
     # Imported here so that `jobtrace --help` doesn't load the SDK.
     from jobtrace.ship.sender import Sender
 
     if close and run is None:
         raise click.UsageError("--close needs a RUN")
+    if dead and (run is None or source or is_file(run)):
+        raise click.UsageError("--dead needs a RUN in the journal folder")
     if source and not close:
         raise click.UsageError("--from needs --close")
     # The SDK logs a malformed header in full, credentials and all.
@@ -61,6 +61,8 @@ def command(run: str | None, close: bool, again: bool, source: str | None) -> No
             else:
                 folder = JournalFolder()
                 for trace_id in reversed(folder.trace_ids()) if run is None else [folder.resolve(run)]:
+                    if dead:
+                        folder.declare_dead(trace_id)
                     if close:
                         _close(folder, trace_id)
                     problems += send_run(sender, folder, trace_id, again)
@@ -98,12 +100,7 @@ def persist(sender: "Sender", send: Callable[[], bool]) -> None:
 
 
 def _close(folder: JournalFolder, trace_id: str) -> None:
-    """End what died out of sight. Put the root in the journal, so that it has one content however often it is sent."""
-    readers = [JournalReader(path) for path in folder.journals(trace_id)]
-    folder.read(trace_id, readers)
-    for reader in readers:
-        if reader.lost_for_s():
-            reader.declare_dead()
+    """Put the root in the journal, so that it has one content however often it is sent."""
     trace = folder.read(trace_id)
     if not trace.root_is_implied:
         return

@@ -175,10 +175,10 @@ STALL_WAITS = "jobtrace.stall.waits"
 # Of a sleep in an `except` block: the type of the exception.
 AFTER_ERROR = "jobtrace.stall.after_error"
 # On a socket: the connections seen, and the requests and replies on each from when it was first seen.
-# The time-out that a wait on an event or a queue was given.
-STALL_TIMEOUT_S = "jobtrace.stall.timeout_s"
 STALL_CONNECTIONS = "jobtrace.stall.connections"
 STALL_TRIPS = "jobtrace.stall.round_trips"
+# The time-out that a wait on an event or a queue was given.
+STALL_TIMEOUT_S = "jobtrace.stall.timeout_s"
 LOOP_LATE_S = "jobtrace.loop.late_s"
 AWAITS_A_CALL = "jobtrace.stall.awaits_a_call"
 STALL_QUEUING = "queuing"

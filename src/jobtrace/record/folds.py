@@ -76,7 +76,9 @@ class Fold:
         is_after_a_pause = call.start - self.last_end > max(least, (self.last_end - self.start) // 2)
         if is_after_a_pause and self.count >= _A_BURST:
             return True
-        return bool(self._callers) and (call.origin() or {}).get(names.CODE_CALLERS) != self._callers
+        has_moved = bool(self._callers) and (call.origin() or {}).get(names.CODE_CALLERS) != self._callers
+        # Another thread may have joined it while the stack was read.
+        return has_moved and not self.in_flight
 
     def add(self, elapsed: int, end: int) -> None:
         """Count a call that was in flight, and has ended."""

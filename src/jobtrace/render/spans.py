@@ -7,7 +7,7 @@ from jobtrace.core.model import Span, Trace
 def state_of(span: Span) -> str:
     """What is unusual about how a span ended, or "" if nothing is."""
     if span.flag(names.RUNNING):
-        return "running"
+        return "" if span.flag(names.COLLECTED_LATE) else "running"
     if span.flag(names.PLACEHOLDER):
         return "placeholder"
     if span.flag(names.UNFINISHED):

@@ -1,6 +1,7 @@
 """Finds and reads runs in the journal folder."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from jobtrace.record.journal.retention import is_run_folder
 from jobtrace.record.settings import choose_folder
 from jobtrace.store.adoption import Adoptions
 from jobtrace.store.folding import FoldingReader
+from jobtrace.store.heartbeat import LOST_NS
 from jobtrace.store.journal import JournalReader
 from jobtrace.store.writers import birth_order
 
@@ -105,6 +107,18 @@ class JournalFolder:
         trace.notes.append("The run is large, so any repeats of under 0.1 s were added up, and their order is lost.")
         return trace
 
+    def declare_dead(self, trace_id: str) -> None:
+        """End the run's processes that can't be seen from here, at the last record of any. It can't be undone."""
+        readers = [JournalReader(path) for path in self.journals(trace_id)]
+        self.read(trace_id, readers)
+        unseen = [reader for reader in readers if reader.is_out_of_sight()]
+        heard = max((reader.last_heard for reader in unseen), default=0)
+        if time.time_ns() - heard < LOST_NS:
+            raise JobtraceError("one of the run's processes was heard from within the last minute, so it may be alive")
+        for reader in unseen:
+            # One that has no heartbeat, as `jobtrace run` hasn't, lived as long as the others.
+            reader.declare_dead(0 if reader.lost_for_s() else heard)
+
     def size_of(self, trace_id: str) -> int:
         try:
             return sum(path.stat().st_size for path in self.journals(trace_id))
@@ -126,7 +140,7 @@ class JournalFolder:
             if lost_s := reader.lost_for_s():
                 notes.append(
                     f"Nothing has been heard for {duration(lost_s)} from a process on another host or in another "
-                    "container. If it is dead, `jobtrace ship RUN --close` ends it and sends the rest."
+                    "container. If it is dead, `jobtrace ship RUN --dead` ends it and sends the rest."
                 )
             if reader.damaged_lines:
                 notes.append(f"{path} is damaged: {reader.damaged_lines} of its lines were skipped")

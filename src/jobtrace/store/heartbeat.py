@@ -8,7 +8,7 @@ from jobtrace.core.model import Span
 
 _OVERDUE_NS = 1_500_000_000
 # Three times the longest pause between heartbeats, and as long as an NFS client trusts a file's size.
-_LOST_NS = 60_000_000_000
+LOST_NS = 60_000_000_000
 
 
 class Heartbeat:
@@ -27,10 +27,10 @@ class Heartbeat:
 
     def is_overdue(self, heard: int, moment: int) -> bool:
         """Heartbeats come further apart as a process ages."""
-        return bool(self._doing) and moment - heard > min(_OVERDUE_NS + (heard - self._first) // 3, _LOST_NS)
+        return bool(self._doing) and moment - heard > min(_OVERDUE_NS + (heard - self._first) // 3, LOST_NS)
 
     def is_lost(self, heard: int, moment: int) -> bool:
-        return bool(self._first) and moment - heard > _LOST_NS
+        return bool(self._first) and moment - heard > LOST_NS
 
     def describe(self, process: Span, seen_until: int) -> None:
         if self._doing:

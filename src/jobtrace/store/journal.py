@@ -222,11 +222,19 @@ class JournalReader:
             return True
         return self.writer_is_alive() is False
 
+    def is_out_of_sight(self) -> bool:
+        """Whether it has open spans, and its writer is on another host or in another container, dead or alive."""
+        return bool(self._open) and self.writer_is_alive() is None and not self.has_ended()
+
     def lost_for_s(self) -> float:
-        """How long a writer has been silent, if nobody here can see its process and that is far too long. Else 0."""
+        """How long such a writer's heartbeat has been missing, if that is far too long. Else 0."""
         moment = time.time_ns()
-        is_lost = self._heartbeat.is_lost(self._last_seen, moment) and self.writer_is_alive() is None
-        return (moment - self._last_seen) / 1e9 if is_lost and not self.has_ended() else 0.0
+        is_lost = self._heartbeat.is_lost(self._last_seen, moment) and self.is_out_of_sight()
+        return (moment - self._last_seen) / 1e9 if is_lost else 0.0
+
+    @property
+    def last_heard(self) -> int:
+        return self._last_seen
 
     def declare_dead(self, moment: int = 0) -> None:
         """Fix when the open spans ended, before they are sent. 0 means at the last record. The first to say wins."""
@@ -262,10 +270,9 @@ class JournalReader:
                     call = replace(span, span_id=call_id, start=in_flight_since, attributes=dict(span.attributes))
                     spans.append(self._cut_short(call, ended))
                 spans += _as_fold(span, *totals)
-            elif is_in_sight and _is_over(span):
-                span.attributes[names.COLLECTED_LATE] = True
-                spans.append(span)
             else:
+                if is_in_sight and _is_over(span):
+                    span.attributes[names.COLLECTED_LATE] = True
                 spans += with_queue(self._cut_short(span, ended))
         open_samples.end_them([span for span in spans if span.role == names.SAMPLE], heard, seen_until, self.closed)
         return spans

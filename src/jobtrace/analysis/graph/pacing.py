@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.relations import is_fold
-from jobtrace.analysis.graph.samples import density
+from jobtrace.analysis.graph.samples import density, has_timed_out
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
@@ -36,6 +36,19 @@ def sleeps(samples: list[Span], concurrent: list[Span]) -> set[str]:
             if not busy.between(end - int(lag), end) or _starts_work_each_time(work, start, end, wakings):
                 found.update(sleep.span_id for sleep in loop)
     return found
+
+
+def waits_that_ran_out(samples: list[Span], concurrent: list[Span]) -> set[str]:
+    """The ids of single waits that their time-out ended, which are as good as sleeps. No work ended when they did."""
+    waits = (
+        [each for each in samples if has_timed_out(each) and each.number(names.STALL_WAITS) < 2] if concurrent else []
+    )
+    ends = sorted(span.end for span in concurrent if names.CPU_S in span.attributes) if waits else []
+    return {
+        wait.span_id
+        for wait in waits
+        if bisect_right(ends, wait.end - _SAME_LOOP_NS) == bisect_right(ends, wait.end + _SAME_LOOP_NS)
+    }
 
 
 def kept_at_any_pace(samples: list[Span], concurrent: list[Span]) -> set[str]:

@@ -29,12 +29,17 @@ def find(relations: Relations, layout: ThreadLayout) -> set[str]:
     return workers if woken >= _LEAST_WAKINGS and _IN_STEP[0] * woken <= fed <= _IN_STEP[1] * woken else set()
 
 
-def only_keeps_a_beat(relations: Relations, layout: ThreadLayout, daemon: Span) -> bool:
-    """Whether it mostly sleeps, beside a thread whose waits for a signal all ended by their time-outs."""
-    waits = list(filter(is_signal, layout.samples.samples)) if layout.samples else []
+def keeping_a_beat(relations: Relations, layout: ThreadLayout) -> set[str]:
+    """The ids of daemon threads that mostly rest, beside a thread whose waits for a signal end by their time-outs."""
+    daemons = [span for span in layout.concurrent if span.role == names.THREAD and span.flag(names.DAEMON)]
+    waits = list(filter(is_signal, layout.samples.samples)) if daemons and layout.samples else []
     timed_out = sum(wait.seconds for wait in waits if has_timed_out(wait))
     if timed_out <= _NEARLY_ALL * sum(wait.seconds for wait in waits):
-        return False
+        return set()
+    return {daemon.span_id for daemon in daemons if _mostly_rests(relations, daemon)}
+
+
+def _mostly_rests(relations: Relations, daemon: Span) -> bool:
     lane = relations.samples.of(daemon)
     seen = lane.weights([(daemon.start, daemon.end)]) if lane else []
     resting = sum(ns for each, ns in seen if each.text(names.STALL) == names.STALL_SLEEP or has_timed_out(each))

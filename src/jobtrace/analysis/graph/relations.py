@@ -174,7 +174,13 @@ class Relations:
         if state := span.text(names.SILENT_STATE):
             return state == names.STALL_COMPUTE
         spawn = next((above for above in self.trace.ancestors(span) if above.role == names.SPAWN), span)
-        return spawn.number(names.CHILD_CPU_S) > 0.8 * span.number(names.SILENT_S)
+        inside = self.trace.breadth_first([spawn])[1:]
+        # Its samples and its other spans overlap, so this is the most that it can have used before.
+        before_s = sum(
+            each.number(names.CPU_S) + each.number(names.NATIVE_S) for each in inside if each.role == names.SAMPLE
+        )
+        before_s += sum(each.number(names.CPU_S) for each in inside if each.role in (names.THREAD, names.TASK))
+        return spawn.number(names.CHILD_CPU_S) - before_s > 0.8 * span.number(names.SILENT_S)
 
     def ends_unseen(self, span: Span) -> bool:
         """Whether nothing inside such a child tells when it ended either."""

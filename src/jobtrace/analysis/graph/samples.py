@@ -21,7 +21,7 @@ OVERLAYS = (names.STALL_LOOP, names.STALL_QUEUING, names.STALL_POOL)
 _POOLS_CODE = re.compile(r"/(multiprocessing/(connection|queues|synchronize)|selectors)\.py$")
 _MAX_USUAL = 8
 _SOLID = 0.95
-_NEARLY, _MOST_WAKINGS_PER_WAIT = 0.9, 1.2
+_HALF_A_TICK_S, _MOST_WAKINGS_PER_WAIT = 0.2, 1.1
 _ROUND_TRIP_S = 0.003
 
 
@@ -60,13 +60,14 @@ def is_signal(sample: Span) -> bool:
 
 
 def has_timed_out(sample: Span) -> bool:
-    """Whether its waits on an event or a queue mostly lasted as long as their time-out, so that nobody ended them."""
+    """Whether its waits on an event or a queue mostly lasted as long as their time-out."""
     timeout_s = sample.number(names.STALL_TIMEOUT_S)
     if timeout_s <= 0 or sample.text(names.AWAITED) not in ("event", "queue"):
         return False
     # A thread wakes once more if it has to wait for the GIL.
     waits = max(1.0, sample.number(names.STALL_WAITS) / _MOST_WAKINGS_PER_WAIT)
-    return sample.seconds * density(sample) / waits > _NEARLY * timeout_s
+    shortfall_s = timeout_s - sample.seconds * density(sample) / waits
+    return shortfall_s < min(timeout_s / 10, max(_HALF_A_TICK_S, timeout_s / 50))
 
 
 def is_between_processes(sample: Span) -> bool:

@@ -9,13 +9,12 @@ from typing import NamedTuple
 from jobtrace.analysis.graph import pacing, served_calls
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, covered_seconds, is_fold, own_category
-from jobtrace.analysis.graph.samples import density, has_timed_out, is_between_processes
+from jobtrace.analysis.graph.samples import is_between_processes
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _ALL_THE_TIME = 0.8
 _WATCHING_SHARE = 0.1
-_REPEATED = 2
 _WAITING_CALLS = ("sleep", ".wait", ".result", ".join", ".as_completed")
 # A thread that was waiting at every look may still have computed for this share of the time.
 _BETWEEN_LOOKS = 0.01
@@ -131,7 +130,10 @@ class ThreadLayout:
             if end > cursor:
                 part.own.append((cursor, end))
                 part.length += end - cursor
-        self._no_polls = pacing.sleeps(self.samples.samples, self.concurrent) if self.samples else set()
+        self._no_polls: set[str] = set()
+        if self.samples:
+            self._no_polls = pacing.sleeps(self.samples.samples, self.concurrent)
+            self._no_polls |= pacing.waits_that_ran_out(self.samples.samples, self.concurrent)
         folds = [fold for part in self.parts.values() for fold in part.folds]
         served = [fold for fold in folds if served_calls.server_of(relations, fold, top) is not None]
         whole = [call for call in self.concurrent if served_calls.server_of(relations, call, top) is not None]
@@ -167,15 +169,9 @@ class ThreadLayout:
 
     def _spread_over(self, inline: list[Span]) -> float:
         """A loop's sleeps are one sample, spread over its calls too. Left out, that part would pass for computing."""
-        sleeps = (
-            [each for each in self.samples.samples if each.text(names.STALL) == names.STALL_SLEEP]
-            if self.samples
-            else []
-        )
-        calls = Coverage(
-            merged((each.start, each.end) for each in inline if sleeps and own_category(each) in names.CALLS)
-        )
-        return sum([density(each) * calls.between(each.start, each.end) for each in sleeps])
+        calls = [(each.start, each.end) for each in inline if own_category(each) in names.CALLS] if self.samples else []
+        seen = self.samples.weights(calls) if self.samples else []
+        return sum([weight for sample, weight in seen if sample.text(names.STALL) == names.STALL_SLEEP])
 
     def _waits_in_the_jobs_code(self, call: Span) -> bool:
         """As executemany does on a generator of a pool's results."""
@@ -259,8 +255,7 @@ def _sampled_piece(
     for_gil, has_just_woken = 0.0, False
     for sample, share in holding:
         kind = sample.text(names.STALL)
-        if kind == names.STALL_WAIT and has_timed_out(sample) and sample.number(names.STALL_WAITS) < _REPEATED:
-            # One wait that ran out is as good as a sleep.
+        if kind == names.STALL_WAIT and sample.span_id in no_polls:
             piece.occupied += share
         elif kind == names.STALL_WAIT or (is_served and kind == names.STALL_CALL):
             piece.waiting += share

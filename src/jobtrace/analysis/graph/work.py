@@ -72,6 +72,7 @@ class Works:
         self._errands = Coverage(merged((span.start, span.end) for span in threads if span.flag(names.ERRAND)))
         self._process_ends = sorted(span.end for span in layout.concurrent if span.role == names.PROCESS)
         self._queue_workers = queue_workers.find(relations, layout)
+        self._heartbeats = queue_workers.keeping_a_beat(relations, layout)
         self.main: list[Work] = []
         self._spare: list[Work] = []
         self._idle: list[Work] = []
@@ -187,7 +188,7 @@ class Works:
             is_working = self._is_working(span, stalls_count=not cut_short)
             if cut_short and not is_working and span.span_id not in self._queue_workers:
                 return
-            if span.flag(names.DAEMON) and queue_workers.only_keeps_a_beat(self._relations, self._layout, span):
+            if span.span_id in self._heartbeats:
                 return
             is_spare = cut_short or not is_working
             if cut_short:

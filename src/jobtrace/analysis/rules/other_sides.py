@@ -26,8 +26,10 @@ def of(run: AnalysedRun, wait: Span) -> tuple[str, str]:
             error in ("FileExistsError", "BlockingIOError")
         )
     if has_timed_out(wait):
-        sentence = f" Nobody ended it before its time-out of {fmt.duration(wait.number(names.STALL_TIMEOUT_S))}."
-        return sentence, "Signal the end, as with a sentinel or Event.set, or shorten the time-out"
+        sentence = (
+            f" That wait lasts about as long as its time-out of {fmt.duration(wait.number(names.STALL_TIMEOUT_S))}."
+        )
+        return sentence, "If nobody ends it, signal the end, as with a sentinel or Event.set, or shorten the time-out"
     return _meanwhile(run, wait) if awaited in ("future", "event") else "", ""
 
 

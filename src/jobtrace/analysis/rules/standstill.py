@@ -8,7 +8,7 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import REPORTED_SHARE, Finding, Remedy
 from jobtrace.analysis.rule import Rule
-from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules import other_sides, places
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -117,7 +117,7 @@ def _reading(run: AnalysedRun, wait: Span, finding: Finding) -> tuple[str, str, 
         return "", "", False
     if kind == names.STALL_LOCK:
         return *_of_a_lock(run, wait), True
-    if kind == names.STALL_WAIT and not finding.details.get("knows_other_side"):
+    if kind == names.STALL_WAIT and not other_sides.of(run, wait)[1]:
         return *_of_a_signal(run, wait), True
     if kind == names.STALL_SOCKET or wait.category in (names.NETWORK, names.DB_CONNECT):
         return "", _FOR_A_REPLY, False
@@ -129,8 +129,8 @@ def _without_savings(remedies: list[Remedy]) -> list[Remedy]:
     return [replace(remedy, saves_s=None) for remedy in remedies if "{saving}" not in remedy.text]
 
 
-def _state(run: AnalysedRun) -> str:
-    return "is still waiting" if run.trace.status == "running" else "was last seen waiting"
+def _state(wait: Span) -> str:
+    return "is still waiting" if wait.flag(names.RUNNING) else "was last seen waiting"
 
 
 def advise(run: AnalysedRun, finding: Finding) -> None:
@@ -140,7 +140,7 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     wait = found[0]
     evidence, advice, replaces = _reading(run, wait, finding)
     where = f"at {fmt.place(wait)}" if wait.role == names.SAMPLE else "in that call"
-    finding.evidence += f" The run {_state(run)} {where}.{evidence}"
+    finding.evidence += f" The run {_state(wait)} {where}.{evidence}"
     finding.details["is_unfinished"] = True
     usual = [] if advice and replaces else _without_savings(finding.remedies)
     finding.remedies = [Remedy("end_the_wait", advice), *usual] if advice else usual or finding.remedies
@@ -152,7 +152,7 @@ def notes(run: AnalysedRun) -> Iterator[str]:
         wait, seconds = _last_wait(run, entries) or (None, 0.0)
         if wait is not None and (seconds <= total(entries) / 2 or total(entries) < REPORTED_SHARE * run.trace.wall_s):
             where = f"at {places.describe(wait)}" if wait.role == names.SAMPLE else f"in {fmt.shorten(wait.name)}"
-            yield f"The run {_state(run)} {where}, after {fmt.duration(wait.seconds)} there."
+            yield f"The run {_state(wait)} {where}, after {fmt.duration(wait.seconds)} there."
 
 
 RULE = Rule("standstill", advise=advise, notes=notes)

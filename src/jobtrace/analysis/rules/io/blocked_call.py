@@ -148,7 +148,7 @@ def _described(run: AnalysedRun, own: list[Entry]) -> tuple[str, Remedy, dict[st
         evidence += f" It waited about {waits:,.0f} times."
     other_side, better_advice = other_sides.of(run, span)
     evidence, advice = evidence + other_side, better_advice or advice
-    details = {"knows_other_side": True} if better_advice else {}
+    details = {}
     if kind == names.NETWORK:
         evidence += _of_the_calls(group := _calls_at(run, place))
         if group.count < 3 and (ending := attempts.how_it_ended(span)):

@@ -1,5 +1,7 @@
 """Puts findings in MongoDB's terms."""
 
+import re
+
 from jobtrace.analysis.kit import AnalysedRun, Finding, Rule
 from jobtrace.analysis.rules.db.queries import in_terms_of
 
@@ -27,10 +29,11 @@ _BY_COMMAND = {
     ),
     "createIndexes": "Build the index once, after the load",
 }
-_NO_FILTER = "It reads the whole collection. Fetch only the fields that are needed, with a projection, or filter it"
+_NO_FILTER = "It has no filter. Fetch fewer documents, or only the fields that are needed, with a projection"
 _BY_ID = (
     "It finds its documents by _id, so no index would help. Move fewer or smaller ones, or send batches side by side"
 )
+_ONLY_BY_ID = re.compile(r"\w+ \S+ \{(?:filter|query|updates|deletes): \{_id: \?\}\}")
 _OTHER_COMMAND = "See in db.currentOp() what it does or waits for while it runs"
 
 
@@ -41,7 +44,7 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
         texts = {**texts, "quicken_statement": _BY_COMMAND.get(command, _OTHER_COMMAND)}
     elif finding.subject.count(" ") == 1 and command == "find":
         texts = {**texts, "quicken_statement": _NO_FILTER}
-    elif finding.subject.endswith(": {_id: ?}}"):
+    elif _ONLY_BY_ID.fullmatch(finding.subject):
         texts = {**texts, "quicken_statement": _BY_ID}
     in_terms_of("mongodb", texts)(run, finding)
 
