@@ -11,7 +11,7 @@ import pytest
 from jobtrace.analysis.compare.diff import diff
 from jobtrace.analysis.explain import explain
 from jobtrace.analysis.graph.critical_path import critical_path
-from jobtrace.analysis.graph.work import Graph
+from jobtrace.analysis.graph.run_graph import Graph
 from jobtrace.store.files import read_file
 
 RUNS = sorted(Path(__file__).with_name("golden").glob("*.otlp.json"))

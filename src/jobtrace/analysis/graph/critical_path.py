@@ -10,8 +10,9 @@ from dataclasses import replace
 
 from jobtrace.analysis.graph.intervals import Stretch
 from jobtrace.analysis.graph.relations import SLACK_NS, same_thread
+from jobtrace.analysis.graph.run_graph import Graph
 from jobtrace.analysis.graph.thread_layout import Account, Piece, ThreadLayout
-from jobtrace.analysis.graph.work import IDLE, MAIN, SPARE, Graph, Work, Works
+from jobtrace.analysis.graph.work import IDLE, MAIN, SPARE, Work, Works
 from jobtrace.core import names
 
 # A thread that was idle for this share of some work, and of its last moments, was waiting for all of it.

@@ -8,11 +8,11 @@ from functools import cached_property
 from jobtrace.analysis.graph import followers, handovers, pools, queue_workers, served_calls, slots
 from jobtrace.analysis.graph.calls import mean_seconds
 from jobtrace.analysis.graph.intervals import Coverage, merged
-from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category, same_thread
+from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category
 from jobtrace.analysis.graph.samples import density, lane_of
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
 from jobtrace.core import names
-from jobtrace.core.model import Span, Trace
+from jobtrace.core.model import Span
 from jobtrace.core.stages import is_stage
 
 # A thread that does less than this share of the time is watching, not working.
@@ -337,27 +337,6 @@ class Works:
 
 def _margin(waiting_share: float) -> float:
     return _BUSIER_THAN_NEVER if waiting_share < _NEVER else _CLEARLY_BUSIER
-
-
-class Graph:
-    """A run's work and its dependencies. Each thread is laid out when first asked for, and never changes afterwards."""
-
-    def __init__(self, trace: Trace) -> None:
-        self.relations = Relations(trace)
-        self.whole_run = Work(trace.root, trace.start, trace.end)
-        self._laid_out: dict[int, tuple[ThreadLayout, Works | None]] = {}
-
-    def thread_of(self, span: Span) -> tuple[ThreadLayout, Works | None]:
-        """What the span's thread did inside it, and the work that ran beside that."""
-        if id(span) not in self._laid_out:
-            layout = ThreadLayout(self.relations, span)
-            self._laid_out[id(span)] = layout, Works(self.relations, layout) if layout.concurrent else None
-        return self._laid_out[id(span)]
-
-    def is_interleaved(self, span: Span) -> bool:
-        """Whether it is a call that overlapped others of its own thread, as under asyncio."""
-        parent = self.relations.trace.parent(span)
-        return id(span) in self._laid_out and not span.role and parent is not None and same_thread(span, parent)
 
 
 def _is_sparse(tasks: Span) -> bool:

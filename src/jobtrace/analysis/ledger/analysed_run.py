@@ -10,8 +10,8 @@ from operator import attrgetter
 from typing import Any
 
 from jobtrace.analysis.graph import handed_on, unawaited
+from jobtrace.analysis.graph.run_graph import Graph
 from jobtrace.analysis.graph.samples import lane_of
-from jobtrace.analysis.graph.work import Graph
 from jobtrace.analysis.ledger import throttling
 from jobtrace.analysis.ledger.entries import Entry, Ledger
 from jobtrace.analysis.results import Finding, Remedy

@@ -8,9 +8,9 @@ from jobtrace.analysis.graph import pools
 from jobtrace.analysis.graph.critical_path import Course, critical_path
 from jobtrace.analysis.graph.intervals import Coverage, Stretch, length_of, merged
 from jobtrace.analysis.graph.relations import is_fold, own_category, own_seconds
+from jobtrace.analysis.graph.run_graph import Graph
 from jobtrace.analysis.graph.samples import LaneSamples, cpu_wait_share, is_wait_for_work
 from jobtrace.analysis.graph.thread_layout import Part, Shares, ThreadLayout
-from jobtrace.analysis.graph.work import Graph
 from jobtrace.analysis.ledger import back_pressure, between_work, sleepers
 from jobtrace.analysis.ledger.during_calls import DuringCalls
 from jobtrace.analysis.ledger.hot_lines import HotLines

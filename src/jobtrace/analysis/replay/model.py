@@ -13,9 +13,9 @@ from jobtrace.analysis.graph.followers import Follower, is_joined_thread
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.pools import held_back_since
 from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold
+from jobtrace.analysis.graph.run_graph import Graph
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
-from jobtrace.analysis.graph.work import Graph
 from jobtrace.analysis.ledger.hot_lines import lines_of
 from jobtrace.analysis.replay.simulation import Actor, Machine, Process, Slots, Start, Stint, Wait
 from jobtrace.analysis.replay.stints import Adjust, Need, ThreadNeeds, command_cpu, is_teardown, needs_of_fold
