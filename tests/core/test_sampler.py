@@ -1,5 +1,6 @@
 """The sampler on real programs. A busy machine stretches every figure, so these check kinds and places."""
 
+import os
 import re
 import signal
 import sys
@@ -327,8 +328,13 @@ def test_an_older_process_and_one_short_of_cpu_get_fewer_ticks(age_s, served, co
     assert sampler.pause_after(cost) == pause_ms * 10**6
 
 
-def test_it_loads_within_a_few_calls_that_keep_the_gil(jobs):
-    """Each call outlasts a switch interval. Among calls of LONG_NS the sampler waits to load, by design."""
+@pytest.mark.parametrize(("cpus", "most_calls"), [(1, 25), (2, 50)])
+def test_it_loads_within_a_few_calls_that_keep_the_gil(jobs, cpus, most_calls):
+    """Each call outlasts a switch interval. Among calls of LONG_NS the sampler waits to load, by design.
+
+    With a CPU of its own, the job takes the GIL at each of the sampler's first system calls, and each costs a call.
+    """
+    chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cpus]))
     size = int(100_000 * LONG_NS / 2e9 / min(timeit.repeat("sum(range(100_000))", number=1, repeat=20)))
     source = f"""
         import json
@@ -340,7 +346,8 @@ def test_it_loads_within_a_few_calls_that_keep_the_gil(jobs):
         print(calls)
     """
     # The first run leaves the bytecode.
-    assert min(int(jobs.run(source).stdout) for _ in range(3)) < 25
+    argv = needs.program("taskset"), "-c", chosen, jobs.python, jobs.write("job.py", source)
+    assert min(int(jobs.command(*argv).stdout) for _ in range(3)) < most_calls
 
 
 def test_only_the_interpreters_own_state_is_taken_for_the_gil(jobs):

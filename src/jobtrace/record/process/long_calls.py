@@ -44,7 +44,7 @@ class LongCalls:
         self._wakings = 0
         self.was_passed_over = False
 
-    def _count_wakings(self) -> int:
+    def count_wakings(self) -> int:
         """Those of this thread since the last count, or 0 where that isn't known."""
         self._resource = self._resource or loading.native_module("resource")
         if not hasattr(self._resource, "RUSAGE_THREAD"):
@@ -52,10 +52,18 @@ class LongCalls:
         before, self._wakings = self._wakings, self._resource.getrusage(self._resource.RUSAGE_THREAD).ru_nvcsw
         return int(self._wakings - before)
 
+    def kept_it_out(self, waited: int) -> bool:
+        """Whether this thread asked for the GIL all the time since the last count, as a short interval has it do.
+
+        Had it waited for a CPU or a disk it would have woken less, and beside a loop that lets go of the GIL, more.
+        """
+        asks = waited / (_get_interval() * 1e9 + _USUAL_SLACK_NS)
+        return waited > LONG_NS and asks > _MANY_WAKINGS and 0.6 * asks < self.count_wakings() < 1.2 * asks
+
     def look(self, late: int) -> bool:
         """To be called on getting the GIL late. Return whether one of a thread's calls had kept it."""
         list(map(list, self._copying.steps))
-        self.was_passed_over = was_passed_over(late, self._count_wakings(), _get_interval())
+        self.was_passed_over = was_passed_over(late, self.count_wakings(), _get_interval())
         if self.was_passed_over:
             self._copying = Copying(self._main)
             return False

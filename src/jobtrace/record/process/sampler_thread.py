@@ -130,6 +130,7 @@ def _if_awake(module: str, function: str, *args: object) -> None:
 
 
 def _load_sampler(late: int, calls: LongCalls) -> "Any":
+    calls.count_wakings()
     began, cpu_before = monotonic_ns(), time.process_time_ns()
     _wake()
     imports = sys.modules.get("jobtrace.record.probes.imports")
@@ -149,7 +150,9 @@ def _load_sampler(late: int, calls: LongCalls) -> "Any":
             loading.read_stamped = module.libc.read_stamped
             loading.preload("record.probes.waking")
             waking = load("jobtrace.record.probes.waking")
-            if is_among_long_calls := waking is None or (late > LONG_NS and not calls.was_passed_over):
+            # On a CPU of its own, the job asks for the GIL back too soon for a turn, and keeps it for a whole call.
+            is_kept_out = late > LONG_NS or calls.kept_it_out(monotonic_ns() - began)
+            if is_among_long_calls := waking is None or (is_kept_out and not calls.was_passed_over):
                 _if_awake("switching", "restore")
             take_a_turn = bool if is_among_long_calls else waking.take_a_turn
             loading.read_stamped = _looking_between(module.libc.read_stamped, calls, take_a_turn)
