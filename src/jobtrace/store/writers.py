@@ -39,8 +39,7 @@ def is_alive(writer: Mapping[str, Any]) -> bool | None:
         return None
     fields = system.stat_fields(pid)
     if fields and writer.get("start_ticks"):
-        # A main thread that has exited shows as a zombie while other threads run on.
-        return int(fields[19]) == writer["start_ticks"] and (fields[0] != "Z" or fields[17] != "1")
+        return int(fields[19]) == writer["start_ticks"] and not _is_zombie(fields)
     try:
         os.kill(pid, 0)
     except ProcessLookupError:
@@ -59,7 +58,12 @@ def activity(pid: int) -> str:
 def is_uncollected(pid: int) -> bool:
     """Whether a child has ended, and its parent hasn't yet asked how."""
     fields = system.stat_fields(pid) if pid > 0 else []
-    return bool(fields) and (fields[0], fields[17]) == ("Z", "1")
+    return bool(fields) and _is_zombie(fields)
+
+
+def _is_zombie(fields: list[str]) -> bool:
+    """A main thread that has exited shows as one too, while other threads run on."""
+    return fields[0] == "Z" and fields[17] == "1"
 
 
 def read_beside(journal: Path, suffix: str) -> bytes:

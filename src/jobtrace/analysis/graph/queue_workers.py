@@ -1,6 +1,5 @@
 """Tells the daemon threads that serve others from those that only keep a beat. Both may do little but sleep."""
 
-from jobtrace.analysis.graph import pacing
 from jobtrace.analysis.graph.relations import SLACK_NS, Relations
 from jobtrace.analysis.graph.samples import has_timed_out, is_signal
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
@@ -35,8 +34,8 @@ def keeping_a_beat(relations: Relations, layout: ThreadLayout) -> set[str]:
     daemons = [span for span in layout.concurrent if span.role == names.THREAD and span.flag(names.DAEMON)]
     waits = list(filter(is_signal, layout.samples.samples)) if daemons and layout.samples else []
     repeated = [wait for wait in waits if has_timed_out(wait) and wait.number(names.STALL_WAITS) >= 2]
-    single = pacing.waits_that_ran_out(waits, layout.concurrent)
-    timed_out = sum(wait.seconds for wait in repeated + [wait for wait in waits if wait.span_id in single])
+    single = [wait for wait in waits if wait.span_id in layout.no_polls]
+    timed_out = sum(wait.seconds for wait in repeated + single)
     if timed_out <= _NEARLY_ALL * sum(wait.seconds for wait in waits):
         return set()
     return {daemon.span_id for daemon in daemons if _mostly_rests(relations, daemon)}

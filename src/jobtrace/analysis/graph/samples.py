@@ -20,7 +20,7 @@ _MAX_OVERLAPPING = 32
 OVERLAYS = (names.STALL_LOOP, names.STALL_QUEUING, names.STALL_POOL)
 _POOLS_CODE = re.compile(r"/(multiprocessing/(connection|queues|synchronize)|selectors)\.py$")
 _MAX_USUAL = 8
-_SOLID = 0.95
+SOLID = 0.95
 _HALF_A_TICK_S, _MOST_WAKINGS_PER_WAIT = 0.2, 1.1
 _ROUND_TRIP_S = 0.003
 
@@ -105,7 +105,7 @@ class LaneSamples:
         self._free = [1.0] * len(self._edges)
         places = {edge: index for index, edge in enumerate(self._edges)}
         budget = _MAX_OVERLAPPING * len(self._edges)
-        for sample in sorted(self.samples, key=lambda sample: (density(sample) < _SOLID, sample.end - sample.start)):
+        for sample in sorted(self.samples, key=lambda sample: (density(sample) < SOLID, sample.end - sample.start)):
             periods = range(places[sample.start], places[sample.end])
             if len(periods) <= budget:
                 budget -= len(periods)

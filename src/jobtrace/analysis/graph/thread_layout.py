@@ -130,10 +130,11 @@ class ThreadLayout:
             if end > cursor:
                 part.own.append((cursor, end))
                 part.length += end - cursor
-        self._no_polls: set[str] = set()
+        # The ids of the sleeps and timed waits that quicker work wouldn't shorten.
+        self.no_polls: set[str] = set()
         if self.samples:
-            self._no_polls = pacing.sleeps(self.samples.samples, self.concurrent)
-            self._no_polls |= pacing.waits_that_ran_out(self.samples.samples, self.concurrent)
+            self.no_polls = pacing.sleeps(self.samples.samples, self.concurrent)
+            self.no_polls |= pacing.waits_that_ran_out(self.samples.samples, self.concurrent)
         folds = [fold for part in self.parts.values() for fold in part.folds]
         served = [fold for fold in folds if served_calls.server_of(relations, fold, top) is not None]
         whole = [call for call in self.concurrent if served_calls.server_of(relations, call, top) is not None]
@@ -169,8 +170,9 @@ class ThreadLayout:
 
     def _spread_over(self, inline: list[Span]) -> float:
         """A loop's sleeps are one sample, spread over its calls too. Left out, that part would pass for computing."""
-        calls = [(each.start, each.end) for each in inline if own_category(each) in names.CALLS] if self.samples else []
-        seen = self.samples.weights(calls) if self.samples else []
+        if self.samples is None:
+            return 0.0
+        seen = self.samples.weights((each.start, each.end) for each in inline if own_category(each) in names.CALLS)
         return sum([weight for sample, weight in seen if sample.text(names.STALL) == names.STALL_SLEEP])
 
     def _waits_in_the_jobs_code(self, call: Span) -> bool:
@@ -213,12 +215,12 @@ class ThreadLayout:
             else:
                 for since, until, holding in self.samples.periods(start, end):
                     is_served = bool(self._being_served.stretches) and self._being_served.share(since, until) > 0.5
-                    self.pieces.append(_sampled_piece(part, since, until, holding, self._no_polls, is_served))
+                    self.pieces.append(_sampled_piece(part, since, until, holding, self.no_polls, is_served))
 
     @cached_property
     def own_sleeps(self) -> set[str]:
         """The ids of the repeated sleeps that would stay if the work beside them were quicker."""
-        return self._no_polls | pacing.kept_at_any_pace(self.samples.samples if self.samples else [], self.concurrent)
+        return self.no_polls | pacing.kept_at_any_pace(self.samples.samples if self.samples else [], self.concurrent)
 
     @cached_property
     def idleness(self) -> Coverage:

@@ -4,12 +4,11 @@ The path leaves the thread for that work. So what remains of the thread's time i
 """
 
 from jobtrace.analysis.graph.intervals import Coverage, Stretch
-from jobtrace.analysis.graph.samples import density
+from jobtrace.analysis.graph.samples import SOLID, density
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _FOR_WORK = ("child", "future", "pool", "thread")
-_SOLID = 0.95
 # The lengths of the work are exact, and a sample's may be off by this factor.
 _SAMPLING_ERROR = 1.25
 
@@ -20,7 +19,7 @@ Stalls = list[tuple[Span, float]]
 def _taking_turns(stalls: Stalls) -> tuple[Stalls, Stalls]:
     """Of the samples that share their time with others: the waits for work, and the rest."""
     # A thread may wait for the GIL anywhere, in its wait for work too.
-    spread = [pair for pair in stalls if density(pair[0]) < _SOLID and pair[0].text(names.STALL) != names.STALL_GIL]
+    spread = [pair for pair in stalls if density(pair[0]) < SOLID and pair[0].text(names.STALL) != names.STALL_GIL]
     waits = [(sample, weight) for sample, weight in spread if sample.text(names.AWAITED) in _FOR_WORK]
     return waits, [(sample, weight) for sample, weight in spread if sample.text(names.AWAITED) not in _FOR_WORK]
 

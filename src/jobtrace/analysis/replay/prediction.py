@@ -193,5 +193,6 @@ def _ended_by_the_way(run: AnalysedRun) -> set[str]:
         if thread.flag(names.DAEMON) and thread.text(names.THREAD_ID) not in joined:
             inside = run.trace.breadth_first([thread])
             held = sum(end - start for span in inside for start, end in run.ledger.path.get(span.span_id, ()))
-            found.update([thread.span_id] * (held < (thread.end - thread.start) / 50))
+            if held < (thread.end - thread.start) / 50:
+                found.add(thread.span_id)
     return found

@@ -171,12 +171,17 @@ def asking_for(run: AnalysedRun, work: Span) -> Span | None:
     A library's own thread, or an event loop's task, does such work with none of the job's code on its stack.
     """
     for above in islice(run.trace.ancestors(work), _MOST_BETWEEN):
-        lane = run.relations.samples.of(above)
-        seen = sorted(lane.weights([(work.start, work.end)]) if lane else (), key=lambda pair: -pair[1])
-        waits = [sample for sample, _ in seen if sample.text(names.CODE_FILE)]
-        if waits and "-packages/" not in waits[0].text(names.CODE_FILE):
-            return waits[0] if library_called(waits[0]) else None
+        wait = usual_wait(run, above, work.start, work.end)
+        if wait is not None and "-packages/" not in wait.text(names.CODE_FILE):
+            return wait if library_called(wait) else None
     return None
+
+
+def usual_wait(run: AnalysedRun, span: Span, start: int, end: int) -> Span | None:
+    """Of the samples with a line, the one in which a span's thread spent most of an interval."""
+    lane = run.relations.samples.of(span)
+    seen = [pair for pair in (lane.weights([(start, end)]) if lane else ()) if pair[0].text(names.CODE_FILE)]
+    return max(seen, key=lambda pair: pair[1])[0] if seen else None
 
 
 def made_or_asked_for(run: AnalysedRun, calls: list[Entry]) -> str:

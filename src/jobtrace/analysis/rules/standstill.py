@@ -57,9 +57,9 @@ def _is_cut_off(run: AnalysedRun, span: Span) -> bool:
 
 def _last_wait(run: AnalysedRun, entries: list[Entry]) -> tuple[Span, float] | None:
     """The costliest that hadn't ended, and the seconds at its place. A long wait comes as several samples."""
-    long = [entry for entry in entries if entry.seconds > _LEAST_S / 2]
-    found = [entry for entry in long if _is_cut_off(run, entry.span)] if long and run.trace.status != "ok" else []
-    if not found:
+    found = [entry for entry in entries if entry.seconds > _LEAST_S / 2 and _is_cut_off(run, entry.span)]
+    # The status last, since it goes through every span.
+    if not found or run.trace.status == "ok":
         return None
     wait = max(found, key=lambda entry: entry.seconds).span
     is_same = (lambda span: fmt.place(span) == fmt.place(wait)) if wait.role == names.SAMPLE else wait.__eq__

@@ -70,10 +70,8 @@ def find(run: AnalysedRun) -> Finding | None:
 def _asking(run: AnalysedRun, tasks: list[Span]) -> Span | None:
     """The job's line that was most often seen while they ran, if it called a library that made them."""
     parent = run.trace.parent(tasks[0])
-    lane = run.relations.samples.of(parent) if parent and tasks[0].role == names.TASK else None
-    seen = sorted(lane.weights([shapes.extent(tasks)]) if lane else (), key=lambda pair: -pair[1])
-    waits = [sample for sample, _ in seen if sample.text(names.CODE_FILE)]
-    return waits[0] if waits and places.library_called(waits[0]) else None
+    wait = places.usual_wait(run, parent, *shapes.extent(tasks)) if parent and tasks[0].role == names.TASK else None
+    return wait if wait is not None and places.library_called(wait) else None
 
 
 def _the_tiny(run: AnalysedRun, pool: list[Span]) -> list[Span]:

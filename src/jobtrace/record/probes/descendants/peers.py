@@ -30,7 +30,10 @@ class Table:
         peer = _peer_of(process.pid, sockets)
         spent = time.thread_time_ns() - before
         cls.due, cls.cost = now() + spent * CPU_PARTS, cls.cost + spent
-        (cls.clients.add if peer and len(cls.clients) < _MAX_CLIENTS else cls.clients.discard)(process.program)
+        if peer and len(cls.clients) < _MAX_CLIENTS:
+            cls.clients.add(process.program)
+        else:
+            cls.clients.discard(process.program)
         return peer
 
 
