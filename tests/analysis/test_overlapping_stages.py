@@ -3,6 +3,7 @@
 import pytest
 
 from jobtrace.analysis.explain import explain
+from jobtrace.analysis.graph import pacing
 from tests.support.sketch import Sketch
 from tests.support.sketch import seconds as ledger
 
@@ -80,7 +81,7 @@ def test_a_poll_is_one_even_if_it_wakes_about_once_for_each_task(jobs):
                 while not future.done(): time.sleep(0.01)
     """,
     )
-    assert found["hot_code"] > 1.2 and found.get("blocked_call", 0) < 0.3
+    assert found["hot_code"] > 1.2 and found.get("blocked_call", 0) < 0.1
 
 
 def test_a_librarys_own_event_loop_works_for_the_line_that_called_it(jobs):
@@ -154,6 +155,21 @@ def test_computing_after_many_overlapping_calls_is_not_lost_in_them():
 def test_more_workers_leave_a_sleep_for_each_item(jobs, loop):
     jobs.run(f"{OPENING}\n    with concurrent.futures.ThreadPoolExecutor(2) as pool:\n        {loop}")
     assert jobs.json("predict", "--workers", 20)["predicted_s"] > 1.1
+
+
+@pytest.mark.parametrize(("waited_in", "is_kept"), [("_result_or_cancel", True), ("Future.result", False)])
+def test_a_loop_over_results_keeps_its_sleeps_though_the_looks_missed_its_later_waits(waited_in, is_kept):
+    sketch = Sketch()
+    process = sketch.process("job", 0, 2, cpu_s=0)
+    for number in range(10):
+        pool = {"pool": "threads", "pool_workers": 1, "queued_s": number / 5}
+        task = sketch.add("task rest", number / 5, (number + 1) / 5, process, role="task", thread_id=7, cpu_s=0, **pool)
+        sketch.stall(task, "sleep", number / 5, (number + 1) / 5, line=9)
+    sketch.stall(process, "wait", 0, 0.2, awaited="future", code_call=f"concurrent.{waited_in}")
+    sleep = sketch.stall(process, "sleep", 0.2, 2, line=2, stall_waits=30)
+    samples = [span for span in sketch.spans if span.parent_id == process.span_id and span.role == "sample"]
+    tasks = [span for span in sketch.spans if span.role == "task"]
+    assert (sleep.span_id in pacing.kept_at_any_pace(samples, tasks)) == is_kept
 
 
 def test_threads_that_take_turns_to_call_are_not_told_to_use_threads():

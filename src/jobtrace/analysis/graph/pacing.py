@@ -14,6 +14,8 @@ _POLLS_TO_NOTICE = 4
 _FEW = 4
 _OFTEN, _MOSTLY, _NOT_ALL_THE_TIME = 0.2, 0.5, 0.95
 _FOR_ITEMS = ("queue", "pool", "future", "pipe")
+# What a loop over a pool's results waits in.
+_NEXT_RESULT = ("_result_or_cancel", "result_iterator", "as_completed", "IMapIterator.next")
 # Wakings for each piece of work that was started. Any may count double, for the GIL or a busy CPU.
 _ONCE_EACH = (0.7, 2.0)
 
@@ -56,15 +58,33 @@ def kept_at_any_pace(samples: list[Span], concurrent: list[Span]) -> set[str]:
     waits = [sample for sample in samples if sample.text(names.AWAITED) in _FOR_ITEMS]
     waiting = Coverage(merged((wait.start, wait.end) for wait in waits))
     tasks = [span for span in concurrent if span.role == names.TASK and not is_fold(span)]
-    submitted = sorted(task.start - task.number(names.QUEUED_S) * 1e9 for task in tasks)
+    submitted = sorted(map(_submitted, tasks))
+    loops = list({_function(w): w for w in waits[::-1] if w.text(names.CODE_CALL).endswith(_NEXT_RESULT)}.values())
     found = set()
     for sleep in filter(_is_a_threads_sleep, samples):
         # A thread that blocks for each item has no need to poll for it.
         takes_turns = density(sleep) < _NOT_ALL_THE_TIME and waiting.share(sleep.start, sleep.end) > _OFTEN
+        takes_turns = takes_turns or any(_is_in_the_loop_of(sleep, wait, tasks) for wait in loops)
         started = bisect_right(submitted, sleep.end) - bisect_right(submitted, sleep.start)
         if takes_turns or (started >= _FEW and sleep.number(names.STALL_WAITS) <= _ONCE_EACH[1] * started):
             found.add(sleep.span_id)
     return found
+
+
+def _function(sample: Span) -> tuple[str, str]:
+    return sample.text(names.CODE_FILE), sample.text(names.CODE_FUNCTION)
+
+
+def _is_in_the_loop_of(sleep: Span, wait: Span, tasks: list[Span]) -> bool:
+    """A loop over results lasts as long as their tasks do, though every later look may have missed its waits."""
+    if _function(sleep) != _function(wait) or sleep.number(names.CODE_LINE) < wait.number(names.CODE_LINE):
+        return False
+    middle = (sleep.start + sleep.end) // 2
+    return wait.start < middle and any(_submitted(task) < wait.end and task.end > middle for task in tasks)
+
+
+def _submitted(task: Span) -> float:
+    return task.start - task.number(names.QUEUED_S) * 1e9
 
 
 def _is_a_threads_sleep(sample: Span) -> bool:

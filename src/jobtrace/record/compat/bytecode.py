@@ -45,6 +45,8 @@ class Instruction:
         # Whether the function has only just been entered or resumed, and so has done nothing yet.
         self.is_arrival = False
         self.may_be_native = kind == CALL
+        # The interpreter never stops here, so a thread that is found here is in native code that let go of the GIL.
+        self.is_native = False
         # The name that is called, after that of its owner if the bytecode has one, as in "gc.collect".
         self.callee = callee
         # The interpreter stops only at calls and at a loop's end. This is an operator since the last, and its line.
@@ -167,13 +169,15 @@ def _decode(code: "CodeType", offset: int) -> Instruction:
         arrival.is_arrival = True
         return arrival
     if name == "FOR_ITER":
-        return Instruction(CALL)
+        step = Instruction(CALL)
+        step.is_native = True
+        return step
     if "JUMP" in name and _spins(steps):
         return Instruction(PLAIN, names.SPINNING)
     if "JUMP" in name:
         return Instruction(PLAIN, "", _dear_operator(code, steps, (*_DEAR_OPERATORS,)))
     operator = Instruction(PLAIN)
-    operator.may_be_native = name.startswith(_OVERLOADED)
+    operator.is_native = operator.may_be_native = name.startswith(_OVERLOADED)
     return operator
 
 

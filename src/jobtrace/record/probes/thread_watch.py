@@ -333,7 +333,8 @@ class Watched:
         if place is None and was_kept:
             stall.count_unplaced(self.ran)
         elif place is not None:
-            stall.count(place[0], self.ran, place[1] or (was_kept and tick.has_one_thread), collecting, was_kept)
+            is_native = place[1] or place[0].top.instruction.is_native or (was_kept and tick.has_one_thread)
+            stall.count(place[0], self.ran, is_native, collecting, was_kept)
             if place[0].in_traced_call or (self.ran < tick.python_ran * ALONE_SHARE and lets_go(place[0].top)):
                 stall.at_release += self.ran
         if self.ran * 2 > tick.python_ran:
