@@ -83,6 +83,16 @@ async def case_many_aio():
         for _ in range(30):
             await get(b"delay=0.025")
 
+def case_channel_each():
+    for _ in range(10):
+        with grpc.insecure_channel("ipv4:" + os.environ["RPC"]) as own:
+            own.unary_unary("/shop.v1.Orders/Get")(b"delay=0.02")
+
+async def case_channel_each_aio():
+    for _ in range(10):
+        async with grpc.aio.insecure_channel("ipv4:" + os.environ["RPC"]) as own:
+            await own.unary_unary("/shop.v1.Orders/Get")(b"delay=0.02")
+
 def case_slow_stream():
     list(listing(b"delay=0.25"))
 
@@ -147,6 +157,13 @@ def runs(tmp_path_factory, rpc):
 )
 def test_the_method_is_named(runs, case, cause, method, planted_s):
     assert_named(runs[case], cause, f"{SERVICE}/{method}", planted_s)
+
+
+@pytest.mark.parametrize(("case", "connections"), [("channel_each", 10), ("channel_each_aio", 10), ("many_aio", 0)])
+def test_a_channel_is_a_new_connection_unless_another_to_its_target_is_open(runs, case, connections):
+    finding = findings_of(runs[case])["remote_round_trips"]
+    assert finding.details["connections"] == connections
+    assert ("Reuse one session or client" in finding.advice) == bool(connections)
 
 
 def test_repeats_fold(runs):

@@ -19,6 +19,7 @@ _targets: dict[int, bytes] = {}
 
 def attach(module: ModuleType) -> None:
     wrap(module, "_channel.Channel.__init__", _new_channel)
+    wrap(module, "_channel.Channel._close", calls.close_channel)
     patching.wrap(module._call.UnaryUnaryCall, "__init__", _new_call)
     for kind in ("UnaryStreamCall", "StreamUnaryCall", "StreamStreamCall"):
         wrap(module, f"_call.{kind}.__init__", _new_stream)
@@ -31,8 +32,9 @@ def _new_channel(wrapped: Callable[..., Any], channel: Any, args: Arguments, kwa
     wrapped(*args, **kwargs)
     if len(_targets) >= _MOST_CHANNELS:
         del _targets[next(iter(_targets))]
-    target = argument(args, kwargs, 0, "target")
-    _targets[id(getattr(channel, "_channel", None))] = target if isinstance(target, bytes) else str(target).encode()
+    _targets[id(getattr(channel, "_channel", None))] = (
+        calls.note_channel(channel, argument(args, kwargs, 0, "target")) or b""
+    )
 
 
 def _begin(args: Arguments, kwargs: Keywords) -> calls.Call | None:

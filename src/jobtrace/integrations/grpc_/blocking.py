@@ -5,7 +5,18 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
-from jobtrace.instrument import Current, OpenSpan, current_span, guarded, names, now
+from jobtrace.instrument import (
+    Arguments,
+    Current,
+    Keywords,
+    OpenSpan,
+    argument,
+    current_span,
+    guarded,
+    names,
+    now,
+    wrap,
+)
 from jobtrace.instrument.exchange import STREAMING_NS, Exchange
 from jobtrace.instrument.internals import patching
 from jobtrace.integrations.grpc_ import calls
@@ -66,6 +77,13 @@ def attach(module: ModuleType) -> None:
         else:
             patching.note_missing(f"{module.__name__}.{owner}")
     patching.wrap(module, "_consume_request_iterator", _consume)
+    wrap(module, "Channel.__init__", _new_channel)
+    wrap(module, "Channel._close", calls.close_channel)
+
+
+def _new_channel(wrapped: Callable[..., Any], channel: Any, args: Arguments, kwargs: Keywords) -> None:
+    wrapped(*args, **kwargs)
+    calls.note_channel(channel, argument(args, kwargs, 0, "target"))
 
 
 def _begin(stub: Any, kind: type[calls.Call] = calls.Call) -> calls.Call | None:

@@ -1,9 +1,12 @@
 """The span of one gRPC call. Messages, metadata and a status's details are never read."""
 
+import weakref
+from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from jobtrace.core import network_names
-from jobtrace.instrument import clean_text, guarded, names
+from jobtrace.instrument import Arguments, Keywords, clean_text, guarded, names
 from jobtrace.instrument.outgoing import RunsTheProgram
 from jobtrace.instrument.remote import Description, RemoteCall
 
@@ -15,6 +18,11 @@ _CODES = (
 CANCELLED = 1
 # These frameworks talk to their own processes, whose work is in the trace. A call would hide what it waited for.
 _FRAMEWORKS = (b"/api.DagsterApi/", b"/ray.")
+_TARGET = "_jobtrace_target"
+_MOST_TARGETS = 1000
+# gRPC connects in its C core, and open channels to one target share a connection. By target, a channel that is open.
+_open: "weakref.WeakValueDictionary[bytes, Any]" = weakref.WeakValueDictionary()
+_unconnected: set[bytes] = set()
 
 
 class Call(RemoteCall):
@@ -62,6 +70,22 @@ def server_of(target: str) -> tuple[str, int]:
 
 
 @guarded
+def note_channel(channel: object, target: object) -> bytes:
+    """Returns the target as calls are given it."""
+    encoded = target if isinstance(target, bytes) else str(target).encode()
+    vars(channel)[_TARGET] = encoded
+    if _open.setdefault(encoded, channel) is channel and len(_unconnected) < _MOST_TARGETS:
+        _unconnected.add(encoded)
+    return encoded
+
+
+def close_channel(wrapped: Callable[..., Any], channel: Any, args: Arguments, kwargs: Keywords) -> Any:
+    if _open.get(target := vars(channel).get(_TARGET, b"")) is channel:
+        _open.pop(target, None)
+    return wrapped(*args, **kwargs)
+
+
+@guarded
 def begin(target: bytes, method: bytes, kind: type[Call] = Call) -> Call | None:
     description = _describe(target, method)
     if description is None:
@@ -70,4 +94,7 @@ def begin(target: bytes, method: bytes, kind: type[Call] = Call) -> Call | None:
     if not call.is_wanted():
         return None
     call.attempt()
+    if target in _unconnected:
+        _unconnected.discard(target)
+        call.add(network_names.CONNECTIONS, 1)
     return call
