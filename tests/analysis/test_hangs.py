@@ -71,6 +71,14 @@ children = [multiprocessing.get_context("fork").Process(target=each) for each in
 [child.start() for child in children], [child.join() for child in children]""",
         ("blocked_call", "job.py:2", "give the wait a time-out"),
     ),
+    "exit handler": (
+        "import atexit; atexit.register(lambda: threading.Event().wait())",
+        ("slow_exit", "job.py:2", "give the wait a time-out"),
+    ),
+    "import": (
+        "open('settings.py', 'w').write('import queue; queue.Queue().get()')\nimport settings",
+        ("slow_imports", "settings.py:1", "give the wait a time-out"),
+    ),
     "prompt": ("input()", ("blocked_call", "job.py:2", "It is waiting for input")),
 }
 

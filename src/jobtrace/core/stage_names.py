@@ -2,6 +2,7 @@
 
 # Their value of START_METHOD.
 DESCENDANT = "descendant"
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 
 PEAK_MEMORY = "jobtrace.child.peak_memory"
 READ_BYTES = "jobtrace.child.read_bytes"

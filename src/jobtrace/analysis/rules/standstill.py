@@ -18,6 +18,8 @@ _LEAST_S = 2.0
 # A process that is stopped by an exception takes a moment to leave, and its last look came before that.
 _UNWINDING_NS = 700_000_000
 _INTERRUPTED = ("KeyboardInterrupt", "SystemExit")
+# Inside an import or an exit handler, a sample has no category of its own.
+_WAITS = (names.STALL_WAIT, names.STALL_LOCK, names.STALL_SOCKET, names.STALL_SLEEP, names.STALL_CALL)
 _FEW_WAKINGS, _LEAST_MEAN_S, _SOLID = 4, 0.25, 0.9
 _FOR_A_SIGNAL = (
     "If it never ends, whoever was to end it has died, has finished without doing so, or is waiting too. Pass workers'"
@@ -38,11 +40,8 @@ _FOR_THE_EXIT = "Tell the thread to end once the work is done, or make it a daem
 
 
 def _is_cut_off(run: AnalysedRun, span: Span) -> bool:
-    if (
-        span.category not in (names.BLOCKED, *names.CALLS)
-        or span.seconds < _LEAST_S
-        or names.SILENT_S in span.attributes
-    ):
+    is_a_wait = span.category in (names.BLOCKED, *names.CALLS) or span.text(names.STALL) in _WAITS
+    if not is_a_wait or span.seconds < _LEAST_S or names.SILENT_S in span.attributes:
         return False
     if span.role != names.SAMPLE:
         return span.flag(names.RUNNING) or span.flag(names.UNFINISHED) or (span.error or "").startswith(_INTERRUPTED)
@@ -55,13 +54,22 @@ def _is_cut_off(run: AnalysedRun, span: Span) -> bool:
     return is_by_signal and span.end > process.end - _UNWINDING_NS
 
 
+def _wait_behind(run: AnalysedRun, entry: Entry) -> Span:
+    """An import or an exit handler has the seconds of the waits inside it."""
+    inside = run.trace.children(entry.span) if entry.category in (names.IMPORTS, names.EXIT) else []
+    return next((each for each in inside if each.role == names.SAMPLE and _is_cut_off(run, each)), entry.span)
+
+
 def _last_wait(run: AnalysedRun, entries: list[Entry]) -> tuple[Span, float] | None:
     """The costliest that hadn't ended, and the seconds at its place. A long wait comes as several samples."""
-    found = [entry for entry in entries if entry.seconds > _LEAST_S / 2 and _is_cut_off(run, entry.span)]
+    long = [entry for entry in entries if entry.seconds > _LEAST_S / 2]
+    found = [entry for entry in long if _is_cut_off(run, _wait_behind(run, entry))]
     # The status last, since it goes through every span.
     if not found or run.trace.status == "ok":
         return None
-    wait = max(found, key=lambda entry: entry.seconds).span
+    worst = max(found, key=lambda entry: entry.seconds)
+    if (wait := _wait_behind(run, worst)) is not worst.span:
+        return wait, min(worst.seconds, wait.seconds)
     is_same = (lambda span: fmt.place(span) == fmt.place(wait)) if wait.role == names.SAMPLE else wait.__eq__
     return wait, total(entry for entry in entries if is_same(entry.span))
 

@@ -1,5 +1,6 @@
 """Describes any child's command line, a shell's too, by the rules in `commands`."""
 
+from jobtrace.core.stage_names import SHELLS
 from jobtrace.record.compat.real import os
 from jobtrace.record.redaction.commands import MAX_WORDS, WORD_CHARACTERS, describe_python, describe_tool, redacted
 
@@ -8,7 +9,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _MAX_WORD_LENGTH = 1024
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 # Shell commands that only prepare for the one after them.
 _PREAMBLES = ("cd", "export", "set", "source", ".", "ulimit", "umask")
 _KEYWORDS = ("if", "for", "while", "until", "case")
@@ -24,7 +24,7 @@ def is_python(program: str) -> bool:
 
 
 def _runs_text(argv: "Sequence[str]") -> bool:
-    return len(argv) > 2 and os.path.basename(argv[0]) in _SHELLS and argv[1] in ("-c", "-ec", "-lc")
+    return len(argv) > 2 and os.path.basename(argv[0]) in SHELLS and argv[1] in ("-c", "-ec", "-lc")
 
 
 def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
@@ -41,7 +41,7 @@ def describe(argv: "Sequence[str]") -> tuple[str, list[str]]:
     if _runs_text(argv):
         name, words = describe_shell(argv[2])
         return name, [argv[0], argv[1], " ".join(words)]
-    if program in _SHELLS and len(argv) > 1 and argv[1].endswith(".sh") and not argv[1].strip(_PATH_CHARACTERS):
+    if program in SHELLS and len(argv) > 1 and argv[1].endswith(".sh") and not argv[1].strip(_PATH_CHARACTERS):
         return os.path.basename(argv[1]), [*argv[:2], *redacted(argv[2:])]
     return describe_tool(program, [argv[0]], argv[1:])
 

@@ -14,7 +14,6 @@ from jobtrace.core.model import Span
 from jobtrace.core.stages import command_name, is_stage
 
 _MANY_RUNS, _MANY_WAITS, _MOST_ADVISED = 10, 5, 2
-_SHELLS = ("bash", "dash", "ksh", "sh", "zsh")
 _ROUNDING_S = 0.01
 _NOTABLE_BYTES = 10 << 20
 _ADVICE_BY_WAIT = {
@@ -193,7 +192,7 @@ def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -
 
 def _is_a_shell_alone(run: AnalysedRun, span: Span) -> bool:
     """Only a shell that was followed has its memory noted, and its programs as stages."""
-    is_a_shell = span.text(names.EXECUTABLE_NAME) in _SHELLS or span.name.endswith(".sh")
+    is_a_shell = span.text(names.EXECUTABLE_NAME) in stage_names.SHELLS or span.name.endswith(".sh")
     ran_others = any(not child.flag(names.YIELDS) for child in run.trace.children(span))
     is_own_text = "-c" not in fmt.texts(span, names.COMMAND_ARGS)[1:2]
     return is_a_shell and is_own_text and stage_names.PEAK_MEMORY in span.attributes and not ran_others
