@@ -29,6 +29,14 @@ def test_the_package_that_was_started_is_the_jobs(installed, argv):
     assert place_of_the_wait(installed, *argv) == "nightly/cli.py:3"
 
 
+def test_a_library_that_was_installed_beside_the_job_is_still_one(jobs):
+    jobs.write("client/__init__.py", "import time\ndef get(): time.sleep(1.2)")
+    jobs.write("client-1.0.dist-info/INSTALLER", "pip")
+    jobs.write("steps/__init__.py", "import client\ndef load(): client.get()")
+    assert place_of_the_wait(jobs, jobs.write("main.py", "import steps; steps.load()")) == "__init__.py:2"
+    assert "in client.get" in explain(jobs.trace()).findings[0].evidence
+
+
 def test_a_known_system_is_not(installed):
     assert place_of_the_wait(installed, "bin/run-uvicorn") == "run-uvicorn:3"
 

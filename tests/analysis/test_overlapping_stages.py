@@ -172,6 +172,20 @@ def test_a_loop_over_results_keeps_its_sleeps_though_the_looks_missed_its_later_
     assert (sleep.span_id in pacing.kept_at_any_pace(samples, tasks)) == is_kept
 
 
+def test_the_last_to_get_through_a_librarys_limiter_is_no_straggler(jobs):
+    library = """
+        import concurrent.futures, time
+        def acquire(number):
+            for _ in range(30 if number == 0 else 4): time.sleep(0.05)
+        def batch():
+            with concurrent.futures.ThreadPoolExecutor(4) as pool: list(pool.map(acquire, range(4)))
+    """
+    jobs.write("site-packages/chains/__init__.py", library)
+    jobs.run("import chains\nchains.batch()", PYTHONPATH=jobs.folder / "site-packages")
+    (found,) = explain(jobs.trace()).findings
+    assert found.cause == "blocked_call" and "work for job.py:2, calling chains.batch" in found.evidence
+
+
 def test_threads_that_take_turns_to_call_are_not_told_to_use_threads():
     sketch = Sketch()
     process = sketch.process("job", 0, 4, cpu_s=0)

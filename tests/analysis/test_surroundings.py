@@ -11,6 +11,8 @@ import pytest
 
 from benchmarks.diagnosis.unseen import surroundings
 from jobtrace.analysis.explain import explain
+from jobtrace.analysis.results import Finding, Remedy
+from jobtrace.integrations.scientific.reading import advice as scientific
 from tests.support import cgroups, needs
 from tests.support.findings import causes
 
@@ -82,6 +84,13 @@ def test_a_librarys_threads_against_the_quota_name_the_setting(jobs):
     found = causes(jobs)["oversubscription"]
     assert found.subject == "2 threads on a limit of 1 CPU"
     assert "OPENBLAS_NUM_THREADS=2" in found.evidence
+
+
+def test_a_library_that_ignores_the_usual_variables_has_its_own_setting_named():
+    remedy = Remedy("fewer_threads", "Set OMP_NUM_THREADS to 2", change={"threads": 2})
+    finding = Finding("oversubscription", 1, "", "", [remedy], details={"library": "onnxruntime"})
+    scientific.advise(None, finding)
+    assert finding.advice == "Set intra_op_num_threads to 2 in the session's options."
 
 
 def test_a_low_priority_is_named(jobs):

@@ -16,6 +16,12 @@ CLIENTS = {
         "import asyncio, httpx; client = httpx.AsyncClient(follow_redirects=True); loop = asyncio.new_event_loop();"
         "get = lambda url: loop.run_until_complete(client.get(url)).content"
     ),
+    "httpx2": "import httpx, httpx2; get = lambda url: httpx2.get(url, follow_redirects=True).content",
+    "httpx2 as httpx": (
+        "import asyncio, httpx2; httpx2.alias_httpx(); import httpx; loop = asyncio.new_event_loop();"
+        "client = httpx.AsyncClient(follow_redirects=True);"
+        "get = lambda url: loop.run_until_complete(client.get(url)).content"
+    ),
     "aiohttp": (
         "import asyncio, atexit, aiohttp; loop = asyncio.new_event_loop(); run = loop.run_until_complete;"
         "session = aiohttp.ClientSession(loop=loop, raise_for_status=True); atexit.register(run, session.close());"
@@ -30,6 +36,7 @@ def requests_in(trace):
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_request_is_one_span_that_covers_its_body(jobs, web, client):
+    pytest.importorskip(client.split()[0])
     closed = f"http://127.0.0.1:{needs.free_port()}"
     program = f"""
         {CLIENTS[client]}

@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from jobtrace.analysis.explain import explain
 from jobtrace.core import names
 from tests.support.envs import python_with
 from tests.support.jobs import Jobs, assert_whole, lines, named, one, tree
@@ -81,6 +82,38 @@ def test_without_a_provider_spans_nest_both_ways(jobs):
     result = jobs.run(NESTED)
     assert result.stderr == ""
     check_nested(jobs.trace(), result.stdout)
+
+
+AN_SDK = """
+    import sys, time, urllib.request
+    from opentelemetry import propagate, trace
+
+    def ask(url):
+        tracer, attributes, headers = trace.get_tracer("sdk"), {"http.request.method": "GET"}, {}
+        with tracer.start_as_current_span("sdk.ask", kind=trace.SpanKind.CLIENT, attributes=attributes):
+            propagate.inject(headers)
+            while url:
+                try:
+                    url = urllib.request.urlopen(url).close()
+                except OSError:
+                    time.sleep(0.35)
+        return headers
+"""
+
+
+def test_an_sdks_own_span_adds_no_header_and_leaves_its_attempts_to_be_seen(jobs, web):
+    assert jobs.run(AN_SDK + f"    print(ask('{web}/sdk?fail=2&status=429'), ask(None))").stdout == "{} {}\n"
+    trace = jobs.trace()
+    retried, unseen = named(trace, "sdk.ask")
+    attempts = [span.number(names.HTTP_STATUS) for span in trace.children(retried) if span.category == names.NETWORK]
+    assert (attempts, retried.category, unseen.category) == ([429, 429, 200], "", names.NETWORK)
+    assert explain(trace).findings[0].cause == "retries"
+
+
+def test_an_sdks_many_calls_ship_as_sums(jobs, web):
+    jobs.run(AN_SDK + f"    for _ in range(400): ask('{web}/page')")
+    shipped = named(jobs.journals.read_as_shipped(jobs.trace().trace_id), "sdk.ask")
+    assert len(shipped) < 200 and sum(span.number(names.COUNT, 1) for span in shipped) == 400
 
 
 @pytest.mark.parametrize("processor", ["BatchSpanProcessor", "SimpleSpanProcessor"])

@@ -186,6 +186,12 @@ def case_slow_consumer():
         for reply in pool.map(requests.get, QUICK):
             time.sleep(0.041)
 
+def case_refused_post():
+    for _ in range(3):
+        if requests.post(f"{web}/ask?fail=2&status=400").ok:
+            break
+        time.sleep(0.3)
+
 async def case_workers_back_off():
     async def work(session):
         while todo:
@@ -303,6 +309,7 @@ def test_a_slow_call_is_no_matter_of_round_trips(found, case):
     [
         ("own_loop", "/items/{id}", "6 calls to 127.0.0.1", "fewer_calls"),
         ("urllib3_retry", "/flaky", "failed with HTTP 503", "shorter_back_off"),
+        ("refused_post", "/ask", "failed with HTTP 400", "retry_less"),
         ("refused", "/", "failed with NewConnectionError", "mend_server"),
         ("timeouts", "/stuck", "failed with a time-out", "mend_server"),
     ],

@@ -18,6 +18,7 @@ IMPORTS: "tuple[tuple[str, str, str], ...]" = (
     ("grpc.aio", "grpc", "jobtrace.integrations.grpc_.aio"),
     ("http.client", "http", "jobtrace.integrations.http_client.hooks"),
     ("httpx", "httpx", "jobtrace.integrations.httpx_.hooks"),
+    ("httpx2", "httpx", "jobtrace.integrations.httpx_.hooks"),
     ("joblib.externals.loky.process_executor", "joblib", "jobtrace.integrations.joblib_.hooks"),
     ("joblib.parallel", "joblib", "jobtrace.integrations.joblib_.task_names"),
     ("joblib._utils", "joblib", "jobtrace.integrations.joblib_.task_names"),

@@ -23,6 +23,10 @@ class StockSpan(OpenSpan):
         """Whether `call`, which hasn't begun, would repeat this span. If so, this span takes its description."""
         raise NotImplementedError
 
+    def steps_aside(self) -> bool:
+        """Whether it leaves the network's time to the calls beneath it, which it does from now on."""
+        raise NotImplementedError
+
 
 # Not the current span: SQLAlchemy's instrumentation starts its span before the call, and doesn't keep it current.
 stock_span: "ContextVar[StockSpan | None]" = ContextVar("jobtrace.stock_span", default=None)
@@ -52,16 +56,16 @@ UNRECORDED = Unrecorded("")
 databases_without_http: set[object] = set()
 
 
-def is_accounted_for(span: OpenSpan | None) -> bool:
-    """Whether traffic under `span` is part of a call that has a better name, such as a query."""
+def accounting_for(span: OpenSpan | None) -> OpenSpan | None:
+    """The call with a better name, such as a query, of which traffic under `span` is a part."""
     while span is not None and not isinstance(span, RunsTheProgram):
         category = span.attributes.get(names.CATEGORY)
         # Under a driver that doesn't speak HTTP, a request is the program's: COPY can read from a download.
         is_web_database = category == names.DB and span.attributes.get(names.DB_SYSTEM) not in databases_without_http
         if category == names.K8S_API or ((category == names.NETWORK or is_web_database) and span.recording):
-            return True
+            return span
         span = span.parent
-    return False
+    return None
 
 
 def pool_wait(library: str, size: int, setting: str) -> OpenSpan:

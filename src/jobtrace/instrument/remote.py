@@ -51,7 +51,10 @@ class RemoteCall(outgoing.OutgoingCall):
         parent = active_span.get()
         if parent is None or parent.journal.closed:
             parent = runtime.base
-        if parent is None or outgoing.is_accounted_for(parent):
+        if parent is None:
+            return False
+        outer = outgoing.accounting_for(parent)
+        if outer is not None and not (isinstance(outer, outgoing.StockSpan) and outer.steps_aside()):
             return False
         # OpenTelemetry's exporters ask not to be traced, or each export would give cause for the next.
         context: Any = sys.modules.get("opentelemetry.context")

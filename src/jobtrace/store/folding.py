@@ -222,8 +222,9 @@ class FoldingReader(JournalReader):
             return False
         if names.EXPORTED in attributes and span.flag(names.EXPORTED):
             return False
-        # The program's own OpenTelemetry may have told a server of it.
-        may_be_named_elsewhere = names.SCOPE in attributes and span.kind != names.INTERNAL
+        # The program's own OpenTelemetry may have told a server of it. One that gave up its category says if it did.
+        is_sent = span.kind != names.INTERNAL and attributes.get(names.CATEGORY) != ""
+        may_be_named_elsewhere = names.SCOPE in attributes and is_sent
         is_plain = span.error is None and not span.links and not span.events
         return is_plain and attributes.get(names.ROLE, "") in self._roles and not may_be_named_elsewhere
 

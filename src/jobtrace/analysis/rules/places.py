@@ -101,7 +101,7 @@ def _in_steps_without_code(run: AnalysedRun, calls: list[Entry]) -> list[Entry]:
             made[span.parent_id] += span.number(names.COUNT)
     by_span: dict[str, list[Entry]] = defaultdict(list)
     for entry in computing(run, names.STALL_COMPUTE) if made else ():
-        if "-packages/" in entry.span.text(names.CODE_FILE) and not chain_of_callers(entry.span):
+        if is_a_librarys(entry.span):
             by_span[entry.within.span_id].append(entry)
     return [
         entry
@@ -193,6 +193,11 @@ def made_or_asked_for(run: AnalysedRun, calls: list[Entry]) -> str:
     return f" It is made for {describe(asking)}." if asking else ""
 
 
+def is_a_librarys(sample: Span) -> bool:
+    """Whether none of the job's code was on its stack."""
+    return "-packages/" in sample.text(names.CODE_FILE) and not chain_of_callers(sample)
+
+
 def library_called(span: Span) -> str:
     """The package that a line outside it has called, unless that is the standard library."""
     library, dot, _ = span.text(names.CODE_CALL).partition(".")
@@ -246,13 +251,15 @@ def work_behind(run: AnalysedRun, waits: list[Entry]) -> str:
     if total(in_calls) > total(waits) / 2:
         call = costliest_origin(in_calls)
         return f" The work was mostly in {fmt.shorten(call.name)}.{made_from(in_calls)}" if call else ""
+    span = line_behind(run, waits)
+    return f" The work was mostly at {describe(span)}.{callers(span)}" if span else ""
+
+
+def line_behind(run: AnalysedRun, waits: list[Entry]) -> Span | None:
     spans = {entry.within.span_id for entry in waits}
     work = [entry for entry in run.ledger.entries if entry.within.span_id in spans and entry.category == names.COMPUTE]
     placed = [entry for entry in work if entry.span.text(names.CODE_FILE)]
-    if total(placed) <= total(work) / 2:
-        return ""
-    span = worst_line(placed)[0]
-    return f" The work was mostly at {describe(span)}.{callers(span)}"
+    return worst_line(placed)[0] if total(placed) > total(work) / 2 else None
 
 
 def others(entries: list[Entry], title: str) -> str:

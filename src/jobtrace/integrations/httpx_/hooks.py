@@ -1,12 +1,11 @@
-"""httpx, synchronous and asynchronous, at its network transports: one span for each redirect and retry."""
+"""httpx and its fork httpx2, at their network transports: one span for each redirect and retry."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any
 
-import httpx
-
-from jobtrace.instrument import argument, exchange, guarded, names, when_imported, wrap
+from jobtrace.instrument import Arguments, Keywords, argument, exchange, guarded, names, when_imported, wrap
 from jobtrace.instrument.exchange import Exchange, size_in
 from jobtrace.integrations.httpx_ import connections
 
@@ -14,13 +13,19 @@ __jobtrace_frames__ = "call"
 
 
 def attach(module: ModuleType) -> None:
-    wrap(module, "HTTPTransport.handle_request", _request)
-    wrap(module, "AsyncHTTPTransport.handle_async_request", _request_async)
-    when_imported("httpcore", connections.attach)
+    # httpx2 can make itself the module that `import httpx` gives.
+    if hasattr(getattr(getattr(module, "HTTPTransport", None), "handle_request", None), "_jobtrace_hook"):
+        return
+    # A client checks that a reply's stream is of its own package's class.
+    body = type("Body", (_Body, module.SyncByteStream), {})
+    async_body = type("AsyncBody", (_AsyncBody, module.AsyncByteStream), {})
+    wrap(module, "HTTPTransport.handle_request", partial(_request, module, body))
+    wrap(module, "AsyncHTTPTransport.handle_async_request", partial(_request_async, module, async_body))
+    when_imported(module.__name__.replace("httpx", "httpcore"), connections.attach)
 
 
 @guarded
-def _begin(request: Any) -> Exchange | None:
+def _begin(httpx: ModuleType, request: Any) -> Exchange | None:
     if not isinstance(request, httpx.Request):
         return None
     url = request.url
@@ -31,27 +36,29 @@ def _begin(request: Any) -> Exchange | None:
     return begun
 
 
-def _request(wrapped: Callable[..., Any], transport: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    begun = _begin(argument(args, kwargs, 0, "request"))
+def _request(
+    httpx: ModuleType, body: type, wrapped: Callable[..., Any], _: Any, args: Arguments, kwargs: Keywords
+) -> Any:
+    begun = _begin(httpx, argument(args, kwargs, 0, "request"))
     if begun is None:
         return wrapped(*args, **kwargs)
     with begun.current():
         response = begun.run(wrapped, *args, **kwargs)
-    return _follow_body(begun, response, _Body)
+    return _follow_body(begun, response, body)
 
 
 async def _request_async(
-    wrapped: Callable[..., Any], transport: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    httpx: ModuleType, body: type, wrapped: Callable[..., Any], _: Any, args: Arguments, kwargs: Keywords
 ) -> Any:
-    begun = _begin(argument(args, kwargs, 0, "request"))
+    begun = _begin(httpx, argument(args, kwargs, 0, "request"))
     if begun is None:
         return await wrapped(*args, **kwargs)
     with begun.current():
         response = await begun.run_async(wrapped, *args, **kwargs)
-    return _follow_body(begun, response, _AsyncBody)
+    return _follow_body(begun, response, body)
 
 
-def _follow_body(begun: Exchange, response: Any, body: Callable[[Exchange, Any], Any]) -> Any:
+def _follow_body(begun: Exchange, response: Any, body: type) -> Any:
     has_body = begun.span.attributes.get(names.HTTP_METHOD) != "HEAD"
     begun.replied(response.status_code, size_in(response.headers.get("content-length")) if has_body else 0)
     if response.is_closed:
@@ -61,7 +68,7 @@ def _follow_body(begun: Exchange, response: Any, body: Callable[[Exchange, Any],
     return response
 
 
-class _Body(httpx.SyncByteStream):
+class _Body:
     def __init__(self, begun: Exchange, stream: Any) -> None:
         self._exchange = begun
         self._stream = stream
@@ -76,7 +83,7 @@ class _Body(httpx.SyncByteStream):
         self._stream.close()
 
 
-class _AsyncBody(httpx.AsyncByteStream):
+class _AsyncBody:
     def __init__(self, begun: Exchange, stream: Any) -> None:
         self._exchange = begun
         self._stream = stream

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from opentelemetry import trace
 from opentelemetry.util._decorator import _agnosticcontextmanager
 
-from jobtrace.instrument import OpenSpan, guarded, now
+from jobtrace.instrument import OpenSpan, guarded, names, now
 from jobtrace.instrument.internals import patching
 from jobtrace.integrations.otel.context import parent_in_run
 from jobtrace.integrations.otel.mirror import Mirror
@@ -50,6 +50,9 @@ class _Span(trace.Span):
         self.status = trace.Status()
 
     def get_span_context(self) -> trace.SpanContext:
+        if self._jobtrace.kind == names.CLIENT:
+            # Its library would put a valid one in a header, which the untraced program doesn't send.
+            return trace.INVALID_SPAN_CONTEXT
         return context_of(self._jobtrace.as_parent(), trace.TraceFlags(trace.TraceFlags.SAMPLED))
 
     def is_recording(self) -> bool:

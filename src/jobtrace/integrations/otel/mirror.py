@@ -46,7 +46,7 @@ class Mirror(outgoing.StockSpan):
         self.begin(parent, start or 0)
 
     def _category(self, attributes: Mapping[str, object], parent: OpenSpan | None) -> dict[str, object]:
-        if self.kind != names.CLIENT or self._superseded or outgoing.is_accounted_for(parent):
+        if self.kind != names.CLIENT or self._superseded or outgoing.accounting_for(parent):
             return {}
         if names.DB_SYSTEM in attributes:
             # SQLAlchemy's other spans time its pool, and hold the real connects and statements.
@@ -75,6 +75,16 @@ class Mirror(outgoing.StockSpan):
                 self.begin(self.parent, self.start)
         else:
             self.written_id()
+        return True
+
+    def steps_aside(self) -> bool:
+        """An SDK's own span covers all its attempts and the back-off between them, and so hides why it is slow."""
+        if self._rival or self.attributes.get(names.CATEGORY) != names.NETWORK:
+            return False
+        self._superseded, self.attributes = True, {**self.attributes, names.CATEGORY: ""}
+        self.note({names.CATEGORY: ""})
+        if self.given_id:
+            self.hand_over()
         return True
 
     def shared_attributes(self) -> dict[str, object]:

@@ -2,6 +2,7 @@ from jobtrace.core.manifest import Manifest
 
 MANIFEST = Manifest(
     "scientific",
+    rules=[".reading.advice"],
     hot_calls={
         ("scipy.solve_ivp", "scipy.odeint"): (
             "If the system is stiff, an explicit method takes tiny steps: try LSODA or BDF, and give the Jacobian."

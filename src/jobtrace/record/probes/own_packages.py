@@ -6,6 +6,7 @@ from jobtrace.core import table
 from jobtrace.record.compat.real import os, read_part
 
 _SCRIPT_BYTES = 2000
+_MOST_FOLDERS = 2000
 _KNOWN_SYSTEMS = {
     name.replace(" ", ".").partition(".")[0]
     for name in (*[row[0] for row in table.IMPORTS], *table.SERVERS, *table.PLUMBING, *table.SUBCOMMANDS)
@@ -13,16 +14,46 @@ _KNOWN_SYSTEMS = {
 _started_by: dict[str, str] = {}
 _from_source: dict[str, bool] = {}
 _runners: set[str] = set()
+# By the folder of a file, the one that it was installed into, or "".
+_installed_in: dict[str, str] = {}
+
+
+def installed_in(file: str) -> str:
+    """The site-packages that holds a file, or another folder that pip filled, as with --target. Else ""."""
+    before, found, _ = file.rpartition("-packages/")
+    if found:
+        return f"{before}-packages"
+    folder = file.rpartition("/")[0]
+    if folder not in _installed_in:
+        if len(_installed_in) >= _MOST_FOLDERS:
+            _installed_in.clear()
+        _installed_in[folder] = _target_above(folder)
+    return _installed_in[folder]
+
+
+def _target_above(folder: str) -> str:
+    """The job's own modules may lie beside the libraries there, so a package counts only by its metadata's name."""
+    while "/" in folder:
+        folder, _, package = folder.rpartition("/")
+        if _metadata_of(folder, package):
+            return folder
+    return ""
+
+
+def _metadata_of(folder: str, package: str) -> list[str]:
+    # The import system has listed the folder already, and a second listing may be slow on a shared mount.
+    listed = getattr(sys.path_importer_cache.get(folder), "_path_cache", ())
+    prefix = f"{package.lower()}-"
+    return [name for name in list(listed) if name.lower().startswith(prefix) and name.endswith(".dist-info")]
 
 
 def is_own(file: str) -> bool:
-    """For a file in site-packages."""
-    before, found, _ = file.rpartition("-packages/")
-    package = _package_of(file)
-    if not found or package in _KNOWN_SYSTEMS:
+    """For a file that is installed."""
+    folder, package = installed_in(file), _package_of(file)
+    if not folder or package in _KNOWN_SYSTEMS:
         return False
     if package not in _from_source:
-        _from_source[package] = _is_built_from_a_folder(f"{before}-packages", package)
+        _from_source[package] = _is_built_from_a_folder(folder, package)
     return _from_source[package] or (package not in _runners and package == _entry_package())
 
 
@@ -35,7 +66,7 @@ def note_runner(file: str) -> bool:
 
 
 def _package_of(file: str) -> str:
-    return file.rpartition("-packages/")[2].partition("/")[0].removesuffix(".py")
+    return file[len(installed_in(file)) + 1 :].partition("/")[0].removesuffix(".py")
 
 
 def _entry_package() -> str:
@@ -53,10 +84,7 @@ def _entry_package() -> str:
 
 def _is_built_from_a_folder(site_packages: str, package: str) -> bool:
     """`pip install .` says so (PEP 610). conda's packages were all built from one, and name another installer."""
-    # The import system has listed the folder already, and a second listing may be slow on a shared mount.
-    listed = getattr(sys.path_importer_cache.get(site_packages), "_path_cache", ())
-    prefix = f"{package.lower()}-"
-    for name in [name for name in list(listed) if name.lower().startswith(prefix) and name.endswith(".dist-info")]:
+    for name in _metadata_of(site_packages, package):
         if '"dir_info"' in _text_of(f"{site_packages}/{name}/direct_url.json"):
             return _text_of(f"{site_packages}/{name}/INSTALLER").strip() != "conda"
     return False

@@ -62,7 +62,7 @@ class Site:
         self.origin = GENERATED if DISGUISE in code.co_names else _origin(self.file, self.module, self.marker)
         if is_plumbing := self.module.startswith(table.PLUMBING) or f"{self.module}.{self.name}" in table.PLUMBING:
             self.origin = STANDARD
-        is_installed = self.origin == USER and "-packages/" in self.file
+        is_installed = self.origin == USER and own_packages.installed_in(self.file)
         if is_installed and _is_called_from_outside(frame) and own_packages.note_runner(self.file):
             self.origin = LIBRARY
             _sites.clear()
@@ -137,7 +137,7 @@ def _is_called_from_outside(frame: "FrameType | None") -> bool:
     """Whether code of the job's that isn't installed is above it, other than the script that was started."""
     while frame is not None:
         file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__", ""))
-        if "-packages/" not in file and not module.endswith("main__") and _is_the_jobs(file, module):
+        if not own_packages.installed_in(file) and not module.endswith("main__") and _is_the_jobs(file, module):
             return True
         frame = frame.f_back
     return False
@@ -157,8 +157,7 @@ def _origin(file: str, module: str, marker: object) -> int:
         return (
             USER if module == "__main__" and (is_typed_in or file.startswith(("<ipython", "<python-"))) else GENERATED
         )
-    if ("-packages/" in file and "/jobtrace/" not in file.rpartition("-packages")[2]) or file.startswith(
-        _SCRIPTS_FOLDER
-    ):
+    installed_in = own_packages.installed_in(file)
+    if (installed_in and "/jobtrace/" not in file[len(installed_in) :]) or file.startswith(_SCRIPTS_FOLDER):
         return USER if own_packages.is_own(file) else LIBRARY
-    return STANDARD if file.startswith(_STANDARD_FOLDER) and "-packages/" not in file else USER
+    return STANDARD if file.startswith(_STANDARD_FOLDER) and not installed_in else USER

@@ -99,7 +99,7 @@ def _take(run: AnalysedRun, holdings: shapes.Holdings, lag: _Lag, on_path: list[
     own = holdings.on_path([lag.task])
     if total(waits) > total(own):
         return shapes.take(run, waits, lag.saving)
-    plain = holdings.free(own)
+    plain = [entry for entry in holdings.free(own) if not _waits_its_turn(entry.span)]
     saving = lag.saving
     if lag.in_lockstep:
         # Its calls and its waits for input may be what sets it apart, and those have causes of their own.
@@ -112,6 +112,12 @@ def _take(run: AnalysedRun, holdings: shapes.Holdings, lag: _Lag, on_path: list[
         # If another cause is what sets it apart, there is nothing left to even out.
         saving = min(saving * total(plain) / worked, total(plain) - lag.median_s)
     return shapes.take(run, plain, saving)
+
+
+def _waits_its_turn(sample: Span) -> bool:
+    """A limiter that is polled serves its takers in no order, so one of them is always last."""
+    is_polling = sample.text(names.STALL) == names.STALL_SLEEP and sample.flag(names.YIELDS)
+    return is_polling and any(sample.text(key).endswith("acquire") for key in (names.CODE_FUNCTION, names.CODE_CALL))
 
 
 def _only_makes_more_calls(run: AnalysedRun, lag: _Lag) -> bool:

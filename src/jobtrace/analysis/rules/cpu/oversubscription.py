@@ -63,7 +63,8 @@ def find(run: AnalysedRun) -> Finding | None:
         remedies.append(Remedy("more_cpus", "Or give the job a CPU for each worker", total(entries)))
     evidence += f" The run waited {fmt.duration(total(entries))} for a CPU."
     evidence += places.work_behind(run, entries)
-    details = {"threads": found.threads, "workers": workers, "cpus": cpus}
+    library = places.library_called(line) if (line := places.line_behind(run, entries)) else ""
+    details = {"threads": found.threads, "workers": workers, "cpus": cpus, "library": library}
     return run.finding("oversubscription", entries, subject, evidence, remedies, **details)
 
 

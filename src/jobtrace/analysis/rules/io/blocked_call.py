@@ -159,6 +159,8 @@ def _described(run: AnalysedRun, own: list[Entry]) -> tuple[str, Remedy, dict[st
             details["is_routine"] = True
     if span.role == names.SAMPLE:
         evidence += places.callers(span) + places.other_callers(own, span)
+        if places.is_a_librarys(span) and (asking := places.asking_for(run, costliest(own).within)):
+            evidence += f" That is work for {places.describe(asking)}."
     else:
         evidence += places.made_or_asked_for(run, own)
     return evidence, Remedy(kind, advice, seconds), details

@@ -28,6 +28,7 @@ _NO_FAILURES = (
 )
 # These libraries sleep for no other reason.
 _RETRYING = ("tenacity.", "backoff.", "retrying.", "stamina.")
+_NOT_YET = (404, 409, 423, 425)
 _SHORTER_BACK_OFF = Remedy("shorter_back_off", "If it recovers quickly, start with a shorter back-off.")
 
 
@@ -193,13 +194,18 @@ def _of_sleeps(run: AnalysedRun, sleeps: list[Entry], entries: list[Entry]) -> F
     return run.finding("retries", entries, places.with_function(span), evidence, remedies, **details)
 
 
+def _may_be_a_poll(refused: Span) -> bool:
+    """The next POST to the same address may have another body, so its success says little."""
+    return refused.text(names.HTTP_METHOD) != "POST" or attempts.status_of(refused) in _NOT_YET
+
+
 def _remedies(failed: list[Span], calls_s: float, back_off_s: float, again: dict[str, Span]) -> list[Remedy]:
     seconds = calls_s + back_off_s
     if 2 * sum(map(attempts.is_throttled, failed)) >= len(failed):
         text = "The server is throttling the job. Make fewer calls, spread them out, or have its limit raised"
         return [Remedy("fewer_calls", text, seconds)]
     if 2 * sum(not attempts.may_pass(span) for span in failed) >= len(failed):
-        if any(span.span_id in again and again[span.span_id].error is None for span in failed):
+        if any(again.get(span.span_id, span).error is None and _may_be_a_poll(span) for span in failed):
             text = "A later attempt succeeded, so this is a poll. Poll more often, or have the other side say when"
             return [Remedy("poll_sooner", text, back_off_s)]
         return [Remedy("retry_less", "Don't retry these, since the server's answer is final", seconds)]

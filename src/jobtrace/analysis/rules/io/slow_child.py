@@ -175,7 +175,8 @@ def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -
         advice = _SIDE_BY_SIDE
     elif runs >= _MANY_RUNS and waits_on != stage_names.TIMER:
         task = run.enclosing(worst, lambda span: span.role == names.TASK)
-        advice = _ONE_CALL if task is not None and task.number(names.POOL_WORKERS) > 1 else _FEWER_CALLS
+        is_side_by_side = task is not None and task.number(names.POOL_WORKERS) > 1
+        advice = _ONE_CALL if is_side_by_side or _fills_the_cpus(run, worst) else _FEWER_CALLS
     elif not is_measured:
         advice = "Time {} by itself to see whether it computes or waits, or do other work while it runs."
     elif cpu > seconds / 2 and _is_a_shell_alone(run, worst):
