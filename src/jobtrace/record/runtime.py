@@ -41,6 +41,8 @@ class Runtime:
         self.write_failed = self.is_debugging = False
         # Set at each of the sampler's ticks, so that quick calls which never fold get a line now and then.
         self.wants_origin = False
+        # What the job's author knows a file by, where its code was compiled under a temporary name.
+        self.file_names: dict[str, str] = {}
         # Last words, run before the process's span ends. They get the seconds that they may take.
         self.before_finish: list[Callable[[float], object]] = []
         # Run by the sampler's thread, for whatever has something to poll.
@@ -56,6 +58,10 @@ def at_finish(callback: "Callable[[float], object]") -> None:
     """Call back once before this process's span ends, with the seconds that the callback may take."""
     if callback not in runtime.before_finish:
         runtime.before_finish.append(callback)
+
+
+def known_as(file: str) -> str:
+    return runtime.file_names.get(file, file)
 
 
 def now() -> int:

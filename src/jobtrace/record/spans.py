@@ -6,7 +6,7 @@ from jobtrace.core import names
 from jobtrace.record.compat.real import IS_FREE_THREADED, monotonic_ns
 from jobtrace.record.folds import Fold, rounded
 from jobtrace.record.journal.writer import FULL_BYTES, encode_attributes, quote
-from jobtrace.record.runtime import is_own, now, runtime
+from jobtrace.record.runtime import is_own, known_as, now, runtime
 from jobtrace.record.thread_state import MEASURED_NS, NOT_SWITCHED, ThreadState, per_thread
 
 TYPE_CHECKING = False
@@ -329,7 +329,7 @@ class OpenSpan:
         while traceback is not None and traceback.tb_next is not None:
             traceback = traceback.tb_next
         if traceback is not None and not is_own(traceback.tb_frame):
-            self.error += f" at {traceback.tb_frame.f_code.co_filename}:{traceback.tb_lineno}"
+            self.error += f" at {known_as(traceback.tb_frame.f_code.co_filename)}:{traceback.tb_lineno}"
 
     def _begin_again(self) -> None:
         """A program may keep one span object and use it many times, even in a task that an earlier use started."""

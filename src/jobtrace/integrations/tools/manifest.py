@@ -2,18 +2,7 @@ from jobtrace.core.manifest import Manifest
 
 MANIFEST = Manifest(
     "tools",
-    servers=[
-        "daphne",
-        "gunicorn",
-        "hypercorn",
-        "ipykernel_launcher",
-        "jupyter",
-        "jupyter-lab",
-        "jupyter-notebook",
-        "jupyter-server",
-        "jupyterhub",
-        "uvicorn",
-    ],
+    servers=["daphne", "gunicorn", "hypercorn", "uvicorn"],
     bystanders=["tqdm._monitor"],
     subcommands={
         **dict.fromkeys(("aws", "gcloud"), 2),

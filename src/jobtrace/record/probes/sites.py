@@ -6,6 +6,7 @@ from jobtrace.core import table
 from jobtrace.record.compat import bytecode
 from jobtrace.record.compat.real import os
 from jobtrace.record.probes import own_packages, tails
+from jobtrace.record.runtime import known_as
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ class Site:
         code = self._code = frame.f_code
         self._offset = frame.f_lasti
         self._instruction: bytecode.Instruction | None = None
-        self.file, self.name = code.co_filename, code.co_name
+        self.file, self.name = known_as(code.co_filename), code.co_name
         self.line: int = frame.f_lineno or bytecode.line_before(code, self._offset)
         if self.file == "<dynamic-code>":
             # A function that was pickled by value has lost its file's name, but not its lines or its globals.
@@ -67,6 +68,7 @@ class Site:
             self.origin = LIBRARY
             _sites.clear()
         self.is_async = bool(code.co_flags & _CO_ASYNC)
+        self.is_top_level = (self.module, self.name) == ("__main__", "<module>") and not self.is_async
         self.function = function_of(code)
         # Whether its name says less than that of the function which it calls, as a closure's usually does.
         is_closure = bool(code.co_flags & _CO_NESTED and self.name[0] != "<")

@@ -164,12 +164,15 @@ class Glimpse:
     def _look_above(self, frame: "FrameType") -> None:
         callers: list[Site] = []
         code, repeats = frame.f_code, 0
+        # An event loop above the program's top level, as a notebook's kernel has, runs none of the job's tasks.
+        is_in_the_job = not site_of(frame).is_top_level
         for _ in range(_DEEPEST // 5):
             if (above := frame.f_back) is None:
                 break
             frame, site = above, site_of(above)
             repeats += above.f_code is code
-            self.in_coroutine |= site.is_async
+            is_in_the_job &= not site.is_top_level
+            self.in_coroutine |= site.is_async and is_in_the_job
             self.is_called_back |= site.marker == "call" and not site.is_async
             if (
                 site.origin == USER
@@ -178,7 +181,7 @@ class Glimpse:
             ):
                 callers.append(site)
             elif site.origin == STANDARD and site.name in _BOTTOMS:
-                if site.name == "_run_once" and frame.f_back is not None:
+                if site.name == "_run_once" and frame.f_back is not None and is_in_the_job:
                     self.in_event_loop = True
                     self.held_up = event_loops.held_up(frame.f_back.f_locals.get("self"))
                 break

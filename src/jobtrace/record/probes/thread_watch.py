@@ -17,7 +17,7 @@ from jobtrace.record.probes.stalls import Resolution, Stall, has_ended
 from jobtrace.record.probes.system_calls import NO_ANSWER, POLL
 from jobtrace.record.probes.task_queues import TaskQueues
 from jobtrace.record.probes.wait_kinds import WaitKinds, lets_go, takes_a_lock
-from jobtrace.record.runtime import now, runtime
+from jobtrace.record.runtime import known_as, now, runtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -295,8 +295,9 @@ class Watched:
         """Below the function that caught it, a sleep may be part of some other way to do the work."""
         glimpse = self.glimpse
         assert glimpse is not None
-        error, *catcher = glimpse.tasks_error if glimpse.is_loop_idle else being_handled(self.thread.ident)
-        if error and any([site.file, site.name] == catcher for site in (*glimpse.beneath, glimpse.place)):
+        error, file, function = glimpse.tasks_error if glimpse.is_loop_idle else being_handled(self.thread.ident)
+        catcher = known_as(file), function
+        if error and any((site.file, site.name) == catcher for site in (*glimpse.beneath, glimpse.place)):
             sleep.after_error = error
 
     def _is_busy(self) -> bool:

@@ -1,0 +1,1 @@
+"""Notebooks that run as jobs, under papermill, nbconvert or `jupyter execute`."""

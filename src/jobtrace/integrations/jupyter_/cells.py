@@ -1,0 +1,36 @@
+"""A span for each cell, and its number in place of the temporary file that its code is compiled under."""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from jobtrace.instrument import Arguments, Keywords, OpenSpan, argument, current_span, guarded, wrap_when_imported
+from jobtrace.instrument.internals import runtime
+
+
+def attach(module: ModuleType) -> None:
+    wrap_when_imported("IPython.core.interactiveshell", {"InteractiveShell.run_cell_async": _run_cell})
+    wrap_when_imported("IPython.core.compilerop", {"CachingCompiler.cache": _name_code})
+
+
+async def _run_cell(wrapped: Callable[..., Any], shell: Any, args: Arguments, kwargs: Keywords) -> Any:
+    if not argument(args, kwargs, 1, "store_history"):
+        return await wrapped(*args, **kwargs)
+    with OpenSpan(f"cell In[{shell.execution_count}]") as span:
+        result = await wrapped(*args, **kwargs)
+        _note_failure(span, result)
+        return result
+
+
+@guarded
+def _note_failure(span: OpenSpan, result: Any) -> None:
+    """IPython catches what a cell raises."""
+    if (error := result.error_before_exec or result.error_in_exec) is not None:
+        span.fail(error)
+
+
+def _name_code(wrapped: Callable[..., Any], compiler: Any, args: Arguments, kwargs: Keywords) -> Any:
+    file = wrapped(*args, **kwargs)
+    if current_span() is not None and (number := argument(args, kwargs, 1, "number")):
+        runtime.file_names[file] = f"In[{number}]"
+    return file

@@ -1,0 +1,1 @@
+"""Scrapy's settings that pace a crawl. Its requests are Twisted's."""

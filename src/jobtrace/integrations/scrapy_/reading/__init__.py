@@ -1,0 +1,1 @@
+"""The half that commands load. Nothing inside a job imports it."""

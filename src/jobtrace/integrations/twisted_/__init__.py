@@ -1,0 +1,1 @@
+"""Twisted's HTTP client, and with it Scrapy and treq."""
