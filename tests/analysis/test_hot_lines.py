@@ -6,10 +6,23 @@ import pytest
 
 from jobtrace.analysis.compare.diff import diff
 from jobtrace.analysis.results import Change
+from jobtrace.analysis.rules.cpu.call_advice import advice_for
 from jobtrace.core import names
 from tests.support import needs
 from tests.support.findings import causes
 from tests.support.jobs import Jobs
+
+
+def test_evenly_spread_work_has_no_hot_line(jobs):
+    functions = "".join(f"def case{number}():\n    for _ in range(80_000): pass\n" for number in range(1500))
+    jobs.write("cases.py", functions)
+    jobs.run("import cases\nfor number in range(1500): getattr(cases, f'case{number}')()")
+    found = causes(jobs)["hot_code"]
+    assert found.subject == "cases.py" and "None was seen often enough" in found.evidence
+
+
+def test_a_librarys_method_is_not_taken_for_a_patterns():
+    assert "backtrack" in advice_for("pattern.findall") and not advice_for("docutils.Node.findall")
 
 
 def test_a_search_through_a_list_is_placed_at_its_line_and_promises_no_saving(jobs):

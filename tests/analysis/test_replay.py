@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobtrace.analysis.explain import explain_run
+from jobtrace.analysis.explain import explain, explain_run
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.replay.changes import Change
 from jobtrace.analysis.replay.prediction import Replay
@@ -210,3 +210,16 @@ def test_a_lone_worker_is_not_taken_to_compute_without_the_gil():
     prediction = predict(sketch, workers={"": 4})
     assert prediction.predicted_s == pytest.approx(4, rel=0.03)
     assert any("never met" in note for note in prediction.notes)
+
+
+def test_an_idle_worker_that_waits_for_the_end_does_not_cancel_the_saving():
+    sketch = Sketch()
+    job = sketch.process("job", 0, 4, cpu_s=0)
+    sketch.stall(job, "wait", 0, 4, awaited="queue")
+    busy, idle = (
+        sketch.process("worker", 0, end, sketch.inside(job, "worker", 0, end, role="spawn", exit_code=0), cpu_s=0)
+        for end in (4, 3.99)
+    )
+    sketch.stall(busy, "sleep", 0, 4)
+    sketch.stall(idle, "wait", 0, 3.99, line=2, awaited="event")
+    assert explain(sketch.trace()).findings[0].remedies[0].saves_s > 3

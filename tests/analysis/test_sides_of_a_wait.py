@@ -92,3 +92,13 @@ import fcntl; fcntl.flock(held := open("lock", "w"), fcntl.LOCK_EX); threading.T
 with filelock.FileLock("lock"): pass
 """
     assert explained(jobs, program)[1]["lock_wait"].subject == "job.py:4"
+
+
+def test_a_server_that_notices_its_shutdown_late_is_named_at_the_line_that_waits(jobs):
+    program = """import socketserver
+for _ in range(2):
+    server = socketserver.TCPServer(("127.0.0.1", 0), None)
+    threading.Thread(target=server.serve_forever, daemon=True).start(), time.sleep(0.02)
+    server.shutdown()"""
+    found = explained(jobs, program)[1]["blocked_call"]
+    assert found.subject == "job.py:6" and "poll_interval" in found.advice

@@ -4,6 +4,7 @@ import pytest
 
 from jobtrace.analysis.explain import explain
 from tests.support.findings import causes
+from tests.support.sketch import Sketch
 
 
 def test_bytecode_is_said_to_be_missing_only_when_modules_were_compiled(jobs):
@@ -13,6 +14,38 @@ def test_bytecode_is_said_to_be_missing_only_when_modules_were_compiled(jobs):
     jobs.run("import large")
     again = explain(jobs.journals.read(jobs.journals.resolve("last")))
     assert not any(".pyc" in finding.advice for finding in again.findings + again.minor_findings)
+
+
+def starts_of(modules):
+    sketch = Sketch()
+    job = sketch.process("job", 0, len(modules), cpu_s=0)
+    for number, module in enumerate(modules):
+        spawn = sketch.inside(job, f"tool{number}", number, number + 1, role="spawn")
+        process = sketch.process(f"tool{number}", number, number + 1, spawn, cpu_s=1, command_args=["?"])
+        sketch.inside(process, f"import {module}", number, number + 1, "imports", module=module, cpu_s=1)
+    return explain(sketch.trace()).findings[0]
+
+
+def test_different_programs_are_repeated_starts_only_if_they_import_the_same():
+    assert starts_of(["pandas"] * 4).cause == "process_startup"
+    assert starts_of(["pylint", "mypy", "pytest", "sphinx"]).cause == "slow_imports"
+
+
+def test_what_an_installed_tool_imports_is_not_for_the_job_to_put_off():
+    assert "can't run without" in starts_of(["pylint"]).advice
+
+
+def test_threads_that_read_a_childs_output_do_not_cancel_the_saving(jobs):
+    jobs.write("slow_to_load.py", "import time\nwhile time.process_time() < 0.4: pass")
+    jobs.run("""
+        import subprocess, sys, threading
+        for _ in range(4):
+            child = subprocess.Popen([sys.executable, "-c", "import slow_to_load"], stdout=subprocess.PIPE)
+            reader = threading.Thread(target=lambda: child.stdout.read())
+            reader.start(), reader.join(), child.wait()
+    """)
+    found = causes(jobs)["process_startup"]
+    assert found.remedies[0].saves_s > found.seconds / 2
 
 
 def test_a_timer_that_holds_up_the_exit_is_a_slow_exit(jobs):

@@ -206,6 +206,8 @@ NATIVE_S = "jobtrace.native_s"
 GC_S = "jobtrace.gc.seconds"
 GC_COLLECTIONS = "jobtrace.gc.collections"
 CPUS_USED = "jobtrace.cpus_used"
+# How many of the sampler's looks found a thread at one line.
+LOOKS = "jobtrace.looks"
 # The hottest lines of a computing sample. For each key here, it has a list named with this prefix, in step.
 HOT = "jobtrace.hot."
 HOT_COLUMNS = {
@@ -219,6 +221,7 @@ HOT_COLUMNS = {
     "native_s": NATIVE_S,
     "gc_s": GC_S,
     "inside": CODE_INSIDE,
+    "looks": LOOKS,
 }
 HOT_FUNCTIONS = "jobtrace.hot_functions"
 # Reads and writes, of a sample's thread or of a whole process.

@@ -8,7 +8,7 @@ from functools import cached_property
 from jobtrace.analysis.graph import followers, handovers, pools, queue_workers, served_calls, slots
 from jobtrace.analysis.graph.calls import mean_seconds
 from jobtrace.analysis.graph.intervals import Coverage, merged
-from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category
+from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category, same_thread
 from jobtrace.analysis.graph.samples import density, lane_of
 from jobtrace.analysis.graph.thread_layout import ThreadLayout
 from jobtrace.core import names
@@ -275,7 +275,9 @@ class Works:
         if relations.glimpses.of_the_like(thread, is_computing=False):
             return False
         if children := relations.trace.children(thread):
-            waits = [child for child in children if child.text(names.STALL) != names.STALL_COMPUTE]
+            # A callback that it handed to an event loop takes its context along, and so do that callback's calls.
+            own = [each for each in children if own_category(each) not in names.CALLS or same_thread(each, thread)]
+            waits = [child for child in own if child.text(names.STALL) != names.STALL_COMPUTE]
             may_hold_exit = not thread.flag(names.DAEMON) and names.MAIN_RETURNED_S in self._top.attributes
             return bool(waits) and not may_hold_exit and all(_is_a_librarys_rest(wait, thread) for wait in waits)
         return relations.samples.of(thread) is None
@@ -349,10 +351,13 @@ def _is_the_samplers(span: Span) -> bool:
 
 
 def _is_a_librarys_rest(span: Span, thread: Span) -> bool:
-    """A sleep's place is in a library only if none of the job's own code is on the stack."""
-    is_resting = span.text(names.STALL) == names.STALL_SLEEP or span.text(names.AWAITED) == "event"
-    is_a_timer = span.text(names.AWAITED) == "event" and names.CODE_FILE not in span.attributes
-    return is_a_timer or (is_resting and thread.flag(names.DAEMON) and "-packages/" in span.text(names.CODE_FILE))
+    """A wait's place is in a library, or it has none, only if none of the job's own code is on the stack."""
+    awaited, is_a_librarys = span.text(names.AWAITED), "-packages/" in span.text(names.CODE_FILE)
+    if names.CODE_FILE not in span.attributes:
+        # As a timer does, or a server between requests.
+        return awaited in ("event", "pipe")
+    is_resting = span.text(names.STALL) == names.STALL_SLEEP or awaited == "event"
+    return is_a_librarys and (awaited == "queue" or (is_resting and thread.flag(names.DAEMON)))
 
 
 def _is_daemon(span: Span) -> bool:

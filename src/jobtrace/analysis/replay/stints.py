@@ -127,9 +127,13 @@ class ThreadNeeds:
         yield Need(named or span, part.category or names.UNEXPLAINED, span, 0.0, unseen)
 
     def _may_be_for_a_peer(self, sample: Span) -> bool:
+        awaited = sample.text(names.AWAITED)
+        # Only others can end such a wait, if perhaps through a thread that reads their messages.
+        if awaited == "event" and names.STALL_TIMEOUT_S not in sample.attributes:
+            return True
         if self._layout.top.role != names.THREAD:
             return is_between_processes(sample)
-        return sample.text(names.AWAITED) in ("queue", "future") or ".Barrier." in sample.text(names.CODE_CALL)
+        return awaited in ("queue", "future", "pipe") or ".Barrier." in sample.text(names.CODE_CALL)
 
 
 def _call(account: Account, call: Span, category: str, within: Span, seconds: float) -> Need:

@@ -201,7 +201,8 @@ def is_a_librarys(sample: Span) -> bool:
 def library_called(span: Span) -> str:
     """The package that a line outside it has called, unless that is the standard library."""
     library, dot, _ = span.text(names.CODE_CALL).partition(".")
-    is_outside = f"-packages/{library}/" not in span.text(names.CODE_FILE)
+    file = span.text(names.CODE_FILE)
+    is_outside = f"-packages/{library}/" not in file and ("-packages/" in file or not _STANDARD_FOLDER.search(file))
     return library if dot and is_outside and library not in sys.stdlib_module_names else ""
 
 

@@ -7,6 +7,7 @@ from jobtrace.record.probes.call_paths import CallPaths
 from jobtrace.record.probes.sites import function_of
 from jobtrace.record.probes.stalls import Stall
 from jobtrace.record.probes.wait_kinds import lets_go
+from jobtrace.record.runtime import known_as
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _MAX_WAYS = 8
 class _Line:
     def __init__(self, file: str, line: int, function: str) -> None:
         self.file, self.line, self.function = file, line, function
-        self.total = self.native = self.collecting = 0
+        self.total = self.native = self.collecting = self.looks = 0
         # By the call beneath, the callers above and an earlier line that may be to blame.
         self.ways: dict[tuple[str, tuple[Site, ...], int], int] = {}
         self.paths = CallPaths()
@@ -40,6 +41,7 @@ class _Line:
             earlier,
             *seconds,
             self.paths.usual(),
+            self.looks,
         )
 
 
@@ -81,9 +83,9 @@ class Computing(Stall):
             tail = glimpse.top.tail(glimpse.callers) if glimpse.top is glimpse.place else None
             tail = None if call in (names.OPERATOR_IN, names.SPINNING) else tail or site.tail(callers)
             if tail is not None and is_late and not tail.has_rival:
-                file, number, function = tail.code.co_filename, tail.line, function_of(tail.code)
+                file, number, function = known_as(tail.code.co_filename), tail.line, function_of(tail.code)
                 call, callers = tail.operator, (site, *callers)
-            elif tail is not None and tail.operator == names.OPERATOR_IN and tail.code.co_filename == file:
+            elif tail is not None and tail.operator == names.OPERATOR_IN and known_as(tail.code.co_filename) == file:
                 earlier = earlier or tail.line
         self._seen += ran
         line = self._lines.get((file, number))
@@ -92,6 +94,7 @@ class Computing(Stall):
                 del self._lines[min(self._lines, key=lambda key: self._lines[key].total)]
             line = self._lines[file, number] = _Line(file, number, function)
         line.total += ran
+        line.looks += 1
         line.native += (ran - collecting) * is_native
         line.collecting += collecting
         line.paths.count(glimpse, ran, is_native)
@@ -118,7 +121,8 @@ class Computing(Stall):
         rows = [line.row() for line in lines[:_LINES_WRITTEN]]
         rest = lines[_LINES_WRITTEN:]
         if left := self._seen - sum([line.total for line in lines[:_LINES_WRITTEN]]):
-            rows.append(("", 0, "", "", "", 0, left / 1e9, 0.0, sum([line.collecting for line in rest]) / 1e9, ""))
+            collecting_s, looks = sum([line.collecting for line in rest]) / 1e9, sum([line.looks for line in rest])
+            rows.append(("", 0, "", "", "", 0, left / 1e9, 0.0, collecting_s, "", looks))
         for column, values in zip(names.HOT_COLUMNS, zip(*rows, strict=True), strict=True):
             figures[names.HOT + column] = values
         functions: dict[str, int] = {}

@@ -1,5 +1,7 @@
 """The job's own computing, by line. Whether it could take less is for its author to say, so no saving is promised."""
 
+import math
+
 from jobtrace.analysis.graph.pools import usable_cores
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
@@ -38,6 +40,7 @@ _NO_CALLBACKS = (
 )
 _MOSTLY_KERNEL = 0.4
 _MOSTLY_UNPLACED = 4
+_FEW_LOOKS = 2
 _MUCH_MEMORY = 1 << 30
 
 
@@ -101,6 +104,13 @@ def _is_one_process(run: AnalysedRun) -> bool:
     return len(run.with_role(names.PROCESS)) == 1 == len({span.number(names.PID) for span in work})
 
 
+def _is_only_glimpsed(costliest_function: list[Entry], computed_s: float) -> bool:
+    """A look stands for all the time since the last, so with evenly spread work it makes any line seem hot."""
+    lines = {id(entry.span): entry.span for entry in costliest_function}.values()
+    looks = sum(line.number(names.LOOKS, math.inf) for line in lines)
+    return looks <= _FEW_LOOKS and total(costliest_function) < computed_s / 3 and max(map(_native_share, lines)) < 1 / 2
+
+
 def find(run: AnalysedRun) -> Finding | None:
     entries = places.computing(run, names.STALL_COMPUTE, names.STALL_NATIVE)
     brief, long = unplaced.in_brief_work(run), unplaced.in_long_operations(run)
@@ -111,6 +121,8 @@ def find(run: AnalysedRun) -> Finding | None:
     if not entries:
         return None
     function, function_s = ranked(entries, _function)[0]
+    if _is_only_glimpsed([entry for entry in entries if _function(entry) == function], total(entries)):
+        return unplaced.spread_evenly(run, entries, brief + long + waits)
     span, own = places.worst_line(entries)
     if total(own) < function_s / 3:
         # A loop spreads its time over its lines, and can cost more than any one line elsewhere.

@@ -1,9 +1,9 @@
-"""Computing in which the sampler was on, and saw no line."""
+"""Computing in which the sampler was on, and saw no line, or none often enough."""
 
 from collections import defaultdict
 
 from jobtrace.analysis.graph.relations import is_fold
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rules import places
@@ -93,3 +93,18 @@ def finding(run: AnalysedRun, brief: list[Entry], long: list[Entry], placed: lis
         advice = "Look for one operator or call there that works on very large values."
     remedies = [Remedy("compute_less", advice)]
     return run.finding("hot_code", entries, where, evidence, remedies, line_s=0.0, call="", is_native=not is_brief)
+
+
+def spread_evenly(run: AnalysedRun, placed: list[Entry], others: list[Entry]) -> Finding:
+    """What the lines have in common was seen more often than any of them."""
+    file = ranked(placed, lambda entry: fmt.place(entry.span).rpartition(":")[0])[0][0]
+    evidence = (
+        f"The job computed for {fmt.duration(total(placed + others))}, spread over many functions, most of all in"
+        f" {file}. None was seen often enough to stand out. The sampler found it, for example, at"
+        f" {' and at '.join(line for line, _ in ranked(placed, places.line_of)[:3])}."
+    )
+    calls = [pair for pair in ranked(placed, lambda entry: entry.span.text(names.CODE_CALL)) if pair[0]]
+    call = calls[0][0] if calls and calls[0][1] > total(placed) / 3 else ""
+    evidence += f" About {fmt.percent(calls[0][1], total(placed))} of it was in calls of {call}." if call else ""
+    remedies = [Remedy("compute_less", "No one line is to blame. Do less of that work, or spread it over processes.")]
+    return run.finding("hot_code", placed + others, file, evidence, remedies, line_s=0.0, call=call, is_native=False)

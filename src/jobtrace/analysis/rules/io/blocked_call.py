@@ -52,6 +52,10 @@ _BY_CALL = {
         "waited for new threads to start",
         "Keep a few threads in a pool, in place of one for each item",
     ),
+    "socketserver.BaseServer.shutdown": (
+        "waited for a server to notice its shutdown",
+        "Keep one server for all the work, or give serve_forever a poll_interval shorter than its usual 0.5 s",
+    ),
     "asyncio.wait_for": (
         "awaited with a time-out",
         "If the time-out ends this wait, signal the end instead, or shorten it. Otherwise await other work beside it",

@@ -9,7 +9,7 @@ from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
-from jobtrace.analysis.rules.startup.slow_imports import by_package, bytecode_remedy
+from jobtrace.analysis.rules.startup.slow_imports import by_package, bytecode_remedy, part_of
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -42,6 +42,15 @@ def _of_their_tasks(run: AnalysedRun, workers: list[Span]) -> tuple[str, bool]:
     return f" They ran {fmt.count(number, 'task')} in all, mostly of {function}.", are_replaced
 
 
+def _repeated_s(by_process: list[list[Entry]]) -> float:
+    """What one process for all the work would save: each package would be imported once."""
+    costs: dict[str, list[float]] = defaultdict(list)
+    for entries in by_process:
+        for part, seconds in ranked(entries, lambda e: part_of(e) if e.category == names.IMPORTS else e.category):
+            costs[part].append(seconds)
+    return sum(sum(each) - max(each) for each in costs.values())
+
+
 def find(run: AnalysedRun) -> Finding | None:
     by_process: dict[str, list[Entry]] = defaultdict(list)
     forks = run.entries(names.STARTUP, where=lambda entry: entry.span.name == names.FORKING)
@@ -67,6 +76,9 @@ def find(run: AnalysedRun) -> Finding | None:
     subject = max(commands, key=commands.__getitem__)
     number = sum(counts[span_id] for _, span_id in starts)
     alike = sum(counts[span_id] for _, span_id in starts if run.trace.by_id[span_id].name == subject)
+    if alike == 1 and _repeated_s([by_process[span_id] for _, span_id in starts]) < seconds / 4:
+        # Different programs, which have little in common.
+        return None
     which = f" ({alike} of them {subject})" if 1 < alike < number else ""
     processes = [run.trace.by_id[span_id] for _, span_id in starts]
     in_pools = sum(_is_worker(run, process) for process in processes) > len(processes) / 2

@@ -60,6 +60,13 @@ def _is_framework(run: AnalysedRun, package: str, import_s: float) -> bool:
     return package.partition("_")[0] in run.systems or total(work) > import_s / 2
 
 
+def _is_a_tools(run: AnalysedRun, imports: list[Entry]) -> bool:
+    """Whether their process runs an installed command or a module, and no script that the job's author could edit."""
+    process = run.process_of(costliest(imports).span)
+    program = process.name.partition(" ")[0] if process is not None and names.COMMAND_ARGS in process.attributes else ""
+    return program not in ("", "python") and not program.endswith(".py")
+
+
 def _jobs_import(run: AnalysedRun, entries: list[Entry]) -> Span | None:
     """The import that the job's own line asked for and that brought in most of these."""
     by_id: dict[str, float] = defaultdict(float)
@@ -116,7 +123,7 @@ def find(run: AnalysedRun) -> Finding | None:
     elif sum(seconds for _, seconds in working) > module_s / 2:
         evidence += f" {module} does work at its top level, mostly at {places.describe(working[0][0])}."
         text = "Move that work into the function that needs it, or do it once and keep the result"
-    elif _is_framework(run, package, package_s):
+    elif _is_framework(run, package, package_s) or (asked is None and _is_a_tools(run, inside)):
         text = _FRAMEWORK
     elif call:
         text = f"If {package} is optional for that call, and the job doesn't use it, leave it out of the environment"
