@@ -186,6 +186,8 @@ STALL_QUEUING = "queuing"
 # On a thread of a library's own, such as a pool's, for as long as it runs the job's code.
 ERRAND = "jobtrace.errand"
 QUEUING_TASKS, QUEUING_FOR = "jobtrace.loop.queuing", "jobtrace.loop.queuing_for"
+# The most of an idle loop's tasks that were seen awaiting at one of the job's lines.
+LOOP_AWAITING = "jobtrace.loop.awaiting"
 LOOP_READY = "jobtrace.loop.ready"
 AT_RELEASE = "jobtrace.stall.at_release"
 DURING_CALLS = "jobtrace.stall.during_calls"

@@ -14,6 +14,7 @@ IMPORTS: "tuple[tuple[str, str, str], ...]" = (
     ("duckdb", "duckdb", "jobtrace.integrations.duckdb_.hooks"),
     ("google.cloud.storage", "gcs", "jobtrace.integrations.gcs.hooks"),
     ("gcsfs", "gcs", "jobtrace.integrations.gcs.hooks"),
+    ("gevent", "gevent", "jobtrace.integrations.gevent_.loop"),
     ("grpc._channel", "grpc", "jobtrace.integrations.grpc_.blocking"),
     ("grpc.aio", "grpc", "jobtrace.integrations.grpc_.aio"),
     ("http.client", "http", "jobtrace.integrations.http_client.hooks"),
@@ -46,7 +47,9 @@ IMPORTS: "tuple[tuple[str, str, str], ...]" = (
     ("sqlite3", "sqlite3", "jobtrace.integrations.sqlite.hooks"),
     ("torch.utils.data.dataloader", "torch", "jobtrace.integrations.torch_.loaders"),
     ("torch.distributed.distributed_c10d", "torch", "jobtrace.integrations.torch_.ranks"),
+    ("trio", "trio", "jobtrace.integrations.trio_.loop"),
     ("twisted.web._newclient", "twisted", "jobtrace.integrations.twisted_.hooks"),
+    ("uvloop", "uvloop", "jobtrace.integrations.uvloop_.hooks"),
     ("google.cloud.aiplatform_v1", "vertex", "jobtrace.integrations.vertex.hooks"),
 )
 SIGNS: "tuple[tuple[str, str, str], ...]" = (

@@ -18,6 +18,7 @@ from jobtrace.core.stages import is_stage
 # A thread that does less than this share of the time is watching, not working.
 _WORKING_SHARE = 0.2
 MAIN, SPARE, IDLE = range(3)
+_BRIEF_SHARE = 0.03
 _RESTED_S = 0.5
 _IN_CALLS_SHARE = 0.8
 _MOST_COMPARED = 200
@@ -193,7 +194,7 @@ class Works:
             is_spare = cut_short or not is_working
             if cut_short:
                 work.end = queue_workers.idle_from(self._relations, span, work.end)
-        elif role == names.TASK and self._came_during_calls(span):
+        elif role == names.TASK and (self._came_during_calls(span) or self._is_an_errand_for_a_loop(span)):
             return
         elif role == names.TASK and _is_sparse(span) and self._errands.share(span.start, span.end) > _WORKING_SHARE:
             # The time between them went on making their inputs.
@@ -246,6 +247,14 @@ class Works:
         """Whether these tasks left their worker mostly idle, while their submitter made call after call."""
         is_sparse = is_fold(task) and busy_seconds(task) < task.seconds / 2
         return is_sparse and self._layout.share_in_calls(task.start, task.end) > _IN_CALLS_SHARE
+
+    def _is_an_errand_for_a_loop(self, task: Span) -> bool:
+        """Whether these tasks, such as look-ups of a name, were brief moments in an event loop's other waits."""
+        samples = self._layout.samples
+        if samples is None or not is_fold(task) or busy_seconds(task) > _BRIEF_SHARE * task.seconds:
+            return False
+        seen = samples.weights([(task.start, task.end)])
+        return sum([ns for each, ns in seen if each.text(names.AWAITED) == "task"]) > (task.end - task.start) / 2
 
     def _is_fed_slowly(self, task: Span) -> bool:
         """Whether a worker stood ready for it, while the pool's own thread was making its inputs."""

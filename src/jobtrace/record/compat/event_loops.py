@@ -1,4 +1,4 @@
-"""Looks into asyncio's private state from the sampler's thread. Whatever is missing reads as nothing to see."""
+"""Looks into an event loop's private state from the sampler's thread. Whatever is missing reads as nothing to see."""
 
 import sys
 
@@ -19,25 +19,89 @@ _TRUSTED_S_PER_TASK = 0.0005
 _crowded_until = 0.0
 
 
-def awaiting_frames(task: "Any", follow_tasks: bool = True) -> "Iterator[FrameType]":
-    """An idle loop's stack says nothing. These are the frames of a task and of those it awaits, outermost first."""
-    return (frame for frame, _ in _awaiting(task, follow_tasks))
+class EventLoop:
+    """A running loop of asyncio's. An integration adds a subclass to `kinds` for another sort. It keeps no frame."""
+
+    # How the module's name begins in which its thread waits for something to do.
+    idles_in = "selectors"
+    # Likewise, for a task's innermost frame: it awaits what only another task can bring about, or a socket.
+    signals: tuple[str, ...] = ("asyncio.queues", "asyncio.locks")
+    sockets: tuple[str, ...] = ("asyncio.streams", "asyncio.selector_events", "asyncio.base_events")
+
+    def __init__(self, frame: "FrameType") -> None:
+        """`frame` is the one that runs it. Reading that frame's own variables would keep the last callback alive."""
+        self.loop: Any = None if frame.f_back is None else frame.f_back.f_locals.get("self")
+
+    def main_task(self, frame: "FrameType") -> object:
+        """The task that it runs for, if this frame, at or above the one that runs it, tells."""
+        return frame.f_locals.get("future") if frame.f_code.co_name == "run_until_complete" else None
+
+    def tasks(self) -> "list[Any]":
+        """The unfinished ones."""
+        try:
+            return [] if self.loop is None else list(sys.modules["asyncio.tasks"].all_tasks(self.loop))
+        except (AttributeError, KeyError, RuntimeError):
+            return []
+
+    def frames_of(self, task: "Any", follow_tasks: bool = True) -> "list[FrameType]":
+        """An idle loop's stack says nothing. These are the frames of a task and those it awaits, outermost first."""
+        return [frame for frame, _ in _awaiting(task, follow_tasks)]
+
+    def is_signal(self, module: str) -> bool:
+        return module.startswith(self.signals)
+
+    def handled_in(self, task: "Any") -> object:
+        """The exception that its innermost coroutine with one is handling. A coroutine refers to that last."""
+        # In Python 3.10 the exception's traceback follows it.
+        at = -2 if sys.version_info < (3, 11) else -1
+        held = [each for _, coroutine in _awaiting(task, True) for each in _gc.get_referents(coroutine)[at:][:1]]
+        return next((each for each in reversed(held) if issubclass(type(each), Exception)), None)
+
+    def queuing_for(self, frame: "FrameType") -> str:
+        """What a task's innermost frame is waiting for: "lock", "semaphore", "sleep", "room" in a queue, or none."""
+        if frame.f_code.co_name == "put" and frame.f_globals.get("__name__") == "asyncio.queues":
+            return "room"
+        if frame.f_code.co_name == "sleep" and frame.f_globals.get("__name__") == "asyncio.tasks":
+            return "sleep"
+        if frame.f_code.co_name != "acquire" or frame.f_globals.get("__name__") not in _HAVE_LOCKS:
+            return ""
+        return "semaphore" if "_value" in frame.f_code.co_names else "lock"
+
+    def held_up(self) -> tuple[int, float, int, int]:
+        """The callbacks that are ready, how overdue its first timer is, and its other tasks: on sockets, and in all."""
+        timers = getattr(self.loop, "_scheduled", ())[:1]
+        late = time.monotonic() - timers[0]._when if timers and not timers[0]._cancelled else 0.0
+        # One descriptor is the loop's own.
+        watched = len(getattr(getattr(self.loop, "_selector", None), "_fd_to_key", "x")) - 1
+        others = self._other_tasks() if watched or late > 0 else 0
+        return len(getattr(self.loop, "_ready", ())), max(0.0, late), min(watched, others), others
+
+    def _other_tasks(self) -> int:
+        """With none, its sockets are only connections kept for later. Many are dear to count, and stay many."""
+        global _crowded_until
+        if time.monotonic() < _crowded_until:
+            return _MAX_GATHERED
+        tasks = len(self.tasks())
+        _crowded_until = time.monotonic() + tasks * _TRUSTED_S_PER_TASK
+        return tasks - 1 if tasks else _MAX_GATHERED
 
 
-def handled_in(task: "Any") -> object:
-    """The exception that its innermost coroutine with one is handling. That is the last thing a coroutine refers to."""
-    # In Python 3.10 the exception's traceback follows it.
-    at = -2 if sys.version_info < (3, 11) else -1
-    held = [each for _, coroutine in _awaiting(task, True) for each in _gc.get_referents(coroutine)[at:][:1]]
-    return next((each for each in reversed(held) if issubclass(type(each), Exception)), None)
+# By the module and name of the function that runs one.
+kinds: dict[tuple[str, str], type[EventLoop]] = {("asyncio.base_events", "_run_once"): EventLoop}
+
+
+def chain_of(coroutine: object) -> "Iterator[tuple[FrameType, object]]":
+    """Its frame and those of the coroutines that it awaits, outermost first, each with its coroutine."""
+    while (step := _step_into(coroutine))[0] is not None:
+        yield step[0], coroutine
+        coroutine = step[1]
 
 
 def _awaiting(task: "Any", follow_tasks: bool) -> "Iterator[tuple[FrameType, object]]":
     for _ in range(_AWAITED_DEPTH):
-        coroutine, last = getattr(task, "_coro", None), None
-        while (step := _step_into(coroutine))[0] is not None:
-            yield step[0], coroutine
-            last, coroutine = step
+        chain = list(chain_of(getattr(task, "_coro", None)))
+        yield from chain
+        last = chain[-1][0] if chain else None
         task = getattr(task, "_fut_waiter", None) if follow_tasks else None
         if task is None:
             return
@@ -58,46 +122,3 @@ def _step_into(awaited: object) -> "tuple[Any, object]":
         generator = _gc.get_referents(awaited)[0]
         return getattr(generator, "ag_frame", None), getattr(generator, "ag_await", None)
     return getattr(awaited, "cr_frame", None), getattr(awaited, "cr_await", None)
-
-
-def queuing_for(frame: "FrameType") -> str:
-    """What a task's innermost frame is waiting for: "lock", "semaphore", "sleep", "room" in a queue, or none."""
-    if frame.f_code.co_name == "put" and frame.f_globals.get("__name__") == "asyncio.queues":
-        return "room"
-    if frame.f_code.co_name == "sleep" and frame.f_globals.get("__name__") == "asyncio.tasks":
-        return "sleep"
-    if frame.f_code.co_name != "acquire" or frame.f_globals.get("__name__") not in _HAVE_LOCKS:
-        return ""
-    return "semaphore" if "_value" in frame.f_code.co_names else "lock"
-
-
-def loop_of(task: object) -> object:
-    return getattr(task, "_loop", None)
-
-
-def held_up(loop: "Any") -> tuple[int, float, int, int]:
-    """The callbacks that are ready, how overdue its first timer is, and its other tasks: on sockets, and in all."""
-    timers = getattr(loop, "_scheduled", ())[:1]
-    late = time.monotonic() - timers[0]._when if timers and not timers[0]._cancelled else 0.0
-    # One descriptor is the loop's own.
-    watched = len(getattr(getattr(loop, "_selector", None), "_fd_to_key", "x")) - 1
-    others = _other_tasks(loop) if watched or late > 0 else 0
-    return len(getattr(loop, "_ready", ())), max(0.0, late), min(watched, others), others
-
-
-def tasks_of(loop: object) -> "list[Any]":
-    """The unfinished ones."""
-    try:
-        return [] if loop is None else list(sys.modules["asyncio.tasks"].all_tasks(loop))
-    except (AttributeError, KeyError, RuntimeError):
-        return []
-
-
-def _other_tasks(loop: "Any") -> int:
-    """With none, its sockets are only connections that are kept for later. Many are dear to count, and stay many."""
-    global _crowded_until
-    if time.monotonic() < _crowded_until:
-        return _MAX_GATHERED
-    tasks = len(tasks_of(loop))
-    _crowded_until = time.monotonic() + tasks * _TRUSTED_S_PER_TASK
-    return tasks - 1 if tasks else _MAX_GATHERED

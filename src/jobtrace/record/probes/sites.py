@@ -3,7 +3,7 @@
 import sys
 
 from jobtrace.core import table
-from jobtrace.record.compat import bytecode
+from jobtrace.record.compat import bytecode, event_loops
 from jobtrace.record.compat.real import os
 from jobtrace.record.probes import own_packages, tails
 from jobtrace.record.runtime import known_as
@@ -68,6 +68,7 @@ class Site:
             self.origin = LIBRARY
             _sites.clear()
         self.is_async = bool(code.co_flags & _CO_ASYNC)
+        self.runs_loop = event_loops.kinds.get((self.module, self.name))
         self.is_top_level = (self.module, self.name) == ("__main__", "<module>") and not self.is_async
         self.function = function_of(code)
         # Whether its name says less than that of the function which it calls, as a closure's usually does.

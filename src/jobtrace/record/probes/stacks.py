@@ -1,7 +1,8 @@
 """Tells from a thread's stack where it is and what it may be waiting for. Only names and line numbers are kept."""
 
 from jobtrace.core import names
-from jobtrace.record.compat import event_loops, handled_errors
+from jobtrace.record.compat import handled_errors
+from jobtrace.record.compat.event_loops import EventLoop
 from jobtrace.record.probes.sites import GENERATED, LIBRARY, OURS, STANDARD, USER, Site, site_of
 
 TYPE_CHECKING = False
@@ -16,9 +17,8 @@ _MAX_COMPARED = 32
 _CALLS_OF_ITSELF = 5
 _TAKE_A_TIMEOUT = (("threading", "wait"), ("queue", "get"))
 _LONGEST_TIMEOUT_S = 1e9
-_TASKS_SIGNALS = ("asyncio.queues", "asyncio.locks")
 # Above these are the frames that run a thread, a task or a worker, and in a forked child its parent's.
-_BOTTOMS = ("_bootstrap", "_bootstrap_inner", "_run_once", "_process_worker", "_worker", "worker")
+_BOTTOMS = ("_bootstrap", "_bootstrap_inner", "_process_worker", "_worker", "worker")
 
 
 def origin_of(frame: "FrameType | None") -> dict[str, object]:
@@ -31,7 +31,7 @@ def origin_of(frame: "FrameType | None") -> dict[str, object]:
         site, frame = site_of(frame), frame.f_back
         if site.origin == USER and (not found or site.function != found[-1].function):
             found.append(site)
-        elif site.origin == STANDARD and site.name in _BOTTOMS:
+        elif site.runs_loop or (site.origin == STANDARD and site.name in _BOTTOMS):
             break
         elif site.origin in (STANDARD, LIBRARY) and not found and not site.only_wraps:
             call = site.as_call
@@ -39,24 +39,23 @@ def origin_of(frame: "FrameType | None") -> dict[str, object]:
     return {names.CODE_CALLERS: lines, **({names.CODE_CALL: call} if call else {})} if lines else {}
 
 
-def _awaited_by(task: object) -> list[Site]:
+def _awaited_by(loop: EventLoop, task: object) -> list[Site]:
     """Where a task awaits, outermost first. If that is for a signal, where most of those that could give it do."""
-    own = list(map(site_of, event_loops.awaiting_frames(task)))
-    if not own or own[-1].module not in _TASKS_SIGNALS or any(site.name == "wait_for" for site in own):
+    own = list(map(site_of, loop.frames_of(task)))
+    if not own or not loop.is_signal(own[-1].module) or any(site.name == "wait_for" for site in own):
         return own
     # Another producer makes no room in a queue.
     alike = [site.function for site in own if site.origin == USER][-1:] if own[-1].name == "put" else []
-    usual = _usual_task(event_loops.loop_of(task), alike)
-    return list(map(site_of, event_loops.awaiting_frames(usual))) or own
+    return list(map(site_of, loop.frames_of(_usual_task(loop, alike)))) or own
 
 
-def _usual_task(loop: object, passed_over: "Sequence[str]" = ()) -> object:
+def _usual_task(loop: EventLoop, passed_over: "Sequence[str]" = ()) -> object:
     """One of the tasks at the job's line where most of them await anything but a signal."""
     found: dict[Site, list[object]] = {}
-    for task in event_loops.tasks_of(loop)[:_MAX_COMPARED]:
-        sites = list(map(site_of, event_loops.awaiting_frames(task)))
+    for task in loop.tasks()[:_MAX_COMPARED]:
+        sites = list(map(site_of, loop.frames_of(task)))
         lines = [site for site in sites if site.origin == USER]
-        if lines and sites[-1].module not in _TASKS_SIGNALS and not any(line.function in passed_over for line in lines):
+        if lines and not loop.is_signal(sites[-1].module) and not any(line.function in passed_over for line in lines):
             found.setdefault(lines[-1], []).append(task)
     # A heartbeat sleeps too, so where two places have as many tasks, nothing is known.
     most = max(map(len, found.values()), default=0)
@@ -94,8 +93,9 @@ class Glimpse:
     awaits_a_call = False
     # Whether an event loop runs the job's line.
     in_event_loop = False
-    # An idle loop's, for whoever made this to take at once.
-    main_task: object = None
+    # An idle loop, for whoever made this to take at once, and whether the task of its place awaits a socket.
+    loop: EventLoop | None = None
+    awaits_a_socket = False
     # What the task that an idle loop's place comes from has caught. See `handled_errors`.
     tasks_error = "", "", ""
 
@@ -112,10 +112,14 @@ class Glimpse:
         frame: FrameType | None = top
         library = None
         beneath: list[Site] = []
-        for _ in range(_DEEPEST):
+        for depth in range(_DEEPEST):
             if frame is None:
                 break
             site = site_of(frame)
+            # A callback may use a selector of its own, further down.
+            if site.runs_loop and self.top.module.startswith(site.runs_loop.idles_in) and (depth < 2 or not library):
+                self._follow_tasks(site.runs_loop(frame), frame)
+                return None
             self.is_pools_own |= site.awaited == "pool"
             if site.origin == USER:
                 self.place, self.in_job, self.is_awaiting = site, True, self.in_coroutine
@@ -136,11 +140,7 @@ class Glimpse:
                     library = site
                     break
             elif site.origin == STANDARD and site.name in _BOTTOMS:
-                if site.name == "_run_once" and library is None and self.top.module == "selectors":
-                    self._follow_tasks(frame)
-                    return None
-                if site.name != "_run_once":
-                    break
+                break
             if site.awaited and (library is None or self.awaited):
                 self._note_awaited(frame, site)
             frame = frame.f_back
@@ -180,33 +180,29 @@ class Glimpse:
                 and site.function != (callers or [self.place])[-1].function
             ):
                 callers.append(site)
-            elif site.origin == STANDARD and site.name in _BOTTOMS:
-                if site.name == "_run_once" and frame.f_back is not None and is_in_the_job:
-                    self.in_event_loop = True
-                    self.held_up = event_loops.held_up(frame.f_back.f_locals.get("self"))
+            elif site.runs_loop or (site.origin == STANDARD and site.name in _BOTTOMS):
+                if site.runs_loop and is_in_the_job:
+                    self.in_event_loop, self.held_up = True, site.runs_loop(frame).held_up()
                 break
         self.callers, self.is_recursive = tuple(callers), repeats >= _CALLS_OF_ITSELF
 
-    def _follow_tasks(self, frame: "FrameType | None") -> None:
-        self.is_loop_idle, self.awaited, self._entry = True, "task", None
-        loop = None
+    def _follow_tasks(self, loop: EventLoop, frame: "FrameType | None") -> None:
+        self.is_loop_idle, self.awaited, self._entry, self.loop = True, "task", None, loop
+        task = None
         while frame is not None and site_of(frame).origin != USER:
-            if frame.f_code.co_name == "run_forever":
-                loop = frame.f_locals.get("self")
-            elif frame.f_code.co_name == "run_until_complete":
-                self.main_task = frame.f_locals.get("future")
-            frame = frame.f_back
-        if self.main_task is None:
-            self.main_task = _usual_task(loop)
-        for site in _awaited_by(self.main_task):
+            task, frame = loop.main_task(frame) if task is None else task, frame.f_back
+        if task is None:
+            task = _usual_task(loop)
+        for site in _awaited_by(loop, task):
             self.top = site
             self.awaits_a_call |= site.marker == "call"
             if site.origin == USER:
                 self.place, self.in_job, self._entry = site, True, None
             elif site.origin in (STANDARD, LIBRARY):
                 self._entry = self._entry or site
+        self.awaits_a_socket = self.top.module.startswith(loop.sockets)
         if self.top.name == "sleep":
-            self.tasks_error = handled_errors.described(event_loops.handled_in(self.main_task))
+            self.tasks_error = handled_errors.described(loop.handled_in(task))
         if frame is not None and not self.in_job:
             self.place, self.in_job = site_of(frame), True
 

@@ -1,6 +1,6 @@
-"""Finds the line at which an idle event loop's tasks wait for a lock, a semaphore or room, or nearly all sleep."""
+"""Finds the line at which an idle event loop's tasks wait for a lock, a limit or room, or nearly all sleep."""
 
-from jobtrace.record.compat import event_loops
+from jobtrace.record.compat.event_loops import EventLoop
 from jobtrace.record.compat.real import monotonic_ns, time
 from jobtrace.record.probes.sites import USER, Site, site_of
 
@@ -17,6 +17,8 @@ class TaskQueues:
     def __init__(self) -> None:
         # The line, what they queue for, how many tasks, and the share of the loop's time that is due to it.
         self.found: list[tuple[Site, str, int, float]] = []
+        # The most tasks at one line, whatever they await.
+        self.side_by_side = 0
         self._due = 0
         self._is_fresh = True
 
@@ -24,28 +26,34 @@ class TaskQueues:
         """Whether the loop has moved since the search, and another is due."""
         return bool(self.found) and not self._is_fresh and moment >= self._due
 
-    def look(self, main_task: object, moment: int) -> None:
+    def look(self, loop: EventLoop | None, moment: int) -> None:
         self._is_fresh = moment >= self._due
-        if self._is_fresh:
+        if self._is_fresh and loop is not None:
             before = time.thread_time_ns()
-            self.found = _longest_queue(main_task)
+            places, seen = _places_of_tasks(loop)
+            self.found, self.side_by_side = _longest_queue(places, seen), max(places.values(), default=0)
             self._due = moment + (time.thread_time_ns() - before) * _CPU_PARTS
 
 
-def _longest_queue(main_task: object) -> "list[tuple[Site, str, int, float]]":
-    queuing: dict[tuple[Site, str], int] = {}
-    tasks = event_loops.tasks_of(event_loops.loop_of(main_task))[:_MAX_SEARCHED]
+def _places_of_tasks(loop: EventLoop) -> "tuple[dict[tuple[Site, str], int], int]":
+    """How many are at each line and queue for each kind of thing, and how many were looked at."""
+    places: dict[tuple[Site, str], int] = {}
+    tasks = loop.tasks()[:_MAX_SEARCHED]
     seen, deadline = 0, monotonic_ns() + _LONGEST_SEARCH_NS
     while tasks and monotonic_ns() < deadline:
         seen += 1
-        if (place := _place_in_queue(tasks.pop())) is not None:
-            queuing[place] = queuing.get(place, 0) + 1
+        if (place := _place_of(loop, tasks.pop())) is not None:
+            places[place] = places.get(place, 0) + 1
+    return places, seen
+
+
+def _longest_queue(queuing: "dict[tuple[Site, str], int]", seen: int) -> "list[tuple[Site, str, int, float]]":
     # A semaphore lets in a few, and those may then queue for a lock.
-    let_in = seen - sum([number for (_, kind), number in queuing.items() if kind == "semaphore"])
+    let_in = seen - sum([number for (_, kind), number in queuing.items() if kind in ("semaphore", "pool")])
     # The main task only waits for the others.
     awake = max(1, let_in - 1)
     needed = {"lock": max(2, let_in // 3), "sleep": max(_MANY_ASLEEP, awake * 0.6), "semaphore": max(2, seen // 3)}
-    for wanted, least in {**needed, "room": 1}.items():
+    for wanted, least in {**needed, "room": 1, "pool": needed["semaphore"]}.items():
         most = max([key for key in queuing if key[1] == wanted], key=queuing.__getitem__, default=None)
         if most is not None and queuing[most] >= least:
             share = min(1.0, queuing[most] / awake) if wanted == "sleep" else 1.0
@@ -60,10 +68,15 @@ def _sleeps_under(lock: Site, place: "tuple[Site, str]") -> bool:
     return kind == "sleep" and (site.file, site.function) == (lock.file, lock.function) and site.line > lock.line
 
 
-def _place_in_queue(task: object) -> "tuple[Site, str] | None":
-    frames = list(event_loops.awaiting_frames(task, follow_tasks=False))
-    if not frames or not (kind := event_loops.queuing_for(frames[-1])):
-        return None
-    # Between that and the job's line there is at most an __aenter__.
-    lines = [site for site in map(site_of, frames[-3:]) if site.origin == USER]
-    return (lines[-1], kind) if lines else None
+def _place_of(loop: EventLoop, task: object) -> "tuple[Site, str] | None":
+    """The job's innermost line, and what the task queues for there, if anything."""
+    frames = loop.frames_of(task, follow_tasks=False)
+    beneath: list[Site] = []
+    for frame in reversed(frames):
+        if (site := site_of(frame)).origin == USER:
+            # Between the job's line and its own lock there is at most an __aenter__.
+            kind = loop.queuing_for(frames[-1]) if len(beneath) < 3 else ""
+            is_pooled = any("acquire" in each.name for each in beneath[1:]) and loop.is_signal(beneath[0].module)
+            return site, kind or "pool" * is_pooled
+        beneath.append(site)
+    return None

@@ -164,7 +164,7 @@ class Watched:
         glimpse, span, self._seen_in = self.glimpse, self._seen_in, None
         assert glimpse is not None
         if glimpse.is_loop_idle:
-            self._queues.look(vars(glimpse).pop("main_task", None), tick.moment)
+            self._queues.look(vars(glimpse).pop("loop", None), tick.moment)
         # A service's thread that has left a run may go on to anything.
         stalls.span = span or (stalls.span if runtime.base is not None or not glimpse.in_job else None)
         is_active = self.ran + self.waited > elapsed // 20
@@ -284,6 +284,8 @@ class Watched:
         else:
             # In the tick that brought it here, it may have slept anywhere.
             stall.sum(names.STALL_WAITS, self.new_slices if stall.total else 1)
+        if self.glimpse is not None and self.glimpse.is_loop_idle and self._queues.side_by_side > 1:
+            stall.sums[names.LOOP_AWAITING] = max(stall.sums.get(names.LOOP_AWAITING, 0), self._queues.side_by_side)
         if stall.kind == names.STALL_SLEEP and stall.total < _SETTLED_NS and not stall.after_error:
             self._note_error(stall)
         elif stall.kind == names.STALL_SOCKET and (traffic := self._waits.answer.traffic):

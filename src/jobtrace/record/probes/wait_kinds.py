@@ -74,7 +74,7 @@ class WaitKinds:
             return ""
         top, answer = glimpse.top, self.answer
         if glimpse.is_loop_idle:
-            is_stream = top.module in ("asyncio.streams", "asyncio.selector_events", "asyncio.base_events")
+            is_stream = glimpse.awaits_a_socket
             is_untraced = is_stream and not glimpse.awaits_a_call
             self.answer = (system_calls.polled_peer(self._thread_id) if is_untraced else None) or NO_ANSWER
             return names.STALL_SLEEP if top.name == "sleep" else names.STALL_SOCKET if is_stream else names.STALL_WAIT
@@ -151,12 +151,14 @@ class WaitKinds:
         runnable = tick.native_ran / max(0.05, 1 - tick.natives.wait_share)
         # Threads that read for their caller compute a little too.
         may_read = kind == FUTEX and runnable < idle // 2
-        if may_read and (reading := tick.natives.waiting_on(callee not in _WAITING_CALLS)) is not None:
+        # With one thread, nobody is there to feed a queue, and a library's `get` is a client's.
+        may_be_a_queue = callee in _WAITING_CALLS and not (tick.has_one_thread and glimpse.top.origin == sites.LIBRARY)
+        if may_read and (reading := tick.natives.waiting_on(not may_be_a_queue)) is not None:
             self.answer = reading
             return reading.kind
         if tick.native_ran + tick.native_ran * tick.natives.wait_share * 4 > idle // 5:
             return names.STALL_NATIVE
-        if callee in _WAITING_CALLS:
+        if may_be_a_queue:
             glimpse.awaited = "queue"
             return names.STALL_WAIT
         return "" if kind == UNKNOWN and ran > idle else names.STALL_CALL

@@ -1,4 +1,4 @@
-"""asyncio tasks that queue for a lock or a semaphore. Their thread is idle, in whatever the holders await."""
+"""An event loop's tasks that queue for a lock or a limit. Their thread is idle, in whatever the holders await."""
 
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.samples import density, lane_of
@@ -13,6 +13,12 @@ from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _CLAIMS = (names.BLOCKED, *names.CALLS)
+_LIMITS = {"semaphore": "the semaphore", "pool": "the library's pool or limiter"}
+_SEVERAL = 4
+_ALREADY_SIDE_BY_SIDE = (
+    "If the client lets only a few calls through at once, raise its limit or its pool's size. Otherwise look at the"
+    " server"
+)
 
 
 def _queues(run: AnalysedRun, kind: str) -> list[Span]:
@@ -52,22 +58,47 @@ def evidence_of(entries: list[Entry], queue: Span) -> str:
 
 
 def advise(run: AnalysedRun, finding: Finding) -> None:
-    """A semaphore is a limit that the job chose, so the calls behind it keep their own cause."""
-    queues = _queues(run, "semaphore")
+    """A semaphore or a pool is a limit that the job chose, so the calls behind it keep their own cause."""
+    if finding.cause != "event_loop_blocked" and not any(_name_limit(run, finding, kind) for kind in _LIMITS):
+        _say_if_side_by_side(run, finding)
+
+
+def _name_limit(run: AnalysedRun, finding: Finding, kind: str) -> bool:
+    queues = _queues(run, kind)
     shares = _shares(
         queues, [entry for entry in run.taken[finding.cause] if entry.category in _CLAIMS] if queues else []
     )
-    if (
-        finding.cause != "event_loop_blocked"
-        and sum(entry.seconds * share for entry, share in shares) > finding.seconds / 2
-    ):
-        place = fmt.place(_longest(queues))
-        finding.evidence += f" Meanwhile other tasks queued for the semaphore at {place}."
-        text = f"Raise the limit of the semaphore at {place}, if the other end can take the load"
-        if any(remedy.id == "side_by_side" for remedy in finding.remedies):
-            finding.reword("side_by_side", text)
-        elif finding.cause != "remote_round_trips":
-            finding.remedies.insert(0, Remedy("raise_semaphore", f"{text}."))
+    if sum(entry.seconds * share for entry, share in shares) <= finding.seconds / 2:
+        return False
+    limit = f"{_LIMITS[kind]} at {fmt.place(_longest(queues))}"
+    finding.evidence += f" Meanwhile other tasks queued for {limit}."
+    text = f"Raise the limit of {limit}, if the other end can take the load"
+    if any(remedy.id == "side_by_side" for remedy in finding.remedies):
+        finding.reword("side_by_side", text)
+        finding.remedies.sort(key=lambda remedy: remedy.id != "side_by_side")
+    elif finding.cause != "remote_round_trips":
+        finding.remedies.insert(0, Remedy("raise_semaphore", f"{text}."))
+    _drop_advice_to_gather(run, finding)
+    return True
+
+
+def _idle_in_tasks(run: AnalysedRun, finding: Finding) -> list[Entry]:
+    return [entry for entry in run.taken[finding.cause] if entry.span.number(names.LOOP_AWAITING) >= _SEVERAL]
+
+
+def _drop_advice_to_gather(run: AnalysedRun, finding: Finding) -> None:
+    if finding.cause == "blocked_call" and total(_idle_in_tasks(run, finding)) > finding.seconds / 2:
+        finding.remedies = [remedy for remedy in finding.remedies if remedy.id != names.STALL_WAIT]
+
+
+def _say_if_side_by_side(run: AnalysedRun, finding: Finding) -> None:
+    """With a client that has no spans, nobody can count the calls in flight. The tasks that make them can be."""
+    waits = [entry for entry in _idle_in_tasks(run, finding) if entry.span.text(names.STALL) != names.STALL_SLEEP]
+    if finding.cause in ("blocked_call", "remote_round_trips") and total(waits) > finding.seconds / 2:
+        most = max(entry.span.number(names.LOOP_AWAITING) for entry in waits)
+        finding.evidence += f" At least {fmt.count(most, 'task')} were awaiting side by side."
+        for remedy_id in ("side_by_side", names.STALL_WAIT):
+            finding.reword(remedy_id, _ALREADY_SIDE_BY_SIDE)
 
 
 RULE = Rule("queuing_tasks", advise=advise)

@@ -1,0 +1,1 @@
+"""uvloop, whose event loop is written in C."""

@@ -1,0 +1,73 @@
+"""Gives the running loop a frame for the sampler to find, and traces the children that libuv starts."""
+
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any
+
+from jobtrace.instrument import guarded
+from jobtrace.instrument.internals import Spawn, event_loops, is_command, lifecycle, patching, spawns
+
+_MOST_COMPARED = 256
+
+
+class _Uvloop(event_loops.EventLoop):
+    idles_in = __name__
+
+    def __init__(self, frame: FrameType) -> None:
+        self.loop = frame.f_locals.get("loop")
+
+    def main_task(self, frame: FrameType) -> object:
+        return frame.f_locals.get("task") if frame.f_globals.get("__name__") == "asyncio.runners" else None
+
+    def held_up(self) -> tuple[int, float, int, int]:
+        """Its timers and sockets are out of sight, so only the tasks that have been woken count. One is running."""
+        tasks = self.tasks()
+        waiters = [task._fut_waiter for task in tasks[:_MOST_COMPARED]]
+        woken = max(0, sum([waiter is None or waiter._state != "PENDING" for waiter in waiters]) - 1)
+        return woken, 0.0, 0, (len(tasks) - 1) * bool(woken)
+
+
+def attach(module: ModuleType) -> None:
+    event_loops.kinds[__name__, _run.__name__] = _Uvloop
+    patching.wrap(module.Loop, "run_forever", _run)
+    patching.wrap(module.Loop, "subprocess_exec", _execute)
+    patching.wrap(module.Loop, "subprocess_shell", _in_a_shell)
+
+
+def _run(original: Callable[..., Any], loop: Any, /) -> Any:
+    return original(loop)
+
+
+async def _execute(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return await _spawn(args[2:], original, args, kwargs)
+
+
+async def _in_a_shell(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return await _spawn(args[2:] and ("/bin/sh", "-c", args[2]), original, args, kwargs)
+
+
+async def _spawn(argv: tuple[Any, ...], original: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    prepared = spawns.prepare(argv, kwargs.get("env"), "subprocess") if is_command(argv) else None
+    if prepared is None:
+        return await original(*args, **kwargs)
+    span, environ = prepared
+    # uvloop runs Python's fork handlers in the child. It forks before it first gives way to the loop.
+    life = lifecycle.life
+    life.child_will_exec = True
+    args[0].call_soon(setattr, life, "child_will_exec", False)
+    try:
+        transport, protocol = await original(*args, **{**kwargs, "env": environ})
+    except BaseException as error:
+        span.refused(error)
+        raise
+    finally:
+        life.child_will_exec = False
+    _follow(span, transport)
+    return transport, protocol
+
+
+@guarded
+def _follow(span: Spawn, transport: Any) -> None:
+    span.started(transport.get_pid())
+    span.is_watched = True
+    transport._wait().add_done_callback(lambda ended: ended.cancelled() or span.finished(ended.result(), late=True))

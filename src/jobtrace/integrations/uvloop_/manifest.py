@@ -1,0 +1,3 @@
+from jobtrace.core.manifest import Library, Manifest
+
+MANIFEST = Manifest("uvloop", imports={"uvloop": ".hooks"}, tested=[Library("uvloop", "0.24", ["uvloop"])])
