@@ -147,14 +147,14 @@ def test_computing_after_many_overlapping_calls_is_not_lost_in_them():
 @pytest.mark.parametrize(
     "loop",
     [
-        "for _ in pool.map(rest, [0.2] * 20): time.sleep(0.07)",
-        "for _ in range(20): time.sleep(0.07), pool.submit(rest, 0.25)",
+        "for _ in pool.map(rest, [0.2] * 40): time.sleep(0.07)",
+        "for _ in range(40): time.sleep(0.07), pool.submit(rest, 0.25)",
     ],
     ids=["consumer", "producer"],
 )
 def test_more_workers_leave_a_sleep_for_each_item(jobs, loop):
     jobs.run(f"{OPENING}\n    with concurrent.futures.ThreadPoolExecutor(2) as pool:\n        {loop}")
-    assert jobs.json("predict", "--workers", 20)["predicted_s"] > 1.1
+    assert jobs.json("predict", "--workers", 20)["predicted_s"] > 2.2
 
 
 @pytest.mark.parametrize(("waited_in", "is_kept"), [("_result_or_cancel", True), ("Future.result", False)])

@@ -37,7 +37,7 @@ class Remedy:
     def sentence(self) -> str:
         if self.saves_s is None:
             return self.text.removesuffix(".") + "."
-        if self.saves_s < _NO_SAVING_S and not self.is_bound and not self.text.endswith("."):
+        if self.saves_s < _NO_SAVING_S and not self.text.endswith("."):
             return f"{self.text}, though a replay of this run finds no saving from that alone."
         text = self.text if self.text.endswith(".") else self.text + ": that saves {saving}."
         return text.replace("{saving}", f"{'up to' if self.is_bound else 'about'} {duration(self.saves_s)}")

@@ -41,6 +41,8 @@ class Runtime:
         self.write_failed = self.is_debugging = False
         # Set at each of the sampler's ticks, so that quick calls which never fold get a line now and then.
         self.wants_origin = False
+        # Children that have started and that nobody has waited for, by pid.
+        self.unreaped: dict[int, Any] = {}
         # What the job's author knows a file by, where its code was compiled under a temporary name.
         self.file_names: dict[str, str] = {}
         # Last words, run before the process's span ends. They get the seconds that they may take.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, covered_seconds, own_category
 from jobtrace.analysis.graph.samples import density, is_signal
-from jobtrace.analysis.graph.thread_layout import Piece, ThreadLayout, share_idle
+from jobtrace.analysis.graph.thread_layout import RUN_A_COMMAND, Piece, ThreadLayout, share_idle
 from jobtrace.core import names, stage_names
 from jobtrace.core.model import Span
 
@@ -33,12 +33,15 @@ class Follower(NamedTuple):
     is_prompt: bool
     # Whether it did next to nothing until then.
     is_idle: bool = False
+    # Whether it is a shell that sleeps again and again, as a watchdog's loop does.
+    naps: bool = False
 
     def stands_by_in(self, wait: Span) -> bool:
         """Whether the idle time of this sample or command would end if the starter came sooner."""
         if wait.role == names.SPAWN:
             awaited = wait.text(stage_names.WAITS_ON)
-            return awaited == stage_names.PIPE or (self.is_prompt and awaited in ("", stage_names.SOCKET))
+            is_open_ended = awaited in ("", stage_names.SOCKET) or (self.naps and awaited == stage_names.TIMER)
+            return awaited == stage_names.PIPE or (self.is_prompt and is_open_ended)
         is_open_ended = wait.flag(names.YIELDS) or wait.text(names.STALL) == names.STALL_SOCKET
         return wait.role == names.SAMPLE and (is_signal(wait) or (self.is_prompt and is_open_ended))
 
@@ -81,6 +84,8 @@ def _as_follower(relations: Relations, layout: ThreadLayout, span: Span, beside:
     if _waits_for_input(relations, span):
         # Polling for its end would get nowhere, so repeated sleeps set the pace at which it is fed.
         pieces = [replace(piece, polling=0.0, occupied=piece.occupied + piece.polling) for piece in pieces]
+    if span.role == names.SPAWN and not _was_run(span) and any(map(_was_run, layout.concurrent)):
+        pieces = [replace(piece, waiting=0.0, occupied=1.0) if piece.runs_a_command else piece for piece in pieces]
     # It was told where the starter went over from mostly doing other things to mostly waiting.
     told, last_wait, waited, waited_since, lead = span.end, pieces[-1], 0.0, 0.0, 0.0
     for piece in reversed(pieces):
@@ -91,18 +96,30 @@ def _as_follower(relations: Relations, layout: ThreadLayout, span: Span, beside:
     length = told - span.start
     if length < _LEAST_NS or waited - waited_since > (1 - _OTHERWISE_ENGAGED) * length:
         return None
-    follower = Follower(told, _is_prompt(layout, span, told, last_wait))
+    sleeps = [each for each in relations.trace.children(span) if each.text(stage_names.WAITS_ON) == stage_names.TIMER]
+    naps = bool(sleeps) and max(each.seconds for each in sleeps) < span.seconds / 2
+    follower = Follower(told, _is_prompt(layout, span, told, last_wait), naps=naps)
     stood_by, worked = _spent(relations, span, follower)
     return follower._replace(is_idle=worked < _NOTABLE * length) if stood_by > _NOTABLE * length else None
 
 
+def _was_run(span: Span) -> bool:
+    """Whether it is a child that one call started and waited for."""
+    return span.role == names.SPAWN and span.text(names.CODE_CALL) in RUN_A_COMMAND
+
+
 def _waits_for_input(relations: Relations, span: Span) -> bool:
-    """Whether it is a child of one program that mostly waits on a pipe."""
+    """Whether it is a child of one program that mostly waits on a pipe, or on a socket with no peer elsewhere."""
     inside = relations.trace.breadth_first([span])[1:] if span.role == names.SPAWN else []
     if any(each.role == names.SPAWN for each in inside):
         return False
-    on_pipes = sum([each.seconds * density(each) for each in inside if each.text(names.AWAITED) == "pipe"])
+    on_pipes = sum([each.seconds * density(each) for each in inside if _is_for_local_input(each)])
     return span.text(stage_names.WAITS_ON) == stage_names.PIPE or on_pipes > span.seconds / 2
+
+
+def _is_for_local_input(sample: Span) -> bool:
+    is_local_socket = sample.text(names.STALL) == names.STALL_SOCKET and not sample.text(names.STALL_TARGET)
+    return is_local_socket or sample.text(names.AWAITED) == "pipe"
 
 
 def _share_waiting(piece: Piece, span: Span, beside: Coverage) -> float:

@@ -40,6 +40,17 @@ def sleeps(samples: list[Span], concurrent: list[Span]) -> set[str]:
     return found
 
 
+def back_offs(samples: list[Span], own: list[Span]) -> set[str]:
+    """The ids of the sleeps between a thread's calls that a server refused. They are for that server."""
+    refused = sorted(span.end for span in own if span.error is not None and span.number(names.HTTP_STATUS) >= 400)
+    return {
+        sleep.span_id
+        for sleep in (filter(_is_a_threads_sleep, samples) if len(refused) >= _FEW else ())
+        if _FEW * (bisect_right(refused, sleep.end) - bisect_right(refused, sleep.start))
+        >= max(_FEW, sleep.number(names.STALL_WAITS))
+    }
+
+
 def waits_that_ran_out(samples: list[Span], concurrent: list[Span]) -> set[str]:
     """The ids of single waits that their time-out ended, which are as good as sleeps. No work ended when they did."""
     waits = (

@@ -18,6 +18,7 @@ _WATCHING_SHARE = 0.1
 _WAITING_CALLS = ("sleep", ".wait", ".result", ".join", ".as_completed")
 # A thread that was waiting at every look may still have computed for this share of the time.
 _BETWEEN_LOOKS = 0.01
+RUN_A_COMMAND = ("os.system", *(f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output")))
 _IN_THIS_PROCESS = ("event", "thread", "future", "pool")
 
 
@@ -99,6 +100,8 @@ class Piece:
     awaits_process: bool = True
     # Whether it waited on a queue, a pipe or a signal that it shares with other processes.
     awaits_peer: bool = False
+    # Whether it was in a call that starts a child and waits for that one alone.
+    runs_a_command: bool = False
 
     @property
     def unseen(self) -> float:
@@ -134,6 +137,7 @@ class ThreadLayout:
         self.no_polls: set[str] = set()
         if self.samples:
             self.no_polls = pacing.sleeps(self.samples.samples, self.concurrent)
+            self.no_polls |= pacing.back_offs(self.samples.samples, [part.span for part in self.parts.values()])
             self.no_polls |= pacing.waits_that_ran_out(self.samples.samples, self.concurrent)
         folds = [fold for part in self.parts.values() for fold in part.folds]
         served = [fold for fold in folds if served_calls.server_of(relations, fold, top) is not None]
@@ -264,6 +268,7 @@ def _sampled_piece(
             piece.awaited_thread = sample.text(names.AWAITED_THREAD) or piece.awaited_thread
             piece.awaits_process |= sample.text(names.AWAITED) not in _IN_THIS_PROCESS
             piece.awaits_peer |= is_between_processes(sample)
+            piece.runs_a_command |= sample.text(names.CODE_CALL) in RUN_A_COMMAND
         elif kind == names.STALL_GIL:
             for_gil += share
             has_just_woken |= sample.text(names.CODE_CALL).endswith(_WAITING_CALLS)

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobtrace.analysis.graph import followers, handovers, pools, queue_workers, served_calls, slots
+from jobtrace.analysis.graph import fed_commands, followers, handovers, pools, queue_workers, served_calls, slots
 from jobtrace.analysis.graph.calls import mean_seconds
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category, same_thread
@@ -99,6 +99,10 @@ class Works:
         for work, needed in handovers.find(relations.trace, self.main):
             work.start, work.after = needed.end, needed
         self._follow_stages(layout)
+        self.fed: set[str] = set()
+        for work, feeder in fed_commands.find(relations.trace, self.main):
+            self.fed.add(work.span.span_id)
+            work.start, work.after = min(work.end, feeder.end), feeder
         if tasks:
             self._add_queues(tasks, by_id)
         self.main.sort(key=lambda work: (work.end, -work.start, work.span.span_id))
@@ -366,7 +370,8 @@ def _is_a_librarys_rest(span: Span, thread: Span) -> bool:
         # As a timer does, or a server between requests.
         return awaited in ("event", "pipe")
     is_resting = span.text(names.STALL) == names.STALL_SLEEP or awaited == "event"
-    return is_a_librarys and (awaited == "queue" or (is_resting and thread.flag(names.DAEMON)))
+    polls = span.text(names.STALL) == names.STALL_SLEEP and span.flag(names.YIELDS)
+    return is_a_librarys and (awaited == "queue" or polls or (is_resting and thread.flag(names.DAEMON)))
 
 
 def _is_daemon(span: Span) -> bool:

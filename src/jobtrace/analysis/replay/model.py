@@ -150,7 +150,12 @@ class Model:
         for child in children:
             if child.follower is None:
                 child.follower, child.signal = follower, work.signal
-        self._pending += [(child, others) for child in children if not _is_folded_task(child.span)]
+        # A thread may also be fed by a pool's tasks.
+        tasks = [(child.began, child.end) for child in children if child.span.role == names.TASK] if peers else []
+        by_role = {names.THREAD: Coverage(merged([*others.stretches, *tasks]))} if tasks else {}
+        self._pending += [
+            (child, by_role.get(child.span.role, others)) for child in children if not _is_folded_task(child.span)
+        ]
 
     def _children(self, work: _Child) -> Iterator[_Child]:
         layout, works = self._graph.thread_of(work.span)
@@ -163,6 +168,7 @@ class Model:
             is_awaited = span.span_id in self._on_path or (span.span_id in main and not _is_daemon_thread(span))
             is_awaited |= is_joined_thread(span) and self._consumes(span)
             is_awaited &= not self._relations.ends_unseen(span) and not (works and span.span_id in works.servers)
+            is_awaited &= not (works and span.span_id in works.fed)
             # A child that was stopped, as a server is, may have held the run up only while it started.
             is_awaited &= not (span.flag(names.STOPPED) and self._relations.is_abandoned(span))
             if _is_folded_task(span):

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from types import FrameType, ModuleType
 from typing import Any
 
-from jobtrace.instrument import guarded
-from jobtrace.instrument.internals import Spawn, event_loops, is_command, lifecycle, patching, spawns
+from jobtrace.instrument import Arguments, Keywords, argument, guarded, wrap
+from jobtrace.instrument.internals import Spawn, event_loops, is_command, lifecycle, spawns
 
 _MOST_COMPARED = 256
 
@@ -29,34 +29,34 @@ class _Uvloop(event_loops.EventLoop):
 
 def attach(module: ModuleType) -> None:
     event_loops.kinds[__name__, _run.__name__] = _Uvloop
-    patching.wrap(module.Loop, "run_forever", _run)
-    patching.wrap(module.Loop, "subprocess_exec", _execute)
-    patching.wrap(module.Loop, "subprocess_shell", _in_a_shell)
+    wrap(module, "Loop.run_forever", _run)
+    wrap(module, "Loop.subprocess_exec", _execute)
+    wrap(module, "Loop.subprocess_shell", _in_a_shell)
 
 
-def _run(original: Callable[..., Any], loop: Any, /) -> Any:
-    return original(loop)
+def _run(wrapped: Callable[..., Any], loop: Any, args: Arguments, kwargs: Keywords) -> Any:
+    return wrapped(*args, **kwargs)
 
 
-async def _execute(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return await _spawn(args[2:], original, args, kwargs)
+def _execute(wrapped: Callable[..., Any], loop: Any, args: Arguments, kwargs: Keywords) -> Any:
+    return _spawn(args[1:], wrapped, loop, args, kwargs)
 
 
-async def _in_a_shell(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return await _spawn(args[2:] and ("/bin/sh", "-c", args[2]), original, args, kwargs)
+def _in_a_shell(wrapped: Callable[..., Any], loop: Any, args: Arguments, kwargs: Keywords) -> Any:
+    return _spawn(("/bin/sh", "-c", argument(args, kwargs, 1, "cmd")), wrapped, loop, args, kwargs)
 
 
-async def _spawn(argv: tuple[Any, ...], original: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+async def _spawn(argv: Arguments, wrapped: Callable[..., Any], loop: Any, args: Arguments, kwargs: Keywords) -> Any:
     prepared = spawns.prepare(argv, kwargs.get("env"), "subprocess") if is_command(argv) else None
     if prepared is None:
-        return await original(*args, **kwargs)
+        return await wrapped(*args, **kwargs)
     span, environ = prepared
     # uvloop runs Python's fork handlers in the child. It forks before it first gives way to the loop.
     life = lifecycle.life
     life.child_will_exec = True
-    args[0].call_soon(setattr, life, "child_will_exec", False)
+    loop.call_soon(setattr, life, "child_will_exec", False)
     try:
-        transport, protocol = await original(*args, **{**kwargs, "env": environ})
+        transport, protocol = await wrapped(*args, **{**kwargs, "env": environ})
     except BaseException as error:
         span.refused(error)
         raise

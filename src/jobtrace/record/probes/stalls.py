@@ -5,7 +5,7 @@ gather under the process and no longer end with each task, so that their number 
 """
 
 from jobtrace.core import names
-from jobtrace.record.runtime import load
+from jobtrace.record.runtime import load, runtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -150,8 +150,9 @@ class Stall:
         is_in_calls = glimpse.is_called_back or (glimpse.is_during_calls and self.kind == names.STALL_OUTPUT)
         if glimpse.waits_for_a_mount or (is_in_calls and not glimpse.in_traced_call and self.kind != names.STALL_GIL):
             attributes[names.DURING_CALLS] = True
-        if glimpse.is_loop_idle:
-            # This is what one task awaits. Others may be waiting for threads or children.
+        # An idle loop's place is what one task awaits, while others may wait for threads or children. And a socket
+        # that leads to no other machine may lead to a child.
+        if glimpse.is_loop_idle or (self.kind == names.STALL_SOCKET and not answer.target and runtime.unreaped):
             attributes[names.YIELDS] = True
         if self.kind == names.STALL_WAIT:
             details[names.AWAITED] = glimpse.awaited or ("child" if answer.operation == "child" else "pipe")

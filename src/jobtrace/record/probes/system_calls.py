@@ -41,6 +41,7 @@ _POLLOUT, _AF_INET, _AF_INET6 = 4, 2, 10
 _FUTEX_PRIVATE = 128
 _MAX_FOLDERS = 256
 _MAX_POLLED = 8
+_SELECTED_BYTES = 128
 # In struct tcp_info: bytes_acked, bytes_received, data_segs_in and data_segs_out.
 _TCP_FIELDS = slice(120, 128), slice(128, 136), slice(152, 156), slice(156, 160)
 _TCP_LISTEN = b"\x0a"
@@ -85,7 +86,7 @@ def ask(thread_id: int) -> Answer:
         file = _on_file(operation, libc.readlink(f"/proc/self/fd/{first}"))
         return Answer(names.STALL_LOCK, operation, file.target, file.mount)
     if operation == "select":
-        return _SIMPLE["epoll" if first else "sleep"]
+        return _on_selected(_memory(second, min(_SELECTED_BYTES, (first + 7) // 8))) if first else _SIMPLE["sleep"]
     if operation == "poll":
         return _on_polled(_memory(first, 8 * min(second, _MAX_POLLED))) if second else _SIMPLE["sleep"]
     if operation in ("sendfile", "copy"):
@@ -104,14 +105,23 @@ def _on_copy(source: int, destination: int) -> Answer:
     return reading if reading.is_on_a_server else _on_descriptor("write", destination)
 
 
+def _on_selected(to_read: bytes) -> Answer:
+    bits = int.from_bytes(to_read, "little")
+    return _on_any([("read", fd) for fd in range(bits.bit_length()) if bits >> fd & 1][:_MAX_POLLED])
+
+
 def _on_polled(entries: bytes) -> Answer:
+    return _on_any(
+        [
+            ("write" if entries[at + 4] & _POLLOUT else "read", int.from_bytes(entries[at : at + 4], "little"))
+            for at in range(0, len(entries) - 7, 8)
+        ]
+    )
+
+
+def _on_any(descriptors: list[tuple[str, int]]) -> Answer:
     """A client polls a descriptor that wakes it beside its socket, so one with a peer goes before the first."""
-    answers = [
-        _on_descriptor(
-            "write" if entries[at + 4] & _POLLOUT else "read", int.from_bytes(entries[at : at + 4], "little")
-        )
-        for at in range(0, len(entries) - 7, 8)
-    ]
+    answers = [_on_descriptor(operation, fd) for operation, fd in descriptors]
     with_peer = [answer for answer in answers if answer.kind == names.STALL_SOCKET and answer.target]
     return (with_peer or answers or [_SIMPLE["epoll"]])[0]
 
@@ -143,7 +153,7 @@ def _on_descriptor(operation: str, fd: int) -> Answer:
             sent, received, *segments = (int.from_bytes(info[field], sys.byteorder) for field in _TCP_FIELDS)
             answer.traffic = target, sent + received, segments[0], segments[1]
         return answer
-    if target.startswith(("pipe:", "socket:", "/dev/pts/", "/dev/tty")) or libc.is_pipe(fd):
+    if target.startswith(("pipe:", "socket:", "/dev/pts/", "/dev/ptmx", "/dev/tty")) or libc.is_pipe(fd):
         stream = _STREAMS[fd] if fd < 3 else "a pipe"
         return Answer(names.STALL_OUTPUT if operation == "write" else names.STALL_WAIT, operation, stream)
     if target.startswith("/"):

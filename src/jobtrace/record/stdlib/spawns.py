@@ -32,8 +32,7 @@ _CLOSE_POLL_NS = 70_000_000
 # Nobody looks inside a child that is briefer than this.
 _WORTH_A_LOOK_NS = 200_000_000
 
-# Children that have started and that nobody has waited for, by pid.
-unreaped: "dict[int, Spawn]" = {}
+unreaped: "dict[int, Spawn]" = runtime.unreaped
 runtime.after_fork.append(unreaped.clear)
 # Running children that may have descendants which no Python process will record, oldest first.
 opaque: "dict[Spawn, None]" = {}

@@ -92,10 +92,16 @@ def _described(run: AnalysedRun, command: str, entries: list[Entry]) -> tuple[st
     else:
         # Where its stages weren't seen, any of a pipe's programs may have taken the time.
         subject = fmt.shorten(" | ".join(fmt.texts(worst, names.PIPE_OF))) or command
+        if command == "fork":
+            subject = _replaced_by(run, worst) or command
         evidence, advice = _of_command(run, subject, worst, own)
     spawns = [(run.enclosing(entry.span, lambda span: names.CODE_CALLERS in span.attributes), entry) for entry in own]
     started = [replace(entry, span=spawn) for spawn, entry in spawns if spawn is not None and spawn.role == names.SPAWN]
     return subject, evidence + _in_the_script(run, own) + places.made_from(started, "It is run"), advice
+
+
+def _replaced_by(run: AnalysedRun, spawn: Span) -> str:
+    return min({child.text(names.REPLACED_BY) for child in run.trace.children(spawn)} - {""}, default="")
 
 
 def _in_the_script(run: AnalysedRun, own: list[Entry]) -> str:
@@ -162,8 +168,8 @@ def _of_command(run: AnalysedRun, command: str, worst: Span, own: list[Entry]) -
     evidence += f", which was on the CPU for {fmt.percent(cpu, seconds)} of that." if is_measured else "."
     if (pipeline := fmt.texts(worst, stage_names.PIPELINE)) and worst.number(stage_names.LIMITING_S):
         evidence += f" It limited the pipe {fmt.shorten(' | '.join(pipeline))}."
-    if programs := {child.text(names.REPLACED_BY) for child in run.trace.children(worst)} - {""}:
-        evidence += f" It had replaced itself with {(command := min(programs))}."
+    if (program := _replaced_by(run, worst)) not in ("", command):
+        evidence += f" It had replaced itself with {(command := program)}."
     evidence += _sizes(worst, "It" if runs == 1 else "One run")
     # A brief run gets few looks, and its like may have shown more.
     alike = [worst, *(stage for stage in stages if stage.seconds > worst.seconds / 2)]
