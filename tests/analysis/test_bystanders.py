@@ -68,6 +68,15 @@ worker.join()""",
         "blocked_call",
         "job.py:6",
     ),
+    "a child beside a stranger's socket": (
+        """ours, theirs = socket.socketpair()
+process = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(1.8)"])
+ours.settimeout(2.4)
+try: ours.recv(1)
+except TimeoutError: process.wait()""",
+        "blocked_call",
+        "job.py:7",
+    ),
     "a library's progress thread": ("import bars; bars.run(child)", "blocked_call", "child.py:2"),
 }
 BARS = """
@@ -101,7 +110,18 @@ def explained(tmp_path_factory):
 def test_the_slow_part_is_named_and_keeps_its_saving(explained, name):
     first = explained[name].findings[0]
     assert first.cause == CASES[name][1] and first.subject.endswith(CASES[name][2]), first
-    assert first.remedies[0].saves_s > 1.6, first
+    # That job goes on to wait for its child.
+    assert first.remedies[0].saves_s > (0.3 if "stranger" in name else 1.6), first
+
+
+def test_commands_with_no_pipe_between_them_are_not_one_fed_by_the_other(jobs):
+    jobs.run("""
+        import subprocess
+        for _ in range(6):
+            for child in [subprocess.Popen(argv) for argv in (["timeout", "0.16", "sleep", "9"], ["sleep", "0.18"])]:
+                child.wait()
+    """)
+    assert explain(jobs.trace()).findings[0].subject == "sleep"
 
 
 def test_a_fork_that_becomes_a_command_goes_by_that_name(jobs):

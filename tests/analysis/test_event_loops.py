@@ -43,23 +43,25 @@ def test_a_mistake_is_placed_in_its_task(others, loop, mistake):
 
 def test_uvloops_children_join_the_run(others):
     program = """
-        import asyncio, sys, uvloop
+        import asyncio, os, sys, uvloop
         async def main():
             print(await (await asyncio.create_subprocess_shell("exit 3")).wait())
             code = "import os; print(os.environ['GIVEN'])"
             child = await asyncio.create_subprocess_exec(sys.executable, "-c", code, env={"GIVEN": "1"}, stdout=-1)
             print(await child.communicate())
-            try:
-                await asyncio.create_subprocess_exec("no-such-program")
-            except OSError as error:
-                print(repr(error))
+            await (await asyncio.create_subprocess_shell("echo $A", preexec_fn=lambda: os.putenv("A", "set"))).wait()
+            for environ in None, os.environ:
+                try:
+                    await asyncio.create_subprocess_exec("no-such-program", env=environ)
+                except (OSError, TypeError) as error:
+                    print(repr(error))
         uvloop.run(main())
     """
     conformance.check(others, ["uvloop"], program)
     (trace,) = [each for each in others.traces() if each.name == "job.py" and named(each, "python -c")]
     assert_whole(trace)
     spawns = [span for span, _ in trace.walk() if span.role == names.SPAWN]
-    assert [span.number(names.EXIT_CODE, -1) for span in spawns] == [3, 0, -1] and spawns[2].error
+    assert [span.number(names.EXIT_CODE, -1) for span in spawns] == [3, 0, 0, -1] and spawns[3].error
     assert [span.name for span in trace.spans if span.role == names.PROCESS and span is not trace.root] == ["python -c"]
 
 
@@ -73,6 +75,29 @@ def test_a_greenlets_sleep_is_placed_at_its_line(jobs):
     """)
     found = causes(jobs)["blocked_call"]
     assert found.subject == "job.py:4" and "slept" in found.evidence
+
+
+def test_a_greenlet_that_keeps_a_beat_is_not_blamed_for_the_main_ones_wait(jobs):
+    jobs.run("""
+        import gevent, gevent.select
+        gevent.spawn(lambda: [gevent.sleep(0.1) for _ in range(99)])
+        gevent.select.select([], [], [], 1.2)
+    """)
+    assert causes(jobs)["blocked_call"].subject == "job.py:3"
+
+
+def test_idle_consumers_are_no_calls_side_by_side(jobs):
+    jobs.run("""
+        import asyncio
+        async def consume(items): await items.get()
+        async def main():
+            items, loop = asyncio.Queue(), asyncio.get_running_loop()
+            consumers = [asyncio.create_task(consume(items)) for _ in range(8)]
+            loop.call_later(1, (reply := loop.create_future()).set_result, None)
+            await reply
+        asyncio.run(main())
+    """)
+    assert "side by side" not in causes(jobs)["blocked_call"].evidence
 
 
 CLIENT = """

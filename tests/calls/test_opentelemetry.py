@@ -110,6 +110,12 @@ def test_an_sdks_own_span_adds_no_header_and_leaves_its_attempts_to_be_seen(jobs
     assert explain(trace).findings[0].cause == "retries"
 
 
+def test_a_header_that_the_program_passes_on_itself_is_kept(jobs):
+    given = f"00-{'a' * 32}-{'b' * 16}-01"
+    attach = f"from opentelemetry import context; context.attach(propagate.extract({{'traceparent': '{given}'}}))"
+    assert given in jobs.run(f"{AN_SDK}    {attach}\n    print(ask(None))", TRACEPARENT=given).stdout
+
+
 def test_an_sdks_many_calls_ship_as_sums(jobs, web):
     jobs.run(AN_SDK + f"    for _ in range(400): ask('{web}/page')")
     shipped = named(jobs.journals.read_as_shipped(jobs.trace().trace_id), "sdk.ask")

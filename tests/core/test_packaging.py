@@ -63,6 +63,7 @@ def test_the_wheel(uv, repository, tmp_path):
 
 
 def test_a_git_url(uv, repository, tmp_path):
+    needs.heavy("installing from git")
     jobs = install(uv, tmp_path, f"git+file://{repository}")
     assert_traces_without_touching_the_path(jobs)
     assert_runs_the_demo(jobs)

@@ -1,6 +1,6 @@
 import sys
 
-from tests.support import names
+from tests.support import names, needs
 from tests.support.envs import python_with
 from tests.support.jobs import is_incidental, tree
 
@@ -8,6 +8,7 @@ from tests.support.jobs import is_incidental, tree
 def python_of(release):
     if release == "newest":
         return sys.executable
+    needs.heavy("an older Dagster")
     return python_with("dagster-1.12", "dagster==1.12.6", "dagster-postgres==0.28.6", "sqlalchemy<2.1")
 
 

@@ -5,7 +5,7 @@ import shutil
 from jobtrace.analysis.explain import explain
 from jobtrace.core import ids, names
 from tests.dagster_.helpers import below, dependencies, read, steps_of
-from tests.support import images
+from tests.support import images, needs
 from tests.support.dagster_home import dagster_jobs, serving, write_home
 from tests.support.jobs import assert_whole, named, one, tree
 
@@ -52,6 +52,7 @@ def launcher(cluster, namespace, jobs):
 
 
 def test_the_launch_the_run_workers_pod_and_each_steps_pod_are_one_trace(cluster, postgres, tmp_path):
+    needs.heavy("Dagster on Kubernetes")
     namespace = cluster.namespace(pods_are_admins=True)
     cluster.let_in(postgres.port)
     jobs = dagster_jobs(tmp_path, postgres)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support import names
+from tests.support import names, needs
 from tests.support.fake_kubelet import changes
 from tests.support.jobs import Jobs
 from tests.support.k8s_jobs import has_ended, job, jobs_path, submitter
@@ -52,6 +52,7 @@ def run_at(cluster, tmp_path):
 
 
 def test_the_rate_limit_is_found_measured_and_seen_to_go(run_at):
+    needs.heavy("a controller that is restarted with other limits")
     jobs, slow, plain = run_at(qps=5, burst=5, controllers="")
     first = slow["findings"][0]
     assert first["cause"] == "controller_lag"

@@ -104,6 +104,7 @@ def running(argv, **options):
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory, broker):
+    needs.heavy("Celery")
     jobs = WithWorkers(tmp_path_factory.mktemp("shop"), python_with("celery", "celery[redis]>=5.7,<5.8"))
     jobs.environ.update(BROKER=broker, C_FORCE_ROOT="1")
     jobs.write("shop.py", SHOP)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from jobtrace.analysis.explain import explain
+from jobtrace.core import names
 from tests.support import conformance, needs
 from tests.support.envs import python_with
 from tests.support.jobs import Jobs, one
@@ -56,18 +57,25 @@ def test_a_slow_cell_is_named_with_its_line(jobs, command):
     assert findings["blocked_call"].subject == "In[1]:3" and "(In[2]:2)" in findings["blocked_call"].evidence
 
 
+def test_the_body_of_a_cell_magic_belongs_to_its_cell(jobs):
+    write_notebook(jobs, "import time", "%%capture\ntime.sleep(3)")
+    jobs.command("papermill", "in.ipynb", "out.ipynb", **settings(jobs))
+    assert "In[2].body:1" in [finding.subject for finding in explain(jobs.trace()).findings]
+
+
 def test_a_cell_that_raises_has_failed(jobs):
     write_notebook(jobs, "rows = {}", "print('looking')\nrows['hunter2']")
     jobs.command("papermill", "in.ipynb", "out.ipynb", code=1, **settings(jobs))
     assert one(jobs.trace(), "cell In[2]").error == "KeyError at In[2]:2" and b"hunter2" not in jobs.written_bytes()
 
 
-def test_a_kernel_that_a_server_started_records_nothing(jobs):
-    traceparent = f"00-{'a' * 32}-{'b' * 16}-01"
-    assert jobs.run(IN_A_KERNEL, JOBTRACE_SERVICE=1, TRACEPARENT=traceparent, **settings(jobs)).stdout == "ok\n"
-    assert not jobs.traces()
+def test_a_kernel_that_executes_no_notebook_is_a_server_whoever_starts_it(jobs):
+    assert jobs.run(IN_A_KERNEL, **settings(jobs)).stdout == "ok\n"
+    assert [span.name for span in jobs.trace().spans if span.role == names.PROCESS] == ["job.py"]
 
 
 def test_conformance(jobs):
-    conformance.check(jobs, conformance.manifest("ipykernel").tested[0].modules, IN_A_KERNEL, **settings(jobs))
+    write_notebook(jobs, "print(6 * 7)")
+    program = "import nbclient, nbformat; print(nbclient.execute(nbformat.read('in.ipynb', 4)).cells[0].outputs)"
+    conformance.check(jobs, ["ipykernel.zmqshell", "nbclient"], program, **settings(jobs))
     assert any(span.name == "cell In[1]" for trace in jobs.traces() for span in trace.spans)

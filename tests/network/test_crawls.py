@@ -16,7 +16,7 @@ AGENT = f"""
 
     async def main(reactor):
         agent = Agent(reactor, pool=HTTPConnectionPool(reactor))
-        for page in "slow?token={SECRET}", "chunked", "missing", "page?delay=1":
+        for page in "slow?token={SECRET}", "chunked", "missing", "cut", "page?delay=1":
             asked = agent.request(b"GET", f"{{os.environ['WEB']}}/{{page}}".encode())
             try:
                 reply = await asked.addTimeout(0.5, reactor)
@@ -54,9 +54,10 @@ def test_a_request_is_one_span_that_covers_its_body(jobs, web):
         ("/slow", ""),
         ("/chunked", ""),
         ("/missing", "404"),
+        ("/cut", "ResponseFailed"),
         ("/page", "CancelledError"),
     ]
-    assert min(calls[0].seconds, calls[1].seconds) >= BODY_DELAY_S and summed(calls, network_names.CONNECTIONS) == 1
+    assert min(calls[0].seconds, calls[1].seconds) >= BODY_DELAY_S and summed(calls, network_names.CONNECTIONS) == 2
     assert SECRET.encode() not in jobs.written_bytes()
 
 

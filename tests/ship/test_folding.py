@@ -90,6 +90,8 @@ def shipped(jobs, receiver, source, *args, **options):
     ("source", "tasks"), [(POOL, 200_000), (GATHERED, 100_000), (CHAIN, 100_000)], ids=["pool", "gathered", "chain"]
 )
 def test_tasks_that_each_make_a_query_ship_as_under_5_mb(jobs, receiver, source, tasks):
+    if source is not CHAIN:
+        needs.heavy("a run of this many tasks")
     trace, recorded = shipped(jobs, receiver, source, tasks), jobs.trace()
     assert len(receiver.received_bytes()) < 5_000_000
     for name in "task one", "SELECT":

@@ -35,7 +35,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Transfer-Encoding", "chunked")
             body = b"5\r\nxxxxx\r\n0\r\n\r\n"
         else:
-            self.send_header("Content-Length", str(len(body)))
+            self.send_header("Content-Length", str(len(body) + (page == "cut")))
+            self.close_connection |= page == "cut"
         self.end_headers()
         if page in ("slow", "chunked"):
             time.sleep(BODY_DELAY_S)

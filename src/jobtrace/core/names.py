@@ -186,7 +186,9 @@ STALL_QUEUING = "queuing"
 # On a thread of a library's own, such as a pool's, for as long as it runs the job's code.
 ERRAND = "jobtrace.errand"
 QUEUING_TASKS, QUEUING_FOR = "jobtrace.loop.queuing", "jobtrace.loop.queuing_for"
-# The most of an idle loop's tasks that were seen awaiting at one of the job's lines.
+# On a wait for a socket that has no peer on a network, in a process that has children.
+MAY_BE_A_CHILDS = "jobtrace.stall.may_be_a_childs"
+# The most of an idle loop's tasks that were seen awaiting at a sample's line.
 LOOP_AWAITING = "jobtrace.loop.awaiting"
 LOOP_READY = "jobtrace.loop.ready"
 AT_RELEASE = "jobtrace.stall.at_release"

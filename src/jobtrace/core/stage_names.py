@@ -20,6 +20,8 @@ DISK = "disk"
 SOCKET = "socket"
 PIPE = "pipe"
 LOCK = "lock"
+# On a child: its standard input is a pipe that the job had already, as one from another child.
+READS_A_PIPE = "jobtrace.child.reads_a_pipe"
 # For a wait on a socket, the address and port at its other end.
 PEER = "jobtrace.child.peer"
 

@@ -28,4 +28,5 @@ def find(trace: Trace, works: "list[Work]") -> "Iterator[tuple[Work, Work]]":
 def _only_waits(trace: Trace, command: Span) -> bool:
     """One that was too brief to be looked at doesn't say for what."""
     is_idle = command.number(names.CHILD_CPU_S, command.seconds) < _IDLE_SHARE * command.seconds
-    return is_idle and command.text(stage_names.WAITS_ON) in ("", stage_names.PIPE) and not trace.children(command)
+    may_wait_for_input = command.text(stage_names.WAITS_ON) in ("", stage_names.PIPE) and not trace.children(command)
+    return is_idle and may_wait_for_input and command.flag(stage_names.READS_A_PIPE)

@@ -1,4 +1,4 @@
-"""Tells a repeated sleep that sets a thread's own pace from one that polls for other work."""
+"""Tells a repeated sleep or wait that sets a thread's own pace from one that polls for other work."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -10,6 +10,7 @@ from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _SAME_LOOP_NS = 500_000_000
+_TOGETHER_NS = 150_000_000
 _POLLS_TO_NOTICE = 4
 _FEW = 4
 _OFTEN, _MOSTLY, _NOT_ALL_THE_TIME = 0.2, 0.5, 0.95
@@ -25,7 +26,7 @@ def sleeps(samples: list[Span], concurrent: list[Span]) -> set[str]:
     by_line = defaultdict(list)
     for sample in samples if concurrent else ():
         if _is_a_threads_sleep(sample):
-            by_line[sample.text(names.CODE_FILE), sample.number(names.CODE_LINE)].append(sample)
+            by_line[_line(sample)].append(sample)
     work = [span for span in concurrent if not span.flag(names.BACKGROUND)] if by_line else []
     busy = Coverage(merged((span.start, span.end) for span in work))
     found: set[str] = set()
@@ -38,6 +39,19 @@ def sleeps(samples: list[Span], concurrent: list[Span]) -> set[str]:
             if not busy.between(end - int(lag), end) or _starts_work_each_time(work, start, end, wakings):
                 found.update(sleep.span_id for sleep in loop)
     return found
+
+
+def waits_for_strangers(samples: list[Span], concurrent: list[Span]) -> set[str]:
+    """The ids of the waits on a local socket at a line where they went on after the last child had gone."""
+    local = [sample for sample in samples if names.MAY_BE_A_CHILDS in sample.attributes]
+    ends = [span.end for span in concurrent if span.role == names.SPAWN] if local else []
+    late = [each for each in samples if ends and each.text(names.STALL) == names.STALL_SOCKET]
+    lines = {_line(each) for each in late if each.end > max(ends) + _TOGETHER_NS}
+    return {sample.span_id for sample in local if not ends or _line(sample) in lines}
+
+
+def _line(sample: Span) -> tuple[str, float]:
+    return sample.text(names.CODE_FILE), sample.number(names.CODE_LINE)
 
 
 def back_offs(samples: list[Span], own: list[Span]) -> set[str]:

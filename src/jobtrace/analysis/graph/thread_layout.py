@@ -138,6 +138,7 @@ class ThreadLayout:
         if self.samples:
             self.no_polls = pacing.sleeps(self.samples.samples, self.concurrent)
             self.no_polls |= pacing.back_offs(self.samples.samples, [part.span for part in self.parts.values()])
+            self.no_polls |= pacing.waits_for_strangers(self.samples.samples, self.concurrent)
             self.no_polls |= pacing.waits_that_ran_out(self.samples.samples, self.concurrent)
         folds = [fold for part in self.parts.values() for fold in part.folds]
         served = [fold for fold in folds if served_calls.server_of(relations, fold, top) is not None]

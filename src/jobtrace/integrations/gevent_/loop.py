@@ -18,6 +18,7 @@ def _note(greenlet: object) -> None:
 
 class _Hub(event_loops.EventLoop):
     idles_in = "gevent.hub"
+    signals = ("gevent.pool", "gevent.queue", "gevent.lock", "gevent.event")
     sockets = ("gevent._socket", "gevent.ssl")
 
     def __init__(self, frame: FrameType) -> None:
@@ -38,9 +39,10 @@ class _Hub(event_loops.EventLoop):
             frame = frame.f_back
         return frames[::-1]
 
-    def is_signal(self, module: str) -> bool:
+    def is_signal(self, module: str, function: str) -> bool:
         """Joins, queues and locks are compiled, so a greenlet that waits in one has its caller's frame innermost."""
-        return not module.startswith(("gevent.hub", *self.sockets))
+        # The pool of threads has the same `apply` as a pool of greenlets.
+        return not module.startswith("gevent.") or (module.startswith(self.signals) and function != "apply")
 
     def queuing_for(self, frame: FrameType) -> str:
         return "sleep" if (frame.f_globals.get("__name__"), frame.f_code.co_name) == ("gevent.hub", "sleep") else ""

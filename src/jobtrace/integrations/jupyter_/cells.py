@@ -4,8 +4,14 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from jobtrace.instrument import Arguments, Keywords, OpenSpan, argument, current_span, guarded, wrap_when_imported
+from jobtrace.instrument import Arguments, Keywords, OpenSpan, argument, enclosing, guarded, wrap_when_imported
 from jobtrace.instrument.internals import runtime
+
+
+class _Cell(OpenSpan):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"cell In[{number}]")
+        self.next_code = self.label = f"In[{number}]"
 
 
 def attach(module: ModuleType) -> None:
@@ -16,7 +22,7 @@ def attach(module: ModuleType) -> None:
 async def _run_cell(wrapped: Callable[..., Any], shell: Any, args: Arguments, kwargs: Keywords) -> Any:
     if not argument(args, kwargs, 1, "store_history"):
         return await wrapped(*args, **kwargs)
-    with OpenSpan(f"cell In[{shell.execution_count}]") as span:
+    with _Cell(shell.execution_count) as span:
         result = await wrapped(*args, **kwargs)
         _note_failure(span, result)
         return result
@@ -31,6 +37,7 @@ def _note_failure(span: OpenSpan, result: Any) -> None:
 
 def _name_code(wrapped: Callable[..., Any], compiler: Any, args: Arguments, kwargs: Keywords) -> Any:
     file = wrapped(*args, **kwargs)
-    if current_span() is not None and (number := argument(args, kwargs, 1, "number")):
-        runtime.file_names[file] = f"In[{number}]"
+    if (cell := enclosing(_Cell)) is not None:
+        # A magic compiles the rest of its cell anew, without the first line.
+        runtime.file_names[file], cell.next_code = cell.next_code, f"{cell.label}.body"
     return file

@@ -1,12 +1,13 @@
 from jobtrace.core.manifest import Library, Manifest
 
-_SERVERS = ("console", "kernel", "kernelgateway", "lab", "nbclassic", "notebook", "qtconsole", "server")
+_SUBCOMMANDS = ("console", "kernel", "kernelgateway", "lab", "labhub", "nbclassic", "notebook", "qtconsole", "server")
+_SERVERS = ("ipykernel_launcher", "jupyter_server", "jupyterhub", "jupyterhub-singleuser", "jupyterlab", "voila")
 
 MANIFEST = Manifest(
     "ipykernel",
-    imports={"ipykernel.zmqshell": ".cells"},
+    imports={"ipykernel.zmqshell": ".cells", "nbclient.client": ".kernel"},
     signs={"ipykernel_launcher": ".kernel"},
-    servers=["ipykernel_launcher", "jupyterhub", *(f"jupyter{gap}{name}" for name in _SERVERS for gap in " -")],
+    servers=[*_SERVERS, *(f"jupyter{gap}{name}" for name in _SUBCOMMANDS for gap in " -")],
     subcommands={"jupyter": 1},
     # Their threads carry the kernel's messages, and save its history.
     plumbing=[

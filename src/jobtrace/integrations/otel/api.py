@@ -48,11 +48,18 @@ class _Span(trace.Span):
         self.links = list(links)
         self.events: list[_Event] = []
         self.status = trace.Status()
+        # The context that the untraced program would have here, and whether to give that in place of its own.
+        self._untraced, self._is_in_a_call = trace.INVALID_SPAN_CONTEXT, False
+
+    def follow(self, outer: trace.Span) -> "_Span":
+        """A client's library puts its span's context in a header, which tracing must neither add nor drop."""
+        self._untraced = outer._untraced if isinstance(outer, _Span) else outer.get_span_context()
+        self._is_in_a_call = self._jobtrace.kind == names.CLIENT or (isinstance(outer, _Span) and outer._is_in_a_call)
+        return self
 
     def get_span_context(self) -> trace.SpanContext:
-        if self._jobtrace.kind == names.CLIENT:
-            # Its library would put a valid one in a header, which the untraced program doesn't send.
-            return trace.INVALID_SPAN_CONTEXT
+        if self._is_in_a_call:
+            return self._untraced
         return context_of(self._jobtrace.as_parent(), trace.TraceFlags(trace.TraceFlags.SAMPLED))
 
     def is_recording(self) -> bool:
@@ -115,7 +122,8 @@ class _Tracer(trace.Tracer):
             return None
         mirror = Mirror(name, kind, attributes, self._scope)
         mirror.open(parent, start_time)
-        return _Span(mirror, name, attributes or {}, links or ()) if mirror.recording else None
+        span = _Span(mirror, name, attributes or {}, links or ())
+        return span.follow(trace.get_current_span(context)) if mirror.recording else None
 
     @_agnosticcontextmanager
     def start_as_current_span(

@@ -59,13 +59,23 @@ def _follow(outcome: Any, begun: Exchange) -> None:
     begun.pause(begun.span)
     begun.replied(outcome.code, outcome.length if isinstance(outcome.length, int) else 0)
     if outcome._state in _COMPLETE:
-        begun.close()
+        _end(begun, getattr(outcome, "_reason", None))
     else:
         vars(outcome)[_PENDING] = begun
 
 
 def _end_body(wrapped: Callable[..., Any], response: Any, args: Arguments, kwargs: Keywords) -> Any:
     if (begun := vars(response).pop(_PENDING, None)) is not None:
+        _end(begun, argument(args, kwargs, 0, "reason"))
+    return wrapped(*args, **kwargs)
+
+
+@guarded
+def _end(begun: Exchange, reason: Any) -> None:
+    """A reply that has no length ends with its connection, which Twisted calls a potential loss of data."""
+    if reason is None or type(reason.value).__name__ in ("ResponseDone", "PotentialDataLoss"):
         begun.last_step = now()
         begun.close()
-    return wrapped(*args, **kwargs)
+    else:
+        begun.span.may_pass = True
+        begun.fail(begun.span, reason.value)

@@ -47,16 +47,22 @@ def _in_a_shell(wrapped: Callable[..., Any], loop: Any, args: Arguments, kwargs:
 
 
 async def _spawn(argv: Arguments, wrapped: Callable[..., Any], loop: Any, args: Arguments, kwargs: Keywords) -> Any:
-    prepared = spawns.prepare(argv, kwargs.get("env"), "subprocess") if is_command(argv) else None
+    given, preexec = kwargs.get("env"), kwargs.get("preexec_fn")
+    # Anything else is left for uvloop to refuse.
+    is_plain = given is None or (isinstance(given, dict) and all(isinstance(w, str | bytes) for w in given.values()))
+    prepared = spawns.prepare(argv, given, "subprocess") if is_plain and is_command(argv) else None
     if prepared is None:
         return await wrapped(*args, **kwargs)
     span, environ = prepared
+    ours: dict[str, object] = {"env": environ}
+    if given is None and callable(preexec):
+        ours = {"preexec_fn": spawns.after_changing_environment(environ, preexec)}
     # uvloop runs Python's fork handlers in the child. It forks before it first gives way to the loop.
     life = lifecycle.life
     life.child_will_exec = True
     loop.call_soon(setattr, life, "child_will_exec", False)
     try:
-        transport, protocol = await wrapped(*args, **{**kwargs, "env": environ})
+        transport, protocol = await wrapped(*args, **{**kwargs, **ours})
     except BaseException as error:
         span.refused(error)
         raise

@@ -47,7 +47,7 @@ class EventLoop:
         """An idle loop's stack says nothing. These are the frames of a task and those it awaits, outermost first."""
         return [frame for frame, _ in _awaiting(task, follow_tasks)]
 
-    def is_signal(self, module: str) -> bool:
+    def is_signal(self, module: str, function: str) -> bool:
         return module.startswith(self.signals)
 
     def handled_in(self, task: "Any") -> object:

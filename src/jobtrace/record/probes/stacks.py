@@ -42,7 +42,7 @@ def origin_of(frame: "FrameType | None") -> dict[str, object]:
 def _awaited_by(loop: EventLoop, task: object) -> list[Site]:
     """Where a task awaits, outermost first. If that is for a signal, where most of those that could give it do."""
     own = list(map(site_of, loop.frames_of(task)))
-    if not own or not loop.is_signal(own[-1].module) or any(site.name == "wait_for" for site in own):
+    if not own or not loop.is_signal(own[-1].module, own[-1].name) or any(site.name == "wait_for" for site in own):
         return own
     # Another producer makes no room in a queue.
     alike = [site.function for site in own if site.origin == USER][-1:] if own[-1].name == "put" else []
@@ -55,7 +55,8 @@ def _usual_task(loop: EventLoop, passed_over: "Sequence[str]" = ()) -> object:
     for task in loop.tasks()[:_MAX_COMPARED]:
         sites = list(map(site_of, loop.frames_of(task)))
         lines = [site for site in sites if site.origin == USER]
-        if lines and not loop.is_signal(sites[-1].module) and not any(line.function in passed_over for line in lines):
+        is_at_work = bool(lines) and not loop.is_signal(sites[-1].module, sites[-1].name)
+        if is_at_work and not any(line.function in passed_over for line in lines):
             found.setdefault(lines[-1], []).append(task)
     # A heartbeat sleeps too, so where two places have as many tasks, nothing is known.
     most = max(map(len, found.values()), default=0)

@@ -150,10 +150,11 @@ class Stall:
         is_in_calls = glimpse.is_called_back or (glimpse.is_during_calls and self.kind == names.STALL_OUTPUT)
         if glimpse.waits_for_a_mount or (is_in_calls and not glimpse.in_traced_call and self.kind != names.STALL_GIL):
             attributes[names.DURING_CALLS] = True
-        # An idle loop's place is what one task awaits, while others may wait for threads or children. And a socket
-        # that leads to no other machine may lead to a child.
-        if glimpse.is_loop_idle or (self.kind == names.STALL_SOCKET and not answer.target and runtime.unreaped):
+        if glimpse.is_loop_idle:
+            # This is what one task awaits. Others may be waiting for threads or children.
             attributes[names.YIELDS] = True
+        elif self.kind == names.STALL_SOCKET and not answer.target and runtime.unreaped:
+            attributes[names.YIELDS] = attributes[names.MAY_BE_A_CHILDS] = True
         if self.kind == names.STALL_WAIT:
             details[names.AWAITED] = glimpse.awaited or ("child" if answer.operation == "child" else "pipe")
             if glimpse.awaited_thread:

@@ -17,8 +17,8 @@ class TaskQueues:
     def __init__(self) -> None:
         # The line, what they queue for, how many tasks, and the share of the loop's time that is due to it.
         self.found: list[tuple[Site, str, int, float]] = []
-        # The most tasks at one line, whatever they await.
-        self.side_by_side = 0
+        # How many tasks are at each of the job's lines.
+        self.awaiting: dict[Site, int] = {}
         self._due = 0
         self._is_fresh = True
 
@@ -31,7 +31,8 @@ class TaskQueues:
         if self._is_fresh and loop is not None:
             before = time.thread_time_ns()
             places, seen = _places_of_tasks(loop)
-            self.found, self.side_by_side = _longest_queue(places, seen), max(places.values(), default=0)
+            self.found = _longest_queue(places, seen)
+            self.awaiting = {site: number for (site, _), number in sorted(places.items(), key=lambda item: item[1])}
             self._due = moment + (time.thread_time_ns() - before) * _CPU_PARTS
 
 
@@ -76,7 +77,7 @@ def _place_of(loop: EventLoop, task: object) -> "tuple[Site, str] | None":
         if (site := site_of(frame)).origin == USER:
             # Between the job's line and its own lock there is at most an __aenter__.
             kind = loop.queuing_for(frames[-1]) if len(beneath) < 3 else ""
-            is_pooled = any("acquire" in each.name for each in beneath[1:]) and loop.is_signal(beneath[0].module)
-            return site, kind or "pool" * is_pooled
+            acquires = any("acquire" in each.name for each in beneath[1:])
+            return site, kind or "pool" * (acquires and loop.is_signal(beneath[0].module, beneath[0].name))
         beneath.append(site)
     return None

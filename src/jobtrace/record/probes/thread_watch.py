@@ -284,8 +284,8 @@ class Watched:
         else:
             # In the tick that brought it here, it may have slept anywhere.
             stall.sum(names.STALL_WAITS, self.new_slices if stall.total else 1)
-        if self.glimpse is not None and self.glimpse.is_loop_idle and self._queues.side_by_side > 1:
-            stall.sums[names.LOOP_AWAITING] = max(stall.sums.get(names.LOOP_AWAITING, 0), self._queues.side_by_side)
+        if self.glimpse is not None and (awaiting := self._queues.awaiting.get(self.glimpse.place, 0)) > 1:
+            stall.sums[names.LOOP_AWAITING] = max(stall.sums.get(names.LOOP_AWAITING, 0), awaiting)
         if stall.kind == names.STALL_SLEEP and stall.total < _SETTLED_NS and not stall.after_error:
             self._note_error(stall)
         elif stall.kind == names.STALL_SOCKET and (traffic := self._waits.answer.traffic):

@@ -2,7 +2,7 @@
 
 import sys
 
-from jobtrace.core import names, table
+from jobtrace.core import names, stage_names, table
 from jobtrace.record import patching, runs
 from jobtrace.record.compat.real import os, read_part
 from jobtrace.record.context import context_of, settings_for_children
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from jobtrace.record.probes.descendants import Descendants, Pace
 
 _SIGKILL = 9
+_FILE_TYPE, _FIFO = 0o170000, 0o010000
 # SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM.
 _STOPPING_SIGNALS = (1, 2, 3, _SIGKILL, 15)
 # How many children that nobody has waited for are remembered.
@@ -224,6 +225,12 @@ def note_watched(pid: int) -> None:
         span.is_watched = True
 
 
+@guarded
+def note_input(pid: int, fd: int) -> None:
+    if (span := unreaped.get(pid)) is not None and os.fstat(fd).st_mode & _FILE_TYPE == _FIFO:
+        span.set(stage_names.READS_A_PIPE, True)
+
+
 def note_running(pid: int) -> None:
     if (span := unreaped.get(pid)) is not None:
         span.polled = now()
@@ -291,6 +298,20 @@ def environment(asked: "Mapping[Any, Any] | None") -> dict[str, str]:
     if asked is None:
         return _process_environment()
     return {os.fsdecode(name): os.fsdecode(value) for name, value in asked.items()}
+
+
+def after_changing_environment(new: dict[str, str], function: "Callable[[], object]") -> "Any":
+    """A preexec_fn may change the environment that the child inherits, so ours must get there the same way."""
+    old = environment(None)
+
+    def preexec() -> object:
+        for name in old.keys() - new.keys():
+            os.unsetenv(name)
+        for name, value in new.items() - old.items():
+            os.putenv(name, value)
+        return function()
+
+    return preexec
 
 
 def parse_entries(entries: "Sequence[bytes]") -> dict[str, str]:

@@ -1,7 +1,6 @@
 """subprocess, and everything else that starts programs through _posixsubprocess, such as asyncio."""
 
 from jobtrace.record import patching
-from jobtrace.record.compat.real import os
 from jobtrace.record.probes.imports import when_imported
 from jobtrace.record.process import lifecycle
 from jobtrace.record.runtime import runtime
@@ -51,8 +50,7 @@ def _fork_exec(original: "Callable[..., int]", /, *args: "Any") -> int:
     arguments = list(args)
     preexec = next((index for index, argument in enumerate(args) if callable(argument)), None)
     if preexec is not None and args[_ENVIRONMENT] is None:
-        # The function may change the environment that the child inherits, so ours must get there the same way.
-        arguments[preexec] = _after_changing_environment(spawns.environment(None), environ, args[preexec])
+        arguments[preexec] = spawns.after_changing_environment(environ, args[preexec])
     else:
         arguments[_ENVIRONMENT] = spawns.as_entries(environ)
     life = lifecycle.life
@@ -69,20 +67,12 @@ def _fork_exec(original: "Callable[..., int]", /, *args: "Any") -> int:
     return pid
 
 
-def _after_changing_environment(old: dict[str, str], new: dict[str, str], function: "Callable[[], object]") -> "Any":
-    def preexec() -> object:
-        for name in old.keys() - new.keys():
-            os.unsetenv(name)
-        for name, value in new.items() - old.items():
-            os.putenv(name, value)
-        return function()
-
-    return preexec
-
-
 def _after_start(original: "Callable[..., None]", popen: "Any", /, *args: "Any", **kwargs: "Any") -> None:
     if popen.stdout is not None or popen.stderr is not None:
         spawns.note_watched(popen.pid)
+    # The first is the descriptor of the child's standard input, or -1.
+    if args and args[0] != -1 and popen.stdin is None:
+        spawns.note_input(popen.pid, args[0])
     original(popen, *args, **kwargs)
 
 
