@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 
 from jobtrace.analysis.graph.intervals import Coverage, merged
-from jobtrace.analysis.graph.relations import is_fold
+from jobtrace.analysis.graph.relations import is_fold, submitted_at
 from jobtrace.analysis.graph.samples import density, has_timed_out
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -83,7 +83,7 @@ def kept_at_any_pace(samples: list[Span], concurrent: list[Span]) -> set[str]:
     waits = [sample for sample in samples if sample.text(names.AWAITED) in _FOR_ITEMS]
     waiting = Coverage(merged((wait.start, wait.end) for wait in waits))
     tasks = [span for span in concurrent if span.role == names.TASK and not is_fold(span)]
-    submitted = sorted(map(_submitted, tasks))
+    submitted = sorted(map(submitted_at, tasks))
     loops = list({_function(w): w for w in waits[::-1] if w.text(names.CODE_CALL).endswith(_NEXT_RESULT)}.values())
     found = set()
     for sleep in filter(_is_a_threads_sleep, samples):
@@ -105,11 +105,7 @@ def _is_in_the_loop_of(sleep: Span, wait: Span, tasks: list[Span]) -> bool:
     if _function(sleep) != _function(wait) or sleep.number(names.CODE_LINE) < wait.number(names.CODE_LINE):
         return False
     middle = (sleep.start + sleep.end) // 2
-    return wait.start < middle and any(_submitted(task) < wait.end and task.end > middle for task in tasks)
-
-
-def _submitted(task: Span) -> float:
-    return task.start - task.number(names.QUEUED_S) * 1e9
+    return wait.start < middle and any(submitted_at(task) < wait.end and task.end > middle for task in tasks)
 
 
 def _is_a_threads_sleep(sample: Span) -> bool:

@@ -14,7 +14,7 @@ from statistics import fmean, median, pstdev
 
 from jobtrace.analysis.graph.calls import mean_seconds, outlasts_connecting, searches
 from jobtrace.analysis.graph.intervals import merged
-from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category
+from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category, submitted_at
 from jobtrace.analysis.graph.samples import first_in_each_lane, lane_of
 from jobtrace.core import ids, names
 from jobtrace.core.model import Span
@@ -100,7 +100,7 @@ def _of_other_submitters(relations: Relations, tasks: list[Span]) -> list[Span]:
     last_start = {lane_of(task): task.start for task in sorted(tasks, key=attrgetter("start"))}
     for lane, first in first_in_each_lane(tasks).items():
         if was_queued(first) and not is_fold(first):
-            same, submitted = relations.tasks_by_lane[lane], first.start - int(first.number(names.QUEUED_S) * 1e9)
+            same, submitted = relations.tasks_by_lane[lane], submitted_at(first)
             ahead = same[bisect_right(same, submitted, key=attrgetter("end")) :][:_MOST_AHEAD]
             found += [task for task in ahead if task.start < last_start[lane] and task.span_id not in own]
     return found
@@ -108,7 +108,7 @@ def _of_other_submitters(relations: Relations, tasks: list[Span]) -> list[Span]:
 
 def held_back_since(tasks: list[Span]) -> dict[str, int]:
     """A submitter may keep the queue short, and add a task as each one ends. That was ready when the queue formed."""
-    waits = [(task.start - int(task.number(names.QUEUED_S) * 1e9), task) for task in tasks if was_queued(task)]
+    waits = [(submitted_at(task), task) for task in tasks if was_queued(task)]
     ends = sorted(task.end for task in tasks)
     late = [(submitted, task) for submitted, task in waits if submitted > ends[0] and not is_fold(task)]
     soon = min(_AT_ONCE_NS, (ends[-1] - ends[0]) // len(ends) // 5)

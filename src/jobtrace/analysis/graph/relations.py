@@ -37,6 +37,10 @@ def own_category(span: Span) -> str:
     return names.BLOCKED if names.EXECUTABLE_NAME in attributes and names.ROLE not in attributes else ""
 
 
+def submitted_at(task: Span) -> int:
+    return task.start - int(task.number(names.QUEUED_S) * 1e9)
+
+
 def is_fold(span: Span) -> bool:
     return names.COUNT in span.attributes and names.TOTAL_S in span.attributes
 

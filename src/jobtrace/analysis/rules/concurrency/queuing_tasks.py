@@ -93,8 +93,10 @@ def _drop_advice_to_gather(run: AnalysedRun, finding: Finding) -> None:
 
 def _say_if_side_by_side(run: AnalysedRun, finding: Finding) -> None:
     """With a client that has no spans, nobody can count the calls in flight. The tasks that make them can be."""
+    if finding.cause not in ("blocked_call", "remote_round_trips"):
+        return
     waits = [entry for entry in _idle_in_tasks(run, finding) if entry.span.text(names.STALL) != names.STALL_SLEEP]
-    if finding.cause in ("blocked_call", "remote_round_trips") and total(waits) > finding.seconds / 2:
+    if total(waits) > finding.seconds / 2:
         most = max(entry.span.number(names.LOOP_AWAITING) for entry in waits)
         finding.evidence += f" At least {fmt.count(most, 'task')} were awaiting side by side."
         for remedy_id in ("side_by_side", names.STALL_WAIT):

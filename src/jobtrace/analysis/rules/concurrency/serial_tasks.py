@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 from jobtrace.analysis.graph.pools import are_wasteful
-from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold, own_category
+from jobtrace.analysis.graph.relations import SLACK_NS, busy_seconds, is_fold, own_category, submitted_at
 from jobtrace.analysis.graph.samples import lane_of
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
@@ -124,7 +124,7 @@ def _one_at_a_time(tasks: list[Span]) -> bool:
     start, end = shapes.extent(tasks)
     whole = [task for task in tasks if not is_fold(task)]
     return sum(map(busy_seconds, tasks)) * 1e9 <= end - start + SLACK_NS and all(
-        later.start - later.number(names.QUEUED_S) * 1e9 >= earlier.end - SLACK_NS for earlier, later in pairwise(whole)
+        submitted_at(later) >= earlier.end - SLACK_NS for earlier, later in pairwise(whole)
     )
 
 

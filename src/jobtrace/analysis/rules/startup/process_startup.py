@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from jobtrace.analysis.graph.intervals import merged
 from jobtrace.analysis.graph.pools import usable_cores
+from jobtrace.analysis.graph.relations import submitted_at
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -36,7 +37,7 @@ def _of_their_tasks(run: AnalysedRun, workers: list[Span]) -> tuple[str, bool]:
     function = Counter(task.name for task in tasks).most_common(1)[0][0].removeprefix("task ")
     number = sum(task.number(names.COUNT, 1) for task in tasks)
     # A new pool's tasks are submitted only once the workers of the last have done theirs.
-    waiting = merged((task.start - int(task.number(names.QUEUED_S) * 1e9), task.end) for task in tasks)
+    waiting = merged((submitted_at(task), task.end) for task in tasks)
     pools = max(len(waiting), len({task.parent_id for task in tasks}))
     are_replaced = len(workers) > 2 * size * pools
     return f" They ran {fmt.count(number, 'task')} in all, mostly of {function}.", are_replaced
