@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import sysconfig
 import time
 from pathlib import Path
@@ -12,6 +14,7 @@ from benchmarks.diagnosis.unseen import surroundings
 from jobtrace.analysis.compare.diff import diff
 from jobtrace.analysis.explain import explain
 from jobtrace.analysis.results import Change
+from jobtrace.analysis.rules.surroundings import unbuffered_output
 from jobtrace.core import names, network_names
 from tests.support import needs
 from tests.support.findings import causes
@@ -52,6 +55,26 @@ def test_unbuffered_output(tmp_path):
     assert "PYTHONUNBUFFERED" in found["hot_code"].remedies[0].text
 
 
+def test_writing_to_a_compressed_file_is_no_unbuffered_output():
+    process = Sketch().process("job.py", 0, 4)
+    process.attributes.update({names.OUTPUT_BUFFERING: names.UNBUFFERED, names.KERNEL_S: 2, names.PROCESS_CPU_S: 4})
+    assert unbuffered_output(process, "out.write", [])[1]
+    assert unbuffered_output(process, "gzip.GzipFile.write", ["compress"]) == ("", [])
+
+
+def test_cpus_that_other_work_had_did_not_stand_idle(jobs):
+    if len(cpus := os.sched_getaffinity(0)) < 2:
+        needs.missing("needs two CPUs")
+    spin = f"import os; os.sched_setaffinity(0, [{min(cpus)}])\nwhile True: pass"
+    with subprocess.Popen([sys.executable, "-c", spin]) as neighbour:
+        try:
+            jobs.run(f"{COMPUTE}os.sched_setaffinity(0, [{min(cpus)}])\ncompute(0.8)")
+        finally:
+            neighbour.kill()
+    found = causes(jobs)
+    assert "cpu_contention" in found and "stood idle" not in found["hot_code"].advice
+
+
 def test_the_log_level(tmp_path):
     source = """
         import logging, os, time
@@ -89,7 +112,8 @@ def test_no_variable_that_could_be_a_secret_is_recorded(jobs):
 
 def test_more_input(tmp_path):
     source = f"{COMPUTE}with open('rows', 'rb') as file:\n"
-    source += "    for _ in range(int(os.environ['PARTS'])):\n        file.seek(0); file.read(); compute(0.1)"
+    source += "    for _ in range(int(os.environ['PARTS'])):\n"
+    source += "        file.seek(0)\n        file.read()\n        compute(0.1)"
     comparison = both(tmp_path, source, {"PARTS": "5"}, {"PARTS": "17"}, {"rows": "x" * (4 << 20)})
     change = next(change for change in comparison.changes if change.what == "read from files and pipes")
     assert int(change.b.split()[0]) - int(change.a.split()[0]) == pytest.approx(48, abs=2)

@@ -181,7 +181,7 @@ def test_a_large_argument_for_every_task_is_serialization(jobs):
             pool.map(functools.partial(look_up, table), range(24), chunksize=1)
     """)
     found = causes(jobs)["serialization"]
-    assert found.subject == "look_up"
+    assert found.subject == "look_up" and "job.py:3" not in found.evidence
     # The table is 2.6 MB as a pickle.
     assert 1.5e6 < found.details["bytes_per_task"] < 5e6
 

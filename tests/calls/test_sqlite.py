@@ -135,3 +135,13 @@ def test_a_connections_own_fallback_for_attributes_is_never_asked(jobs):
         _JOBTRACE_STRICT=None,
     )
     assert (result.stdout, result.stderr) == ("[]\n1\n1\n", "")
+
+
+def test_a_long_fetch_has_its_cpu_time(jobs):
+    jobs.run("""
+        import sqlite3
+        rows = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT 1000000) SELECT i FROM n"
+        sqlite3.connect(":memory:").execute(rows).fetchall()
+    """)
+    (fetch,) = [span for span in jobs.trace().spans if span.name.startswith("FETCH")]
+    assert fetch.number(names.CPU_S) + fetch.number(names.CPU_WAIT_S) > fetch.seconds / 2

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from jobtrace.record.stdlib.spawns import Spawn as Spawn
     from jobtrace.record.stdlib.threads import unwrappers as unwrappers
     from jobtrace.record.thread_state import ThreadState as ThreadState
+    from jobtrace.record.thread_state import per_thread as per_thread
 else:
     __getattr__ = _on_first_use(
         globals(),
@@ -55,7 +56,7 @@ else:
             "record.runtime": "runtime warn",
             "record.settings": "CONTEXT_VARIABLES Settings flag",
             "record.spans": "WHOLE_CALLS active_span elsewhere",
-            "record.thread_state": "ThreadState",
+            "record.thread_state": "ThreadState per_thread",
             "record.stdlib": "spawns",
             "record.stdlib.children": "is_command",
             "record.stdlib.pools": "trace_executor",

@@ -36,6 +36,8 @@ class Cell:
     # The seconds that nothing in the other run has been matched with.
     left: float = 0.0
     is_shared: bool = False
+    # Whether both runs compute in its function. A brief run's few looks may well miss one of the lines.
+    is_in_shared_function: bool = False
     is_side_effect: bool = False
     # What was taken off `left` for work of another kind in the other run.
     offset: float = 0.0

@@ -51,7 +51,7 @@ class Circumstances:
 
     def add_to(self, finding: Finding, cells: list[Cell]) -> None:
         entries = [entry for cell in cells if cell.left > 0 for entry in cell.entries]
-        is_shared = left_of([cell for cell in cells if cell.is_shared]) > left_of(cells) / 2
+        is_shared = left_of([c for c in cells if c.is_shared or c.is_in_shared_function]) > left_of(cells) / 2
         notable = libraries.notable_in(entries)
         found = [*self._of_libraries(notable), *self._of_bytecode(finding)]
         if finding.cause == "hot_code" and entries:

@@ -7,7 +7,7 @@ other. Only then is anything summed, so that a wait which grew isn't hidden by a
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 
 from jobtrace.analysis.compare import side_effects
 from jobtrace.analysis.compare.cells import Cell, cells_of, left_of, locate, pairs, seconds_of
@@ -51,10 +51,10 @@ def _offset(ours: list[Cell], theirs: list[Cell]) -> None:
 def match(slower: AnalysedRun, quicker: AnalysedRun) -> tuple[list[Cell], list[Cell]]:
     """The cells of each run, with what is left of them."""
     ours, theirs = cells_of(slower), cells_of(quicker)
-    for pair in pairs(ours, theirs, lambda cell: (cell.family, cell.part)):
-        least, most = sorted(map(left_of, pair))
-        for cell in (*pair[0], *pair[1]):
-            cell.is_shared = least > _ABSENT_SHARE * most
+    for cell in _in_both(pairs(ours, theirs, lambda cell: (cell.family, cell.part))):
+        cell.is_shared = True
+    for cell in _in_both(_by_function(ours, theirs)):
+        cell.is_in_shared_function = True
     keys: list[Callable[[Cell], Hashable]] = [
         lambda cell: (cell.family, cell.part, cell.cause),
         lambda cell: (cell.family, cell.part),
@@ -84,6 +84,13 @@ def match(slower: AnalysedRun, quicker: AnalysedRun) -> tuple[list[Cell], list[C
     _cancel_covered_queues(slower, ours, quicker, theirs)
     side_effects.blame(slower, quicker, ours)
     return ours, theirs
+
+
+def _in_both(groups: list[tuple[list[Cell], list[Cell]]]) -> Iterator[Cell]:
+    for ours, theirs in groups:
+        least, most = sorted((seconds_of(ours), seconds_of(theirs)))
+        if least > _ABSENT_SHARE * most:
+            yield from (*ours, *theirs)
 
 
 def _family(cell: Cell) -> str:

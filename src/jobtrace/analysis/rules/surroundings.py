@@ -24,11 +24,12 @@ def _is_under(path: str, mount_point: str) -> bool:
     return bool(mount_point) and f"{path}/".startswith(f"{mount_point.rstrip('/')}/")
 
 
-def unbuffered_output(process: Span, call: str) -> Hint:
+def unbuffered_output(process: Span, call: str, inside: list[str]) -> Hint:
     is_unbuffered = process.text(names.OUTPUT_BUFFERING) == names.UNBUFFERED
     # The call may write to a file instead, and then the kernel has little to do.
     is_in_kernel = process.number(names.KERNEL_S) > _MUCH_KERNEL * process.number(names.PROCESS_CPU_S)
-    if not (is_unbuffered and is_in_kernel and call.rpartition(".")[2] in _WRITING):
+    is_writing = all(name.rpartition(".")[2] in _WRITING for name in (call, *inside[-1:]))
+    if not (is_unbuffered and is_in_kernel and is_writing):
         return "", []
     text = "If that writes to standard output, run without PYTHONUNBUFFERED or -u, or write to a file that you open."
     return " Its standard output was unbuffered.", [Remedy("buffer_output", text)]

@@ -5,7 +5,7 @@ from sqlite3 import Connection, Cursor
 
 from jobtrace.instrument import Database, DatabaseSystem, Dialect, current_span, guarded, now
 from jobtrace.instrument.databases import Call, count_rows
-from jobtrace.instrument.internals import os, patching, runtime
+from jobtrace.instrument.internals import os, patching, per_thread, runtime
 from jobtrace.instrument.subclasses import combined
 
 TYPE_CHECKING = False
@@ -93,7 +93,8 @@ def _running(method: str) -> "Callable[..., Any]":
 
 def _fetching(method: str) -> "Callable[..., Any]":
     def fetch(self: "Any", *args: "Any", **kwargs: "Any") -> "Any":
-        start = now()
+        thread, start = per_thread.state, now()
+        counters = thread.counters if start < thread.fresh_until else thread.refresh()
         try:
             rows = getattr(super(_Cursor, self), method)(*args, **kwargs)
         except BaseException as error:
@@ -101,6 +102,7 @@ def _fetching(method: str) -> "Callable[..., Any]":
             raise
         if (end := now()) - start >= _NOTABLE_FETCH_NS:
             span = _database_of(self.connection).fetch(_noted_on(self)).begin(start=start)
+            span.counters = counters
             count_rows(span, len(rows) if method == "fetchmany" else None)
             span.end(end)
         return rows

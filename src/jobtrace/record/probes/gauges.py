@@ -96,9 +96,10 @@ class Gauges:
             figures.update(surroundings.settings() or {})
         self._has_noted = True
         if is_last:
-            figures.update(surroundings.search_path() or {})
-        if is_last and (versions := libraries.versions()):
-            figures[names.LIBRARIES], figures[names.NATIVE_LIBRARIES] = versions, libraries.with_native_code()
+            files = libraries.module_files()
+            figures.update(surroundings.search_path(files) or {})
+            if versions := libraries.versions(files):
+                figures[names.LIBRARIES], figures[names.NATIVE_LIBRARIES] = versions, libraries.with_native_code(files)
         if self.busy_ns:
             figures[names.RUNNABLE_THREADS] = round(self.runnable_ns / self.busy_ns, 2)
         if self.native_threads:

@@ -5,7 +5,7 @@ import sys
 
 from jobtrace.core import names
 from jobtrace.record.compat.real import os
-from jobtrace.record.probes.imports import file_of, namespace_of
+from jobtrace.record.probes.imports import namespace_of
 from jobtrace.record.runtime import guarded
 
 TYPE_CHECKING = False
@@ -89,15 +89,14 @@ def settings() -> dict[str, object]:
 
 
 @guarded
-def search_path() -> dict[str, object]:
+def search_path(files: dict[str, str]) -> dict[str, object]:
     """The folders in which imports have looked, and how many modules each supplied."""
     searched = [folder for folder in list(sys.path) if _is_a_folder(folder) and folder in sys.path_importer_cache]
     supplied = dict.fromkeys(map(os.path.normpath, searched[:_MOST_FOLDERS]), 0)
     found: dict[str, int] = {}
-    for name, module in dict(sys.modules).items():
-        if type(name) is str and (file := file_of(module)):
-            folder = file.removesuffix("/__init__.py").rsplit("/", name.count(".") + 1)[0]
-            found[folder] = found.get(folder, 0) + 1
+    for name, file in files.items():
+        folder = file.removesuffix("/__init__.py").rsplit("/", name.count(".") + 1)[0]
+        found[folder] = found.get(folder, 0) + 1
     for folder, count in found.items():
         if (plain := os.path.normpath(folder)) in supplied:
             supplied[plain] += count

@@ -120,7 +120,9 @@ def find(run: AnalysedRun) -> Finding | None:
     if not entries:
         return None
     placed = [entry for entry in entries if entry.span.text(names.CODE_FILE) and not _is_plumbing(entry.span)]
-    placed = list(filter(_sends, placed)) or [entry for entry in placed if not _is_installed(entry.span)]
+    # A worker's share of the unpickling is taken from whichever lines it was seen computing at.
+    waits = [entry for entry in placed if entry.category != names.COMPUTE and not _is_installed(entry.span)]
+    placed = list(filter(_sends, placed)) or waits
     span = places.worst_line(placed)[0] if placed else None
     subject = fmt.place(span) if span else "sending between processes"
     evidence = f"Pickling and sending data between processes took {fmt.duration(total(entries))}"

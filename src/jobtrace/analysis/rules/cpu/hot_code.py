@@ -40,6 +40,7 @@ _NO_CALLBACKS = (
     " expressions, or a function of whole columns."
 )
 _MOSTLY_KERNEL = 0.4
+_HARDLY_WAITING = 0.25
 _MOSTLY_UNPLACED, _MOSTLY_BRIEF = 4, 2
 _FEW_LOOKS = 2
 _MUCH_MEMORY = 1 << 30
@@ -113,6 +114,12 @@ def _is_one_process(run: AnalysedRun) -> bool:
     return len(run.with_role(names.PROCESS)) == 1 == len({span.number(names.PID) for span in work})
 
 
+def _has_the_cpus_to_itself(run: AnalysedRun) -> bool:
+    """CPUs that the job didn't use stood idle only if it didn't have to wait for one."""
+    waited, computed = (total(run.ledger_entries(category)) for category in (names.CPU_WAIT, names.COMPUTE))
+    return _is_one_process(run) and waited < _HARDLY_WAITING * computed
+
+
 def _is_only_glimpsed(costliest_function: list[Entry], computed_s: float) -> bool:
     """A look stands for all the time since the last, so with evenly spread work it makes any line seem hot."""
     lines = {id(entry.span): entry.span for entry in costliest_function}.values()
@@ -170,7 +177,7 @@ def find(run: AnalysedRun) -> Finding | None:
         )
     process = run.process_of(own[0].within) or span
     with_aids, remedies = debug_aids.of(process)
-    unbuffered, buffering = surroundings.unbuffered_output(process, call)
+    unbuffered, buffering = surroundings.unbuffered_output(process, call, _inside(span))
     evidence, remedies = evidence + with_aids + unbuffered, remedies + buffering
     remedies += [Remedy("other_call", _NO_CALLBACKS)] * bool(callbacks)
     remedies += _particular_advice(span, call, is_native, rest, seconds / 4)
@@ -184,7 +191,7 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" Meanwhile its GPU was {fmt.percent(gpu, 1)} busy."
         if gpu < names.GPU_SATURATED:
             remedies.insert(_particular(remedies), feeding(span))
-    elif 0 < used <= allowed - 0.9 and _is_one_process(run) and call != names.SPINNING:
+    elif 0 < used <= allowed - 0.9 and _has_the_cpus_to_itself(run) and call != names.SPINNING:
         remedies += processors.more_threads(process) if is_native and _may_use_threads(span, call) else []
         remedies.append(Remedy("use_more_cpus", "If the work is needed, spread it over processes: CPUs stood idle."))
     details = {"line_s": seconds, "call": call, "is_native": is_native, "cpus_used": used, "cpus_allowed": allowed}

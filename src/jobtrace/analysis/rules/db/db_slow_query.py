@@ -176,7 +176,7 @@ def _own_seconds(run: AnalysedRun, call: Span) -> float:
 def _stood_idle(call: Span) -> bool:
     """Other databases in the process have threads of their own, whose CPU time isn't the call's."""
     is_measured = call.text(names.DB_SYSTEM) == "sqlite" and names.CPU_S in call.attributes and not is_fold(call)
-    # A fetch's span is begun afterwards, and so has no CPU time.
+    # Earlier releases gave a fetch no CPU time.
     is_measured &= not queries.is_fetch(call)
     return is_measured and call.number(names.CPU_S) + call.number(names.CPU_WAIT_S) < call.seconds * _IDLE_SHARE
 
