@@ -32,11 +32,9 @@ def launch(program: str, argument: str, given: "Mapping[str, str]") -> None:
     # It must hold none of the job's pipes open.
     actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
     actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in _inheritable_descriptors()]
-    # The thread that gets here may have blocked the signals by which the shipper is woken and stopped.
-    options: dict[str, Any] = {"file_actions": actions, "setsid": True, "setsigmask": ()}
     if os.getpid() == 1:
         _reap_helpers()
-        helper_pids.add(os.posix_spawn(command[0], command, environ, **options))
+        helper_pids.add(_spawn(command, environ, actions))
         return
     # A go-between that exits at once keeps it from being the job's child.
     if os.access("/bin/sh", os.X_OK):
@@ -45,11 +43,22 @@ def launch(program: str, argument: str, given: "Mapping[str, str]") -> None:
     else:
         detach = "import os, sys; os.fork() or os.execv(sys.argv[1], sys.argv[1:])"
         command = [sys.executable, "-ISc", detach, *command]
-    pid = os.posix_spawn(command[0], command, environ, **options)
+    pid = _spawn(command, environ, actions)
     try:
         os.waitpid(pid, 0)
     except ChildProcessError:
         pass
+
+
+def _spawn(command: list[str], environ: dict[str, str], actions: "list[Any]") -> int:
+    """Out of the job's process group, so that a Ctrl-C or a kill of the group doesn't reach it."""
+    # The thread that gets here may have blocked the signals by which the shipper is woken and stopped.
+    options: dict[str, Any] = {"file_actions": actions, "setsigmask": ()}
+    try:
+        return os.posix_spawn(command[0], command, environ, setsid=True, **options)
+    except NotImplementedError:
+        # A Python that was built for an old C library, as conda's are.
+        return os.posix_spawn(command[0], command, environ, setpgroup=0, **options)
 
 
 def _reap_helpers() -> None:
