@@ -101,6 +101,29 @@ def test_size_prints_what_a_scheduler_takes(jobs):
     assert f"sbatch --cpus-per-task=1 --mem={size['memory_mib']}M" in text
 
 
+def test_size_counts_a_python_without_jobtrace_or_says_that_it_could_not(jobs):
+    hold = "import time\nheld = b'x' * (%d << 20)\nwhile time.process_time() < 0.3: pass"
+    jobs.write("large.py", hold % 300)
+    jobs.write("small.py", hold % 100)
+    jobs.run("import subprocess, sys\nfor name in 'large.py', 'small.py': subprocess.run([sys.executable, '-S', name])")
+    size = jobs.json("size")
+    assert 300 < size["peak_memory_mib"] < 360
+    assert "The memory of small.py wasn't measured. Add it to this request." in size["notes"]
+
+
+def test_a_job_goes_by_its_script_under_a_wrapper_and_under_a_run_id_that_is_in_its_name(jobs):
+    for name in "users", "train":
+        jobs.write(f"{name}.py", "pass")
+        jobs.command(jobs.python, f"{name}.py", JOBTRACE_RUN_ID=name)
+        jobs.cli("run", "--", "timeout", "60", jobs.python, f"{name}.py")
+    assert len(jobs.json("history", "users.py")) == len(jobs.json("history", "train.py")) == 2
+
+
+def test_a_run_that_was_killed_with_no_heartbeat_may_have_lasted_longer(jobs):
+    jobs.run("import os, time; time.sleep(0.3); os.kill(os.getpid(), 9)", code=-9, JOBTRACE_SAMPLE=0)
+    assert any("may have lasted far longer" in note for note in jobs.json("explain")["notes"])
+
+
 def test_size_recommends_no_memory_that_it_did_not_measure(jobs):
     jobs.run("import time; held = b'x' * (200 << 20); time.sleep(0.3)", JOBTRACE_SAMPLE=0)
     text = jobs.cli("size").stdout

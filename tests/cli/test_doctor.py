@@ -43,6 +43,10 @@ def test_each_fault_comes_with_its_remedy(jobs):
     assert text.count("Try:") >= 3
 
 
+def test_a_limit_that_only_a_later_clean_up_would_read_is_checked(jobs):
+    assert "FAULT settings: ignoring JOBTRACE_KEEP_MB" in doctor(jobs, code=1, JOBTRACE_KEEP_MB="1G")
+
+
 def test_an_environment_that_only_has_jobtrace_on_its_path_is_a_fault(jobs):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", jobs.folder / "bare"], check=True)
     path = os.pathsep.join([str(REPOSITORY / "src"), *filter(None, sys.path)])

@@ -68,6 +68,21 @@ def test_span_above_staticmethod_and_classmethod(jobs):
     assert (result.stdout, tree(jobs.trace())) == ("1 Loader\n", "job.py\n  static\n  of class")
 
 
+def test_span_above_a_property(jobs):
+    result = jobs.run("""
+        import functools, jobtrace
+
+        class Table:
+            rows = jobtrace.span("rows")(property(lambda self: 1))
+            index = jobtrace.span("index")(functools.cached_property(lambda self: 2))
+
+        table = Table()
+        print(table.rows, table.index, table.index)
+    """)
+    assert result.stdout == "1 2 2\n"
+    assert [span.name for span in jobs.trace().spans if span.name in ("rows", "index")] == ["rows", "index"]
+
+
 def test_everything_does_nothing_when_tracing_is_off(jobs):
     source = (
         EVERY_FORM

@@ -56,6 +56,13 @@ def test_links_are_not_followed(tmp_path):
     assert len(list(precious.iterdir())) == 1
 
 
+def test_a_mistyped_limit_deletes_nothing(jobs):
+    old = make_run(jobs.journals.path, "a", 20 * DAY)
+    sweep = "import os, sys; from jobtrace.record.journal.retention import sweep; sweep(sys.argv[1], os.environ, 60)"
+    result = jobs.command(jobs.python, "-c", sweep, jobs.journals.path, JOBTRACE_KEEP_DAYS="30d", _JOBTRACE_STRICT=None)
+    assert old.exists() and "JOBTRACE_KEEP_DAYS" in result.stderr and "using no limit" in result.stderr
+
+
 def test_jobs_and_services_sweep_once_an_hour(jobs):
     jobs.run("pass")
     service = "import jobtrace, os\nwith jobtrace.run('x'): pass\nos.kill(os.getpid(), 9)"

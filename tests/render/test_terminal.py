@@ -83,6 +83,7 @@ def test_a_sampled_wait_has_a_row_only_if_no_traced_work_accounts_for_it():
     [
         (names.STALL_COMPUTE, (0, 9), {names.THREAD_ID: 2}, True),
         (names.STALL_COMPUTE, (0, 9), {names.THREAD_ID: 1}, False),
+        (names.STALL_COMPUTE, (0, 9), {names.THREAD_ID: 1, names.ROLE: names.POOL_QUEUE}, True),
         (names.STALL_COMPUTE, (0, 9), {names.COUNT: 100, names.TOTAL_S: 3}, True),
         (names.STALL_WAIT, (0, 9), {names.ROLE: names.THREAD, names.DAEMON: True}, True),
         (names.STALL_WAIT, (4, 5), {names.THREAD_ID: 2}, True),

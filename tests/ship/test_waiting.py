@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 from tests.support import needs
+from tests.support.envs import find_python, python_with
+from tests.support.jobs import REPOSITORY, Jobs
 from tests.support.otlp import assert_same
 
 WAITS_FOR_CHILDREN = """
@@ -26,6 +28,26 @@ WAITS_FOR_CHILDREN = """
 def test_a_wait_for_any_child_never_meets_the_shipper(jobs, receiver):
     assert jobs.run(WAITS_FOR_CHILDREN, **receiver.environ).stdout.strip().isdigit()
     assert_same(receiver.trace(), jobs.trace())
+
+
+def test_a_helper_starts_outside_the_jobs_process_group_on_every_python(every):
+    result = every.run("""
+        import os
+        from jobtrace.record.journal import detaching
+        detaching.launch("import os; print(os.getpgrp(), file=open(sys.argv[1], 'w'), flush=True)", "group", os.environ)
+        print(os.getpgrp())
+    """)
+    group = every.folder / "group"
+    needs.wait_until(lambda: group.exists() and group.read_text(), "the helper")
+    assert group.read_text() != result.stdout
+
+
+def test_another_build_of_python_ships_and_explains(tmp_path, receiver):
+    needs.heavy("another Python")
+    jobs = Jobs(tmp_path, python_with("whole-3.14", python=find_python("3.14"), install=("--editable", REPOSITORY)))
+    assert jobs.run("import time; time.sleep(1)", **receiver.environ).stderr == ""
+    assert_same(receiver.trace(), jobs.trace())
+    assert "sleep" in jobs.command(jobs.python, "-m", "jobtrace", "explain").stdout
 
 
 @pytest.fixture(params=[["--mount-proc"], []], ids=["own /proc", "outer /proc"])

@@ -106,6 +106,10 @@ def size_of(run: AnalysedRun) -> Size:
     if run.taken.get("oom_killed") or run.taken.get("memory_pressure"):
         size.peak_memory_mib = max(size.peak_memory_mib, 2.0 * (size.memory_limit_mib or 0))
         size.notes.append("The run met its memory limit, so its need is unknown. Twice the limit is a first guess.")
+    if peak and (unmeasured := memory.unmeasured_children(trace)):
+        longest = max(unmeasured, key=lambda span: span.seconds)
+        others = f" and {fmt.count(len(unmeasured) - 1, 'other command')}" * (len(unmeasured) > 1)
+        size.notes.append(f"The memory of {longest.name}{others} wasn't measured. Add it to this request.")
     if (cores := min(span.number(names.CPU_COUNT, math.inf) for span in processes)) <= size.cpu:
         size.notes.append(f"The job could use {fmt.count(cores, 'CPU')}. With more workers, it might use more.")
     return size

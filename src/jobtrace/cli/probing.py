@@ -11,7 +11,10 @@ _TIMEOUT_S = 120
 _PROGRAM = """
 import sys
 started = "jobtrace.record.boot.interpreter" in sys.modules
-import importlib, json
+import importlib, json, os
+if started and any(name.startswith("JOBTRACE_KEEP_") for name in os.environ):
+    from jobtrace.record.journal import retention
+    retention.limits(os.environ)
 if sys.argv[1:]:
     import jobtrace
     jobtrace.install()

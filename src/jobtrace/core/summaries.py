@@ -14,6 +14,9 @@ _VARYING = re.compile(
     r"|\d{4,}"
     r"|(?<=-)(?!https)[bcdfghjklmnpqrstvwxz2456789]{5}\b"
 )
+# Commands that only run another.
+_WRAPPERS = {"env", "nice", "ionice", "chrt", "taskset", "numactl", "prlimit", "time", "timeout", "nohup", "setsid"}
+_WRAPPERS |= {"stdbuf", "flock", "sudo", "xvfb-run", "uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda", "mamba"}
 # How the labels begin of the facts that not every run records. Those are compared only where both runs have them.
 LIBRARY, CPU_MODEL, THREAD_SETTINGS, STOLEN, OUTPUT, LOG_LEVEL, LOCALE, OPEN_FILES, VARIABLES = NOT_ALWAYS_KNOWN = (
     "library ",
@@ -62,9 +65,12 @@ def named(job: str, known: list[Summary]) -> list[Summary]:
 
 
 def job_of(trace: Trace) -> str:
-    """A run that is named only after its own run id goes by its first process or scheduler's job."""
-    name, run_id = trace.name, trace.root.text(names.RUN_ID)
-    if name == run_id:
-        first = (span for span, _ in trace.walk() if span.role in (names.PROCESS, names.JOB) and span.name != run_id)
-        name = next((span.name for span in first), name)
-    return stable_name(name.replace(run_id, "*") if len(run_id) > 3 and name != run_id else name)[:200]
+    """A run that is named only after its run id or a wrapper goes by its first process or scheduler's job."""
+    span, name, run_id = trace.root, trace.name, trace.root.text(names.RUN_ID)
+    if name == run_id or (span.role == names.RUN and name.removesuffix(" run") in _WRAPPERS):
+        first = (each for each, _ in trace.walk() if each.role in (names.PROCESS, names.JOB) and each.name != run_id)
+        span = next(first, span)
+        name = name if span is trace.root else span.name
+    # A script isn't named after a run, though a run may be named after its script.
+    holds_the_id = len(run_id) > 3 and name != run_id and span.role != names.PROCESS
+    return stable_name(name.replace(run_id, "*") if holds_the_id else name)[:200]

@@ -14,6 +14,10 @@ def decorate(function: Function, new_span: Callable[[], OpenSpan]) -> Function:
     """Give each call a span. The result is the same kind of function, since frameworks check."""
     if isinstance(function, staticmethod | classmethod):
         return cast(Function, type(function)(decorate(function.__func__, new_span)))
+    if isinstance(function, property) and function.fget is not None:
+        return cast(Function, function.getter(decorate(function.fget, new_span)))
+    if isinstance(function, functools.cached_property):
+        return cast(Function, type(function)(decorate(function.func, new_span)))
 
     def call(*args: Any, **kwargs: Any) -> Any:
         with new_span():

@@ -34,7 +34,7 @@ def flag(environ: "Mapping[str, str]", name: str) -> bool | None:
     return None
 
 
-def number(environ: "Mapping[str, str]", name: str, default: float) -> float:
+def number(environ: "Mapping[str, str]", name: str, default: float, if_malformed: float | None = None) -> float:
     text = environ.get(name, "").strip()
     if not text:
         return default
@@ -43,8 +43,9 @@ def number(environ: "Mapping[str, str]", name: str, default: float) -> float:
             return float(text)
     except ValueError:
         pass
-    warn(f"ignoring {name}: it must be a number, zero or more; using {default:g}")
-    return default
+    used = default if if_malformed is None else if_malformed
+    warn(f"ignoring {name}: it must be a number, zero or more; using {f'{used:g}'.replace('inf', 'no limit')}")
+    return used
 
 
 def default_folders(environ: "Mapping[str, str]") -> list[str]:

@@ -133,7 +133,8 @@ def _tells_much(sample: Span, traced: list[Span], large: float) -> bool:
         return False
     left = sample.seconds
     for span in traced:
-        is_elsewhere = span.role == names.SPAWN or span.text(names.THREAD_ID) not in ("", sample.text(names.THREAD_ID))
+        is_elsewhere = span.role in (names.SPAWN, names.POOL_QUEUE)
+        is_elsewhere |= span.text(names.THREAD_ID) not in ("", sample.text(names.THREAD_ID))
         overlap = min(span.end, sample.end) - max(span.start, sample.start)
         if overlap > 0 and (sample.category or not is_elsewhere):
             left -= busy_seconds(span) * overlap / (span.end - span.start)

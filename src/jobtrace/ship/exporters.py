@@ -118,4 +118,5 @@ def _otlp() -> Exporter:
     endpoint = endpoint or "http://localhost:4318"
     is_whole = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
     url = endpoint if is_whole else f"{endpoint.removesuffix('/')}/v1/traces"
-    return Exporter(endpoint, _as_otlp, partial(Http.for_otlp, url))
+    # The path is added even to one that has it, as the specification says. Messages should show that mistake.
+    return Exporter(url if url.endswith(2 * "/v1/traces") else endpoint, _as_otlp, partial(Http.for_otlp, url))

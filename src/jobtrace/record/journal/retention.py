@@ -60,11 +60,16 @@ def sweep_at_leisure(folder: str) -> None:
     sweep(folder, os.environ, float("inf"))
 
 
+def limits(environ: "Mapping[str, str]") -> tuple[float, float]:
+    """In seconds and bytes. Whoever mistyped one may have meant to keep more than the default."""
+    days = number(environ, "JOBTRACE_KEEP_DAYS", 14, if_malformed=float("inf"))
+    return days * 86400, number(environ, "JOBTRACE_KEEP_MB", 1024, if_malformed=float("inf")) * 2**20
+
+
 def sweep(folder: str, environ: "Mapping[str, str]", seconds: float) -> bool:
     """Keep the newest runs, within JOBTRACE_KEEP_DAYS and JOBTRACE_KEEP_MB. False if `seconds` weren't enough."""
     deadline = time.monotonic() + seconds
-    max_age = number(environ, "JOBTRACE_KEEP_DAYS", 14) * 86400
-    room = number(environ, "JOBTRACE_KEEP_MB", 1024) * 2**20
+    max_age, room = limits(environ)
     try:
         moment, runs = _time_of(folder), _runs_newest_first(folder)
     except OSError:

@@ -227,7 +227,7 @@ def _reap(wait: "Original", target: int, options: int) -> "Any":
         spawns.note_running(target)
     span = unreaped.get(pid)
     if span is not None and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
-        span.finished(os.waitstatus_to_exitcode(status), cpu_s, times, late)
+        span.finished(os.waitstatus_to_exitcode(status), cpu_s, times, late, child_cpu.new_peak_bytes())
     return result
 
 

@@ -101,7 +101,12 @@ class Spawn(OpenSpan):
 
     @guarded
     def finished(
-        self, code: int, cpu_s: float | None = None, times: tuple[int, int] | None = None, late: bool = False
+        self,
+        code: int,
+        cpu_s: float | None = None,
+        times: tuple[int, int] | None = None,
+        late: bool = False,
+        peak_bytes: int = 0,
     ) -> None:
         """`times` are the scheduler's for the child's main thread. `late`: it had gone before anyone waited."""
         unreaped.pop(self.pid, None)
@@ -121,6 +126,9 @@ class Spawn(OpenSpan):
             self.set(names.OOM_KILLED, True)
         journal = f"{os.path.dirname(self.journal.path)}/{self.id}-{self.pid}"
         last_record = _last_record(f"{journal}.jsonl") if self.journal.path and self.pid else None
+        if peak_bytes and last_record is None and programs.is_python(str(self.attributes.get(names.EXECUTABLE_NAME))):
+            # Nobody else looks at a Python that hasn't loaded jobtrace.
+            self.set(stage_names.PEAK_MEMORY, peak_bytes)
         if last_record is not None and last_record[0] == '["close"' and len(last_record) == 5:
             end = self._record_teardown([int(field) for field in last_record[1:]], times, end, late)
         elif last_record is not None:
