@@ -3,6 +3,7 @@
 import pytest
 
 from jobtrace.analysis.explain import explain
+from jobtrace.core import names
 from tests.support.findings import causes
 from tests.support.sketch import Sketch
 
@@ -49,6 +50,30 @@ def test_a_scan_in_sqlite_is_a_slow_query_with_the_rest_that_fetchone_makes(jobs
     """)
     found = causes(jobs)["db_slow_query"]
     assert "lower(serial)" in found.subject and found.evidence.startswith("40 calls")
+
+
+def test_a_bulk_load_that_is_as_quick_as_any_is_ordinary_work():
+    def causes_with(rows):
+        sketch = Sketch()
+        insert = {"db_system": "sqlite", "db_query_text": "INSERT INTO t VALUES (?)", "db_rows": rows}
+        sketch.inside(sketch.process("job.py", 0, 3), "INSERT t", 0, 3, names.DB, **insert)
+        return [finding.cause for finding in explain(sketch.trace()).findings]
+
+    assert (causes_with(3_000_000), causes_with(30_000)) == ([], ["db_slow_query"])
+
+
+def test_calls_under_a_lock_are_named_and_not_ruled_out(jobs):
+    jobs.run("""
+        import concurrent.futures, sqlite3, threading, time
+        database, lock = sqlite3.connect(":memory:", check_same_thread=False), threading.Lock()
+        database.create_function("pause", 1, time.sleep)
+        def look_up(_):
+            with lock:
+                database.execute("SELECT pause(0.05)")
+        with concurrent.futures.ThreadPoolExecutor(8) as pool: list(pool.map(look_up, range(40)))
+    """)
+    assert "There, 40 calls of SELECT" in causes(jobs)["lock_wait"].evidence
+    assert not any(line.startswith("database") for line in explain(jobs.trace()).ruled_out)
 
 
 def test_attributes_that_the_orm_loads_one_by_one_get_its_own_advice(jobs):

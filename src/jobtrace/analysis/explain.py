@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from jobtrace.analysis import caveats
+from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun
 from jobtrace.analysis.results import LISTED_SHARE, REPORTED_SECONDS, REPORTED_SHARE, Explanation, Finding
 from jobtrace.analysis.rule import Rule, every_rule
@@ -16,6 +17,8 @@ from jobtrace.core.model import Trace
 _COMPUTING_WEIGHT = 0.6
 _FUTILE_SHARE, _FUTILE_WEIGHT = 0.2, 0.4
 _SLOW_TO_FREE_BYTES = 128 << 20
+# What holds the lock or the workers is off the critical path, and may be calls.
+_STAND_FOR_OTHER_WORK = ("lock_wait", "pool_queue")
 _USUAL_SUSPECTS = {
     "waiting for a CPU": (names.CPU_WAIT,),
     "database": (names.DB, names.DB_CONNECT),
@@ -119,6 +122,11 @@ def _may_tear_down_unseen(run: AnalysedRun) -> bool:
 def _ruled_out(run: AnalysedRun, costs: list[Finding]) -> list[str]:
     wall_s = run.trace.wall_s
     blamed = {entry.category for finding in costs for entry in run.taken[finding.cause]}
+    if any(finding.cause in _STAND_FOR_OTHER_WORK for finding in costs):
+        calls = [span for span in run.trace.spans if own_category(span) in names.CALLS]
+        for category in names.CALLS:
+            if sum(busy_seconds(span) for span in calls if own_category(span) == category) >= REPORTED_SHARE * wall_s:
+                blamed.add(category)
     lines = []
     for suspect, categories in _USUAL_SUSPECTS.items():
         seconds = sum(run.ledger.totals[category] for category in categories)

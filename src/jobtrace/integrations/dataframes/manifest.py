@@ -13,11 +13,14 @@ MANIFEST = Manifest(
         ("pandas.*to_sql",): "Give each call many rows. For large tables, use the database's bulk load, such as COPY.",
         ("pandas.read_sql*",): "Filter and aggregate in the query, and ask only for the columns that are needed.",
         ("pandas.*_excel",): "Open each workbook once, try the calamine engine, or keep a copy in a binary format.",
+        ("openpyxl.*.max_row", "openpyxl.*.max_column"): (
+            "That goes through every cell each time: keep the number in a variable, or use append."
+        ),
         ("openpyxl.ReadOnlyWorksheet._get_cell",): "A read-only sheet is parsed anew for each cell: use iter_rows.",
         ("pandas.*_parquet", "pandas.*_feather"): (
             "Read each file once, with only the columns needed. Many small files cost far more than a few large ones."
         ),
-        ("pandas.read_*", "pandas.*.to_csv", "numpy.genfromtxt", "numpy.loadtxt"): (
+        ("pandas.read_*", "pandas.*Reader.*", "pandas.*.to_csv", "numpy.genfromtxt", "numpy.loadtxt"): (
             "Read or write each file once, with only the columns needed, by the C engine or in a binary format."
         ),
         ("pandas.*.__eq__", "pandas.*.isin", "pandas.*.query"): (
@@ -28,8 +31,11 @@ MANIFEST = Manifest(
             "pandas.*.apply",
             "pandas.*.transform",
             "pandas.*.agg*",
-            "pandas.*.__*",
             "numpy.vectorize*",
         ): ("Work on whole columns, with merge, groupby's own functions or arithmetic, not row by row or by group."),
+        ("pandas.*.__*",): (
+            "If that is done row by row or by group, work on whole columns, with merge, groupby's own functions or"
+            " arithmetic."
+        ),
     },
 )

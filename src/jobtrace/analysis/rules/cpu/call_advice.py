@@ -66,6 +66,9 @@ _ADVICE = {
     ("ssl.*", "*.Client", "*.AsyncClient", "*.client", "*Client.__init__"): "Make the client once, and reuse it.",
     ("pydantic.TypeAdapter.__init__", "pydantic.create_model"): "That builds a schema: do it once, and reuse it.",
     ("yaml.*",): "Parse each file once, and with the C loader (CSafeLoader).",
+    ("json.dump", "pickle.dump"): (
+        "If that saves all the results so far again and again, append only the new ones, or save less often."
+    ),
     ("json.*", "pickle.*"): "If that reads or writes the same data again and again, do it once.",
 }
 # By a function beneath the call. The job doesn't call these itself, so only what it can still avoid is here.

@@ -26,6 +26,8 @@ _LOCKS_ROWS = re.compile(r"^\s*(?:UPDATE|DELETE)\b|\b(?:FOR|DO|KEY) UPDATE\b", r
 _RIVALS, _JUST_BEFORE_NS = 3, 100_000_000
 # A job that works in its database has several statements that take a while. One that is slow passes either of these.
 _STANDS_OUT_S, _STANDS_OUT_SHARE = 2.0, 0.45
+# No other way to insert a row is much quicker than this.
+_QUICK_ROW_S = 3e-6
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -114,7 +116,14 @@ def find(run: AnalysedRun) -> Finding | None:
     if may_be_needed and not stands_out:
         evidence = f"The costliest statements: {fmt.ranking(statements)}."
     is_routine = may_be_needed and not (stands_out and seconds >= REPORTED_SECONDS)
+    is_routine |= may_be_needed and _is_a_quick_load(spans) and total(entries) - seconds < REPORTED_SECONDS
     return run.finding("db_slow_query", entries, text, evidence, remedies, is_routine=is_routine)
+
+
+def _is_a_quick_load(spans: list[Span]) -> bool:
+    rows = sum(span.number(names.DB_ROWS) for span in spans)
+    is_an_insert = statement_advice.is_plain_insert(queries.text_of(spans[0]))
+    return is_an_insert and sum(map(busy_seconds, spans)) < rows * _QUICK_ROW_S
 
 
 def _the_longest(run: AnalysedRun, spans: list[Span], longest: Span) -> str:
