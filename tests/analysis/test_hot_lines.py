@@ -1,5 +1,6 @@
 """The line and the operation that computing and collections are put on, in real programs."""
 
+import os
 import sys
 
 import pytest
@@ -14,7 +15,7 @@ from tests.support.jobs import Jobs
 
 
 def test_evenly_spread_work_has_no_hot_line(jobs):
-    functions = "".join(f"def case{number}():\n    for _ in range(80_000): pass\n" for number in range(1500))
+    functions = "".join(f"def case{number}():\n    for _ in range(160_000): pass\n" for number in range(1500))
     jobs.write("cases.py", functions)
     jobs.run("import cases\nfor number in range(1500): getattr(cases, f'case{number}')()")
     found = causes(jobs)["hot_code"]
@@ -417,6 +418,20 @@ def test_a_job_that_goes_straight_into_a_loop_with_brief_io_is_seen_at_its_compu
     """)
     finding = causes(jobs)["hot_code"]
     assert finding.subject == "job.py:5" and finding.seconds > 0.8 * jobs.trace().root.number(names.CPU_S)
+
+
+def test_a_loop_that_writes_every_few_dozen_microseconds_is_still_seen_at_its_computing(jobs):
+    if len(os.sched_getaffinity(0)) < 2:
+        needs.missing("needs two CPUs")
+    jobs.run("""
+        import copy, time
+        log, defaults = open("log", "w"), {key: [1, 2] for key in range(40)}
+        while time.process_time() < 4:
+            for _ in range(1000):
+                copy.deepcopy(defaults)
+                print("row", file=log, flush=True)
+    """)
+    assert causes(jobs)["hot_code"].subject == "job.py:5"
 
 
 def test_a_librarys_search_is_not_put_on_the_function_that_it_calls_next(jobs):

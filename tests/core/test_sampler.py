@@ -380,10 +380,11 @@ def test_the_job_never_meets_the_samplers_switch_interval(every):
             thread.join()
             return (switching.SOON_S, 0) in seen
         print(busy(0.6, sys.getswitchinterval), short_beside_a_thread(), short_beside_a_thread(daemon=True))
-        sys.setswitchinterval(0.25)
-        print(busy(1, switching.get_interval))
+        for interval in 0.25, 1e-6:
+            sys.setswitchinterval(interval)
+            print(busy(0.7, switching.get_interval))
     """
-    assert every.run(source).stdout == "{0.005} False False\n{0.25}\n"
+    assert every.run(source).stdout == "{0.005} False False\n{0.25}\n{1e-06}\n"
 
 
 def test_an_interval_that_the_job_sets_outlasts_a_late_waking_of_the_sampler(jobs):

@@ -11,6 +11,7 @@ from jobtrace.record.compat.real import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 _SIZE = 4096
@@ -66,6 +67,11 @@ class _Plain:
 
     def set_timer_slack(self, nanoseconds: int) -> None:
         """How late the calling thread's own timers may fire. Zero is the usual."""
+        list(self.slack_step(nanoseconds))
+
+    def slack_step(self, nanoseconds: int) -> "Iterator[object]":
+        """The same as a C iterator, which the interpreter can't interrupt."""
+        return iter(())
 
     def own_wakings(self) -> int:
         """How often the calling thread has woken from a sleep. This way also counts its returns after preemption."""
@@ -154,9 +160,10 @@ class _KeepingTheGil(_Plain):
         self._close(fd)
         return changed, size, buffer[: max(0, length)]
 
-    def set_timer_slack(self, nanoseconds: int) -> None:
-        if self._prctl is not None:
-            self._prctl(_PR_SET_TIMERSLACK, self._long(nanoseconds), *[self._zero] * 3)
+    def slack_step(self, nanoseconds: int) -> "Iterator[object]":
+        if self._prctl is None:
+            return iter(())
+        return map(self._prctl, [_PR_SET_TIMERSLACK], [self._long(nanoseconds)], *[[self._zero]] * 3)
 
     def own_wakings(self) -> int:
         if sys.maxsize < 1 << 32 or self._getrusage(_RUSAGE_THREAD, self._buffer):

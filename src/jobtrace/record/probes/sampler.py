@@ -38,7 +38,7 @@ _GROWN_UP_NS, _LONGEST_STRETCHED_NS = 8_000_000_000, 300_000_000
 # Tells readers how long a killed process had lived, to within a fiftieth or these bounds.
 _HEARTBEAT_NS = (200_000_000, 20_000_000_000)
 _MAX_DOING = 3
-_STARVED_NS = 10_000_000
+_STARVED_NS, _HAD_A_CPU_NS = 10_000_000, 300_000
 _STOPPED_NS = 300_000_000
 
 _get_ident = native(_thread, "get_ident")
@@ -201,7 +201,9 @@ class Sampler:
         is_measured = tick.python_ran > elapsed // 20 or late > _STOPPED_NS
         if is_measured and len(fields := thread_file(self._own_id, "schedstat")) == 3:
             # What this thread waited for a CPU says nothing of the GIL.
-            late, tick.wakings = late - (int(fields[1]) - self._own_wait), libc.own_wakings() - self._own_wakings
+            waited = int(fields[1]) - self._own_wait
+            late, tick.wakings = late - waited, libc.own_wakings() - self._own_wakings
+            tick.was_let_in_late &= waited < _HAD_A_CPU_NS
             self._is_beside_work = True
             # Had it waited that long for the GIL, it would have woken once in each usual interval at least, to ask.
             has_slept = tick.wakings < late // (2 * switching.USUAL_NS)

@@ -13,7 +13,6 @@ from jobtrace.record.probes.stacks import Glimpse
 from jobtrace.record.probes.wait_kinds import lets_go, only_lets_go
 from jobtrace.record.probes.waking import sleep_and_copy
 from jobtrace.record.process import switching
-from jobtrace.record.process.long_calls import SLACK_WHEN_BIASED_NS
 from jobtrace.record.process.switching import USUAL_NS
 
 TYPE_CHECKING = False
@@ -31,7 +30,7 @@ _GIL_WAS_FREE_NS, _GIL_WAS_KEPT_NS = 2_500_000, 12_000_000
 ALONE_SHARE = 0.9
 _TRIES = 2
 # The kernel usually adds 50 µs to each wait for the GIL, and many a loop lets go of it more often than that.
-_TIGHT_SLACK_NS = 5000
+NO_SLACK_NS = 1
 _LOOKS_REMEMBERED = 8
 _MOST_TO_WAKE_NS = 100_000
 _NOT_WAITING = (names.STALL_GIL, system_calls.RUNNING, system_calls.UNKNOWN)
@@ -63,13 +62,14 @@ class Locator:
         # Where other threads or processes take turns too, how long the sampler waited says little.
         is_crowded = not is_alone or watched.waited > ran // 10
         is_in_one_call = is_crowded and self._last is not None and _is_the_same_call(first, self._last[0])
-        is_stopped = tick.was_hurried and active >= elapsed * 0.93 and not tick.is_biased
+        is_suspect = tick.is_biased or (tick.was_let_in_late and not is_crowded and not is_at_a_bare_call(first))
+        is_stopped = tick.was_hurried and active >= elapsed * 0.93 and not is_suspect
         if is_stopped and not in_call and first.place.origin != sites.OURS:
             # The thread was stopped wherever it happened to be.
             is_native = first.top.instruction.may_be_native and (tick.was_gil_free or tick.late > kept_ns)
             self._last = first, is_native or is_in_one_call
             return self._last
-        if is_alone and active > elapsed // 5 and (tick.is_biased or is_needed(tick.late, tick.wakings)):
+        if is_alone and active > elapsed // 5 and (is_suspect or is_needed(tick.late, tick.wakings)):
             found = _look_again(watched.thread, first, tick, kept_ns, may_wait=ran < elapsed * 0.93)
             self._last = found or self._last
             is_waiting = watched.kind and not in_call
@@ -127,11 +127,10 @@ def _look_again(thread: "ThreadState", first: Glimpse, tick: "Tick", kept_ns: in
     may_be_called_back = True
     for _ in range(_TRIES):
         due = monotonic_ns() + pause
-        if tick.is_biased:
-            libc.set_timer_slack(_TIGHT_SLACK_NS)
+        if tick.is_biased or tick.was_let_in_late:
+            # It stays so for the rest of the tick, which would otherwise be kept out at each loss of the GIL.
+            libc.set_timer_slack(NO_SLACK_NS)
         switching.hurried(sleep_and_copy, [copying := Copying(thread.ident)], time.sleep, pause / 1e9)
-        if tick.is_biased:
-            libc.set_timer_slack(SLACK_WHEN_BIASED_NS)
         was_kept = monotonic_ns() - due > kept_ns
         pause = USUAL_NS // 8 + monotonic_ns() % (USUAL_NS // 2)
         if (frame := copying.frame) is None:

@@ -57,6 +57,8 @@ class Tick:
         # Whether the job let go of the GIL many times before the sampler could take it, and whether it has lately let
         # go so often that looks find it only there.
         self.was_passed_over = self.is_biased = False
+        # Whether it waited a little longer than Python code takes to stop, as when the job has let go meanwhile.
+        self.was_let_in_late = False
         # Whether the whole process stood still for part of it, as after SIGSTOP or in a frozen cgroup.
         self.was_stopped = False
         self.has_one_thread = self.is_gil_kept = self.is_mostly_kernel = False

@@ -9,7 +9,7 @@ from jobtrace.record.process.sampler_thread import ROUNDING_S, USUAL_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from typing import Any
 
 _TO_BEGIN_WAITING_US, _TO_BE_SURE_US = 40, 300
@@ -29,6 +29,7 @@ def sleep_and_copy(
     short_until: int = 1 << 63,
     woke: "Any" = None,
     linger_us: int = _TO_BEGIN_WAITING_US,
+    then: "Iterable[object]" = (),
 ) -> "Any":
     """Sleep in a C function. On waking, copy stacks, and have the job wait the usual interval for the GIL.
 
@@ -36,7 +37,7 @@ def sleep_and_copy(
     interval is the usual one for just that moment, and never while this thread has to wait itself. If this one wakes
     after `short_until`, it stays the usual one. The job's thread often begins too soon for that, and then runs on
     before this one has looked. So only these copies are sure to show where it was stopped. `woke` is an
-    empty list that gets their moment.
+    empty list that gets their moment, and `then` one more step.
     """
     result: list[Any] = []
     # The interval to go back to if it woke in time, and if it didn't. The job may have set its own meanwhile.
@@ -49,7 +50,7 @@ def sleep_and_copy(
         map(intervals.append, map(next, [iter(switching.get_interval, None)])),
         map(intervals.append, map(_USUAL_FOR_OURS.get, *[map(intervals.__getitem__, [0]) for _ in range(2)])),
         map(switching.set_interval, [USUAL_S]),
-        *collecting.held_off([*copying, map(libc.linger, [linger_us])]),
+        *collecting.held_off([*copying, then, map(libc.linger, [linger_us])]),
         map(switching.set_interval, map(float.__add__, map(intervals.__getitem__, is_late), [ROUNDING_S])),
     ]
     every_step = map(result.extend, [map(sleep, *[[each] for each in args]), *on_waking])

@@ -25,6 +25,8 @@ USUAL_NS = 5_000_000
 # A waiter wakes this often for as long as native code keeps the GIL, so the first is only for when it is needed.
 AT_ONCE_S = 1e-6 * 3
 _OURS = AT_ONCE_S, SOON_S
+# A test for races may choose this one too, so it counts as ours only in the moments when it is in use.
+_LEAST_S = 1e-6
 
 get_interval, set_interval = sys.getswitchinterval, sys.setswitchinterval
 _has_gil: "Callable[[], bool]" = getattr(sys, "_is_gil_enabled", lambda: True)
@@ -34,6 +36,7 @@ _bystanders: set[int] = set()
 # Those that the interpreter may not have counted yet.
 _starting: set[int] = set()
 _is_wanted, _short_s = False, SOON_S
+_ours: tuple[float, ...] = _OURS
 # The interpreter's count of threads has the sampler's and not the main one. A fork doesn't reset it.
 _count_when_alone = 1
 
@@ -77,15 +80,16 @@ def _settle(leaving: int = 0) -> None:
 
 
 def _forget() -> None:
-    global _count_when_alone, _short_s
+    global _count_when_alone, _short_s, _ours
     _count_when_alone, _short_s = _thread._count() + 1, SOON_S
     _bystanders.clear()
     _starting.clear()
     keep_short(False)
+    _ours = _OURS
 
 
 def can_shorten() -> bool:
-    return get_interval() in (USUAL_S, *_OURS) and _has_gil() and patching.is_in_use()
+    return get_interval() in (USUAL_S, *_ours) and _has_gil() and patching.is_in_use()
 
 
 def shorten(seconds: float) -> None:
@@ -96,11 +100,11 @@ def shorten(seconds: float) -> None:
 
 
 def is_short() -> bool:
-    return get_interval() in _OURS
+    return get_interval() in _ours
 
 
 def restore() -> None:
-    if get_interval() in _OURS:
+    if get_interval() in _ours:
         set_interval(USUAL_S)
 
 
@@ -109,16 +113,21 @@ def hurried(function: "Callable[..., object]", *args: object) -> None:
 
     Afterwards the job may take the GIL just as promptly, so hold none of its frames for the rest of the tick.
     """
+    global _ours
     try:
-        shorten(AT_ONCE_S)
+        if can_shorten():
+            # Any longer wait goes through a timer, and that takes longer than many a loop keeps the GIL.
+            _ours = *_OURS, _LEAST_S
+            shorten(_LEAST_S)
         function(*args)
     finally:
         _settle()
+        _ours = _OURS
 
 
 def _as_the_job_left_it(original: "Callable[..., float]", /, *args: object, **kwargs: object) -> float:
     interval = original(*args, **kwargs)
-    return USUAL_S if interval in _OURS else interval
+    return USUAL_S if interval in _ours else interval
 
 
 runtime.after_fork.append(_forget)
