@@ -1,5 +1,7 @@
 """Work in threads and processes that end before the sampler has had a good look, and tasks that submit tasks."""
 
+import sys
+
 import pytest
 
 from jobtrace.analysis.explain import explain
@@ -100,7 +102,7 @@ child = fork.Process(target=results.put, args=(bytes(5_000_000),)); child.start(
 child.join(1.5)
 results.get(), child.join()
 """
-    finding = explained(jobs, program)[1]["blocked_call"]
+    finding = explained(jobs, program)[1]["slow_exit" if sys.version_info >= (3, 13) else "blocked_call"]
     assert "job.py:11" in finding.evidence
     assert "Empty the queue" in finding.advice
 

@@ -10,7 +10,7 @@ SCORE = """
 import asyncio, concurrent.futures as futures, logging, multiprocessing, sqlite3, sys, time
 def score(size=20_000): return sum([number * number for number in range(size)])
 def for_a_while(): return iter(lambda: time.process_time() < 2.5, False)
-logging.basicConfig(filename="job.log", level="INFO")
+logging.basicConfig(filename="job.log", level="INFO"); fork = multiprocessing.get_context("fork")
 database = sqlite3.connect(":memory:"); database.execute("CREATE TABLE scores (score)")
 """
 
@@ -32,7 +32,7 @@ def findings(jobs):
         "for _ in for_a_while():\n    score()\n    logging.info('done')",
         "for _ in for_a_while():\n    score()\n    database.execute('INSERT INTO scores VALUES (1)')",
         "database.executemany('INSERT INTO scores VALUES (?)', ((score(),) for _ in for_a_while()))",
-        "with multiprocessing.Pool(2) as pool: list(pool.imap(abs, (score(300_000) for _ in for_a_while())))",
+        "with fork.Pool(2) as pool: list(pool.imap(abs, (score(300_000) for _ in for_a_while())))",
     ],
     ids=["beside a log line", "beside a query", "inside executemany", "feeding a pool"],
 )
@@ -77,7 +77,7 @@ asyncio.run(main())
     "program",
     [
         "database.executemany('INSERT INTO scores VALUES (?)', (nap() for _ in range(15)))",
-        "with multiprocessing.Pool(2) as pool: pool.map_async(abs, [1], callback=lambda _: nap(1.5)).get()",
+        "with fork.Pool(2) as pool: pool.map_async(abs, [1], callback=lambda _: nap(1.5)).get()",
     ],
     ids=["inside executemany", "in a pool's callback"],
 )

@@ -173,7 +173,7 @@ def test_a_job_that_is_bound_to_fewer_cpus_than_the_machine_has(jobs):
     source = f"""{COMPUTE}
 import multiprocessing
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-with multiprocessing.Pool(2) as pool: pool.map(compute, [0.7, 0.7])"""
+with multiprocessing.get_context("fork").Pool(2) as pool: pool.map(compute, [0.7, 0.7])"""
     jobs.run(source)
     finding = causes(jobs)["cpu_contention"]
     assert "bound to 1 of the machine's" in finding.evidence and "taskset" in finding.advice

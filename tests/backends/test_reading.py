@@ -5,6 +5,7 @@ import gzip
 import itertools
 import json
 import re
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -130,7 +131,7 @@ def test_a_file_of_several_traces_says_which_it_gives(tmp_path, clean):
         (CLEAN.replace("0.25", '"n/a"'), "has 'n/a' as its numeric attribute"),
         (gzip.compress(CLEAN.encode())[:-30], "damaged gzip"),
         (gzip.compress(b" " * 20_000), "larger than the limit"),
-        ("[" * 9000, "nested too deeply"),
+        ("[" * 9000, "nested too deeply" if sys.version_info < (3, 14) else "isn't valid JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) and 0 < len(value) < 50 else "",
 )

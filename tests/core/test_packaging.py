@@ -126,6 +126,8 @@ def test_the_slim_wheel_records_and_names_what_a_command_lacks(uv, slim_wheel, t
 
 @pytest.mark.parametrize("sdk", ["opentelemetry-sdk==1.27.0", "opentelemetry-sdk"])
 def test_the_slim_wheel_ships_through_the_sdk_that_is_there(uv, slim_wheel, tmp_path, sdk):
+    if "==" in sdk and sys.version_info >= (3, 14):
+        pytest.skip("that SDK's protobuf doesn't load on this Python")
     jobs = install(uv, tmp_path, f"{slim_wheel}[otlp]", sdk)
     with Receiver() as receiver:
         assert jobs.run("import json", **receiver.environ).stderr == ""

@@ -66,7 +66,8 @@ def test_multiprocessing(every, method):
 @pytest.mark.parametrize("pool", ["ThreadPoolExecutor", "ProcessPoolExecutor"])
 def test_a_task_shows_its_time_in_the_queue(jobs, pool):
     jobs.run(f"""
-        import concurrent.futures, os, time
+        import concurrent.futures, multiprocessing, os, time
+        multiprocessing.set_start_method("fork")
 
         def first():
             while not os.path.exists("submitted"):
@@ -93,7 +94,7 @@ def test_a_task_shows_its_time_in_the_queue(jobs, pool):
 def test_many_tasks_fold_with_an_exact_count_though_the_workers_are_terminated(jobs):
     jobs.run("""
         import multiprocessing
-        with multiprocessing.Pool(2) as pool:
+        with multiprocessing.get_context("fork").Pool(2) as pool:
             assert sum(pool.imap_unordered(abs, range(500))) == 124750
     """)
     tasks = named(jobs.trace(), "task abs")
@@ -209,8 +210,8 @@ def test_the_resource_tracker_is_not_traced(jobs):
 def test_one_pool_serves_two_runs(jobs):
     jobs.run(
         """
-        import concurrent.futures, jobtrace
-        with concurrent.futures.ProcessPoolExecutor(1) as pool:
+        import concurrent.futures, jobtrace, multiprocessing
+        with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             for name, function in ("first", abs), ("second", float):
                 with jobtrace.run(name):
                     pool.submit(function, 1).result()

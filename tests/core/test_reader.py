@@ -126,10 +126,10 @@ def test_a_growing_journal_gives_the_same_spans(path):
 def test_a_writer_that_fills_its_reserved_room_during_a_read(path):
     data = TOP.read_bytes()
     everything = check_journal(path, data)
-    path.write_bytes((HEADER + b"".join(RECORDS[:3])).ljust(100_000, b"\0"))
+    path.write_bytes((HEADER + b"".join(RECORDS[:3])).ljust(1_000_000, b"\0"))
     reading = JournalReader(path).read()
     first = next(reading)
-    padding = b'["padding"]\n' * 2000
+    padding = b'["padding"]\n' * 20_000
     path.write_bytes(HEADER + b"".join([*RECORDS[:-1], padding, RECORDS[-1]]))
     assert [first, *reading] == everything
 

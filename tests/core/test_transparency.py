@@ -120,7 +120,8 @@ def test_patched_functions_unpickle_where_jobtrace_is_absent(jobs, plain_python,
 def test_joblib(jobs, backend):
     function = "abs" if backend == "multiprocessing" else "lambda n: abs(n)"
     source = f"""
-        import jobtrace, joblib
+        import jobtrace, joblib, multiprocessing
+        multiprocessing.set_start_method("fork")
         with jobtrace.span("parallel"):
             print(joblib.Parallel(2, backend="{backend}")(joblib.delayed({function})(-n) for n in range(4)))
     """

@@ -131,8 +131,8 @@ def test_python_children_fold_into_their_parents_trace(jobs, receiver, way, chil
 
 def test_a_span_that_another_process_names_as_its_parent_stays_whole(jobs, receiver):
     source = """
-        import concurrent.futures, jobtrace
-        with concurrent.futures.ProcessPoolExecutor(1) as pool:
+        import concurrent.futures, jobtrace, multiprocessing
+        with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
             for number in range(400):
                 with jobtrace.span("batch"), jobtrace.span("inner"):
                     pool.submit(int).result() if number % 50 == 49 else None

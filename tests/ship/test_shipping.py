@@ -13,12 +13,12 @@ from tests.support.jobs import one
 from tests.support.otlp import Receiver, assert_same, shipper_pids
 
 FAMILY = """
-    import subprocess, sys, time, jobtrace
+    import multiprocessing, subprocess, sys, time, jobtrace
     from concurrent.futures import ProcessPoolExecutor
 
     with jobtrace.span("Load é", rows=10, ratio=0.5, dry=False, tags=["a", "b"]):
         subprocess.run([sys.executable, "-c", "import os; os.kill(os.getpid(), 9)"])
-    with ProcessPoolExecutor(1) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         list(pool.map(time.sleep, [0.02, 0.02]))
     for _ in range(100):
         with jobtrace.span("repeat"):

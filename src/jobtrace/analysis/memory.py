@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from jobtrace.analysis.graph.relations import is_fold
 from jobtrace.core import names, stage_names
 from jobtrace.core.model import Span, Trace
 
@@ -40,7 +39,7 @@ def unmeasured_children(trace: Trace) -> list[Span]:
         for span in trace.spans
         if span.role == names.SPAWN
         and span.number(names.CHILD_CPU_S) > _MAY_HOLD_MUCH_S
-        and not is_fold(span)
+        and names.COUNT not in span.attributes
         and not any(_is_measured(each) or each.role == names.PROCESS for each in trace.breadth_first([span]))
     ]
 

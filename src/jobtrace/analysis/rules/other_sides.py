@@ -11,14 +11,18 @@ from jobtrace.core.model import Span
 _HELD_ELSEWHERE = "If that is a lock, find who holds it or left it behind, and run the two apart or give each its own"
 
 
+def is_flushing_a_queue(wait: Span) -> bool:
+    """A queue joins its own thread only to finish writing."""
+    return wait.text(names.AWAITED) == "queue" and names.AWAITED_THREAD in wait.attributes
+
+
 def of(run: AnalysedRun, wait: Span) -> tuple[str, str]:
     """A sentence and advice, either of which may be empty."""
     awaited = wait.text(names.AWAITED)
     if lost := lost_tasks.outlasted_by(wait, lost_tasks.of(run)):
         advice = "Find out why the worker died, and use ProcessPoolExecutor, which raises an error in place of waiting"
         return f" The worker that ran {fmt.shorten(lost[0].name)} died, so its result never came.", advice
-    if awaited == "queue" and names.AWAITED_THREAD in wait.attributes:
-        # A queue joins its own thread only to finish writing.
+    if is_flushing_a_queue(wait):
         sentence = " A process can't end until all that it has put on a queue has been read."
         return sentence + _waiting_for_it(run, wait), "Empty the queue before joining the process"
     if error := fmt.shorten(wait.text(names.AFTER_ERROR), 40):

@@ -7,7 +7,7 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
-from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules import other_sides, places
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
@@ -91,8 +91,14 @@ def find(run: AnalysedRun) -> Finding | None:
         f" {fmt.duration(teardown)}."
     )
     samples = [child for child in run.trace.children(worst) if child.role == names.SAMPLE]
-    if samples:
-        evidence += f" Mostly at {fmt.place(max(samples, key=lambda sample: sample.number(names.TOTAL_S)))}."
+    longest = max(samples, key=lambda sample: sample.number(names.TOTAL_S), default=None)
+    if longest is not None and other_sides.is_flushing_a_queue(longest):
+        # Since Python 3.13 a child does that in an exit handler.
+        sentence, text = other_sides.of(run, longest)
+        evidence = f"{process.name} took {fmt.duration(handlers)} to leave.{sentence}"
+        return run.finding("slow_exit", entries, process.name, evidence, [Remedy("shorten_handlers", text, handlers)])
+    if longest is not None:
+        evidence += f" Mostly at {fmt.place(longest)}."
     elif (seen := places.seen_in(run, worst)) and seen[0][1] > worst.seconds / 2:
         evidence += f" Mostly at {fmt.place(seen[0][0])}."
     if teardown > handlers and _launcher(run, process):
