@@ -412,7 +412,7 @@ def test_a_job_that_goes_straight_into_a_loop_with_brief_io_is_seen_at_its_compu
         import copy, logging, time
         logging.basicConfig(stream=(log := open("log", "w")), level=logging.INFO)
         source, defaults = open("/dev/urandom", "rb"), {{key: [1, 2] for key in range(80)}}
-        for _ in range(40_000):
+        for _ in range(80_000):
             copy.deepcopy(defaults)
             {brief}
     """)

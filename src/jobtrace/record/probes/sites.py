@@ -24,7 +24,7 @@ _MAX_CACHED = 4096
 _CO_ASYNC, _CO_NESTED = 0x80 | 0x200, 0x10
 _DECORATORS = ("wrapper", "inner", "wrapped", "inner_f", "new_func", "new_method", "__enter__", "__exit__")
 # Above these are the frames that run a thread, a task or a worker, and in a forked child its parent's.
-_BOTTOMS = ("_bootstrap", "_bootstrap_inner", "_process_worker", "_worker", "worker")
+_BOTTOMS = ("_bootstrap", "_bootstrap_inner", "_process_worker", "_worker", "worker", "_exit_function")
 _STANDARD_FOLDER = os.path.dirname(getattr(os, "__file__", "?/os.py")) + "/"
 _SCRIPTS_FOLDER = os.path.dirname(sys.executable or "?/python") + "/"
 # What a wait beneath one of these modules is for. The outermost decides, since a queue waits on a condition too.
