@@ -37,6 +37,11 @@ def test_a_library_that_was_installed_beside_the_job_is_still_one(jobs):
     assert "in client.get" in explain(jobs.trace()).findings[0].evidence
 
 
+def test_a_folder_whose_name_only_ends_like_site_packages_is_the_jobs(installed):
+    job = installed.write("data-packages/job.py", "import client\nclient.get()")
+    assert place_of_the_wait(installed, job) == "job.py:2"
+
+
 def test_a_librarys_scripts_claim_no_folder_above_it(jobs):
     jobs.write("app/python_dotenv-1.0.dist-info/RECORD", "../../bin/dotenv,,\ndotenv/__init__.py,,")
     jobs.write("common/helpers.py", "import time\ndef get(): time.sleep(1.2)")

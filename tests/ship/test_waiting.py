@@ -1,6 +1,8 @@
 """A job that waits for any child never meets the shipper."""
 
+import site
 import subprocess
+import sys
 
 import pytest
 
@@ -40,6 +42,24 @@ def test_a_helper_starts_outside_the_jobs_process_group_on_every_python(every):
     group = every.folder / "group"
     needs.wait_until(lambda: group.exists() and group.read_text(), "the helper")
     assert group.read_text() != result.stdout
+
+
+def test_a_frozen_program_is_not_run_again_as_its_own_shipper(jobs, receiver):
+    program = jobs.write("python-job", "#!/bin/sh\ntouch ran-again")
+    program.chmod(0o755)
+    source = f"import sys; sys.frozen, sys.executable = True, {str(program)!r}; import jobtrace; jobtrace.install()"
+    result = jobs.run(source, JOBTRACE=None, _JOBTRACE_STRICT=None, **receiver.environ)
+    assert "`jobtrace ship`" in result.stderr and not (jobs.folder / "ran-again").exists()
+    jobs.cli("ship", **receiver.environ)
+    assert_same(receiver.trace(), jobs.trace())
+
+
+def test_a_job_ships_with_packages_that_only_it_has_on_its_path(tmp_path, receiver):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    jobs, folders = Jobs(tmp_path, tmp_path / "bare/bin/python"), [str(REPOSITORY / "src"), *site.getsitepackages()]
+    source = f"import sys; sys.path += {folders}; import jobtrace"
+    assert jobs.run(source, **receiver.environ).stderr == ""
+    assert_same(receiver.trace(), jobs.trace())
 
 
 def test_another_build_of_python_ships_and_explains(tmp_path, receiver):

@@ -64,8 +64,8 @@ def installed_package(span: Span) -> str:
 
 
 def _beneath_site_packages(file: str) -> str:
-    _, found, beneath = file.rpartition("-packages/")
-    return beneath if found else ""
+    above, _, beneath = file.rpartition("-packages/")
+    return beneath if above.endswith(("site", "dist")) else ""
 
 
 def function_in(label: str) -> str:

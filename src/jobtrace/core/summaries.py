@@ -16,7 +16,8 @@ _VARYING = re.compile(
 )
 # Commands that only run another.
 _WRAPPERS = {"env", "nice", "ionice", "chrt", "taskset", "numactl", "prlimit", "time", "timeout", "nohup", "setsid"}
-_WRAPPERS |= {"stdbuf", "flock", "sudo", "xvfb-run", "uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda", "mamba"}
+_WRAPPERS |= {"stdbuf", "flock", "sudo", "xvfb-run"}
+_WRAPPERS |= {"uv", "uvx", "pipx", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda", "mamba", "micromamba"}
 # How the labels begin of the facts that not every run records. Those are compared only where both runs have them.
 LIBRARY, CPU_MODEL, THREAD_SETTINGS, STOLEN, OUTPUT, LOG_LEVEL, LOCALE, OPEN_FILES, VARIABLES = NOT_ALWAYS_KNOWN = (
     "library ",

@@ -11,12 +11,20 @@ if TYPE_CHECKING:
 
 # Not `-m`, which would import from the job's working folder first.
 PRELUDE = "import sys; sys.path[:] = filter(None, sys.path); "
+# A job may have found jobtrace only through its own path, as beside its script or in a pex.
+_FINDING_JOBTRACE = (
+    "import os, importlib.util; importlib.util.find_spec('jobtrace')"
+    " or sys.path.extend(os.environ['_JOBTRACE_PATH'].split(os.pathsep)); "
+)
 # Helpers that are this process's children, which happens only to PID 1. The job's own waits must pass them over.
 helper_pids: set[int] = set()
 
 
 def _untraced(given: "Mapping[str, str]") -> dict[str, str]:
-    environ = {**given, "JOBTRACE": "0"}
+    path = [folder for folder in list(sys.path) if type(folder) is str and os.path.isabs(folder)]
+    environ = {**given, "JOBTRACE": "0", "_JOBTRACE_PATH": os.pathsep.join(path)}
+    # protobuf's generated code relies on its imports being run.
+    environ.pop("PYTHON_LAZY_IMPORTS", None)
     if "PYTHONPATH" in environ:
         # These folders hold other tracers' start-up hooks, which would trace the shipper's own requests.
         hooks = ("/instrumentation/auto_instrumentation", "/ddtrace/bootstrap")
@@ -25,9 +33,17 @@ def _untraced(given: "Mapping[str, str]") -> dict[str, str]:
     return environ
 
 
+def has_an_interpreter() -> bool:
+    """In a frozen program, or one that embeds Python, sys.executable would run the job again."""
+    name = os.path.basename(sys.executable or "").lower()
+    return ("python" in name or "pypy" in name) and not getattr(sys, "frozen", False)
+
+
 def launch(program: str, argument: str, given: "Mapping[str, str]") -> None:
     """Run Python source, which may use `sys`, in an environment like the one `given`."""
-    command = [sys.executable, "-c", PRELUDE + program, argument]
+    if not has_an_interpreter():
+        return
+    command = [sys.executable, "-c", PRELUDE + _FINDING_JOBTRACE + program, argument]
     environ = _untraced(given)
     # It must hold none of the job's pipes open.
     actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]

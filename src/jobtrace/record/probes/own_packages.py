@@ -24,7 +24,7 @@ _claimed: dict[str, dict[str, str]] = {}
 def installed_in(file: str) -> str:
     """The site-packages that holds a file, or another folder that pip filled, as with --target. Else ""."""
     before, found, _ = file.rpartition("-packages/")
-    if found:
+    if found and before.endswith(("/site", "/dist")):
         return f"{before}-packages"
     if file not in _installed_in:
         if len(_installed_in) >= _MOST_FILES:

@@ -167,6 +167,8 @@ def _origin(file: str, module: str, marker: object) -> int:
             USER if module == "__main__" and (is_typed_in or file.startswith(("<ipython", "<python-"))) else GENERATED
         )
     installed_in = own_packages.installed_in(file)
-    if (installed_in and "/jobtrace/" not in file[len(installed_in) :]) or file.startswith(_SCRIPTS_FOLDER):
+    # An image may keep the job's script beside the interpreter, in /usr/local/bin.
+    is_a_console_script = file.startswith(_SCRIPTS_FOLDER) and not file.endswith(".py")
+    if (installed_in and "/jobtrace/" not in file[len(installed_in) :]) or is_a_console_script:
         return USER if own_packages.is_own(file) else LIBRARY
     return STANDARD if file.startswith(_STANDARD_FOLDER) and not installed_in else USER

@@ -46,6 +46,6 @@ def _children() -> dict[int, bool]:
         children[pid] = (
             pid in detaching.helper_pids
             or status.get("Name") == outbox.PROCESS_NAME
-            or f"{detaching.PRELUDE}from jobtrace." in system.read(f"/proc/{number}/cmdline")
+            or "from jobtrace." in system.read(f"/proc/{number}/cmdline").partition(detaching.PRELUDE)[2]
         )
     return children
