@@ -121,6 +121,31 @@ with futures.ThreadPoolExecutor(4) as pool:
     assert "serialization" not in causes
 
 
+def test_commands_of_a_millisecond_between_other_work_are_all_on_the_path(jobs):
+    jobs.run("""
+        import gzip, os, subprocess, time
+        time.sleep(0.3)
+        body = os.urandom(20_000).hex().encode()
+        for _ in range(1000):
+            gzip.compress(body)
+            subprocess.check_output(["true"])
+    """)
+    run = explain(jobs.trace())
+    found = {each.cause: each for each in run.findings + run.minor_findings}
+    assert "1,000 runs of true" in found["slow_child"].evidence
+
+
+def test_a_long_query_after_a_tight_loop_is_no_hot_line(jobs):
+    jobs.run("""
+        import sqlite3, time
+        database, count = sqlite3.connect(":memory:"), "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n"
+        while time.process_time() < 1.5:
+            database.execute("SELECT ?", [sum(abs(each) for each in range(400))])
+        database.execute(f"{count} LIMIT 8000000) SELECT sum(i) FROM n")
+    """)
+    assert "job.py:5" not in next(each for each in findings(jobs) if each.cause == "hot_code").evidence
+
+
 def test_an_orms_own_work_goes_with_its_queries(jobs):
     jobs.run("""
         import sqlalchemy

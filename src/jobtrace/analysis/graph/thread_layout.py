@@ -18,7 +18,8 @@ _WATCHING_SHARE = 0.1
 _WAITING_CALLS = ("sleep", ".wait", ".result", ".join", ".as_completed")
 # A thread that was waiting at every look may still have computed for this share of the time.
 _BETWEEN_LOOKS = 0.01
-RUN_A_COMMAND = ("os.system", *(f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output")))
+_WAITING_FOR_A_COMMAND = ("run", "call", "check_call", "check_output", "getoutput", "getstatusoutput")
+RUN_A_COMMAND = ("os.system", *(f"subprocess.{name}" for name in _WAITING_FOR_A_COMMAND))
 _IN_THIS_PROCESS = ("event", "thread", "future", "pool")
 
 

@@ -75,7 +75,9 @@ class Locator:
             is_waiting = watched.kind and not in_call
             if found or (is_waiting and self._last is not None and not self._last[0].is_during_calls):
                 return self._last
-            is_calling = first.in_traced_call and first.place.origin == sites.USER
+            is_calling = (
+                first.in_traced_call and first.place.origin == sites.USER and not _is_in_a_long_call(watched, tick)
+            )
             if tick.is_biased and is_calling and active >= elapsed * 0.93:
                 # Its calls come too fast for it to be stopped between them. That code is near this line.
                 return first, False
@@ -96,6 +98,14 @@ class Locator:
         is_native = is_in_one_call or (was_free and (is_alone or _goes_on_without_the_gil(watched.thread.id)))
         self._last = first, is_native or (is_alone and tick.late > _GIL_WAS_KEPT_NS + tick.collecting + watched.waited)
         return self._last
+
+
+def _is_in_a_long_call(watched: "Watched", tick: "Tick") -> bool:
+    """A folded call's span is used again, so its start says nothing."""
+    span = watched.thread.span
+    if span is None or span.fold is not None or span.attributes.get(names.CATEGORY) not in names.CALLS:
+        return False
+    return span.start < tick.moment - USUAL_NS
 
 
 def _is_the_same_call(glimpse: Glimpse, earlier: Glimpse) -> bool:
