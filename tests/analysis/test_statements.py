@@ -72,7 +72,7 @@ def test_calls_under_a_lock_are_named_and_not_ruled_out(jobs):
                 database.execute("SELECT pause(0.05)")
         with concurrent.futures.ThreadPoolExecutor(8) as pool: list(pool.map(look_up, range(40)))
     """)
-    assert "There, 40 calls of SELECT" in causes(jobs)["lock_wait"].evidence
+    assert "was calling SELECT" in causes(jobs)["lock_wait"].evidence
     assert not any(line.startswith("database") for line in explain(jobs.trace()).ruled_out)
 
 

@@ -108,7 +108,13 @@ def test_size_counts_a_python_without_jobtrace_or_says_that_it_could_not(jobs):
     jobs.run("import subprocess, sys\nfor name in 'large.py', 'small.py': subprocess.run([sys.executable, '-S', name])")
     size = jobs.json("size")
     assert 300 < size["peak_memory_mib"] < 360
-    assert "The memory of small.py wasn't measured. Add it to this request." in size["notes"]
+    assert "The memory of small.py wasn't measured, so the peak may be higher." in size["notes"]
+
+
+def test_a_child_is_not_given_the_peak_of_one_from_before_the_job(jobs):
+    job = jobs.write("job.py", "import subprocess, sys; subprocess.run([sys.executable, '-S', '-c', 'pass'])")
+    jobs.command("sh", "-c", '"$0" -S -c "b\'x\' * (300 << 20)"; exec "$0" "$1"', jobs.python, job)
+    assert jobs.json("size")["peak_memory_mib"] < 100
 
 
 def test_a_job_goes_by_its_script_under_a_wrapper_and_under_a_run_id_that_is_in_its_name(jobs):
@@ -116,6 +122,7 @@ def test_a_job_goes_by_its_script_under_a_wrapper_and_under_a_run_id_that_is_in_
         jobs.write(f"{name}.py", "pass")
         jobs.command(jobs.python, f"{name}.py", JOBTRACE_RUN_ID=name)
         jobs.cli("run", "--", "timeout", "60", jobs.python, f"{name}.py")
+    jobs.cli("run", "--name", "time", "--", jobs.python, "users.py")
     assert len(jobs.json("history", "users.py")) == len(jobs.json("history", "train.py")) == 2
 
 

@@ -387,6 +387,19 @@ def test_the_job_never_meets_the_samplers_switch_interval(every):
     assert every.run(source).stdout == "{0.005} False False\n{0.25}\n{1e-06}\n"
 
 
+def test_the_least_interval_is_the_jobs_if_it_sets_that_while_the_sampler_hurries(jobs):
+    source = """
+        import sys
+        from jobtrace.record.process import switching
+        def meanwhile():
+            print(sys.getswitchinterval(), switching.get_interval())
+            sys.setswitchinterval(1e-6)
+        switching.hurried(meanwhile)
+        print(sys.getswitchinterval(), switching.get_interval())
+    """
+    assert jobs.run(source, JOBTRACE_SAMPLE=0).stdout == "0.005 1e-06\n1e-06 1e-06\n"
+
+
 def test_an_interval_that_the_job_sets_outlasts_a_late_waking_of_the_sampler(jobs):
     source = """
         import sys, time

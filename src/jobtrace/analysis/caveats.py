@@ -91,7 +91,7 @@ def _incomplete_spans(run: AnalysedRun) -> Iterator[str]:
     if root.flag(names.UNFINISHED) and names.DOING in root.attributes and names.SILENT_S not in root.attributes:
         yield "If it was killed in a native call that kept the GIL, the run lasted longer than its last heartbeat says."
     elif root.flag(names.UNFINISHED) and root.role == names.PROCESS and names.DOING not in root.attributes:
-        yield "It left no heartbeat, so the run ends at its last record here, and may have lasted far longer."
+        yield "No heartbeat shows its end, so the run stops at its last record here, and may have lasted far longer."
     if (program := root.text(names.REPLACED_BY)) and run.trace.end - root.end < _AT_ONCE_NS:
         yield f"{root.name} replaced itself with {program}, whose time and exit code only `jobtrace run` would see."
     if found[names.UNFINISHED]:

@@ -109,7 +109,7 @@ def size_of(run: AnalysedRun) -> Size:
     if peak and (unmeasured := memory.unmeasured_children(trace)):
         longest = max(unmeasured, key=lambda span: span.seconds)
         others = f" and {fmt.count(len(unmeasured) - 1, 'other command')}" * (len(unmeasured) > 1)
-        size.notes.append(f"The memory of {longest.name}{others} wasn't measured. Add it to this request.")
+        size.notes.append(f"The memory of {longest.name}{others} wasn't measured, so the peak may be higher.")
     if (cores := min(span.number(names.CPU_COUNT, math.inf) for span in processes)) <= size.cpu:
         size.notes.append(f"The job could use {fmt.count(cores, 'CPU')}. With more workers, it might use more.")
     return size

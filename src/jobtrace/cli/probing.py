@@ -12,7 +12,7 @@ _PROGRAM = """
 import sys
 started = "jobtrace.record.boot.interpreter" in sys.modules
 import importlib, json, os
-if started and any(name.startswith("JOBTRACE_KEEP_") for name in os.environ):
+if started and ("JOBTRACE_KEEP_DAYS" in os.environ or "JOBTRACE_KEEP_MB" in os.environ):
     from jobtrace.record.journal import retention
     retention.limits(os.environ)
 if sys.argv[1:]:

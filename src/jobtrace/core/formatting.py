@@ -65,7 +65,7 @@ def installed_package(span: Span) -> str:
 
 def _beneath_site_packages(file: str) -> str:
     above, _, beneath = file.rpartition("-packages/")
-    return beneath if above.endswith(("site", "dist")) else ""
+    return beneath if above.rpartition("/")[2] in ("site", "dist") else ""
 
 
 def function_in(label: str) -> str:

@@ -68,7 +68,8 @@ def named(job: str, known: list[Summary]) -> list[Summary]:
 def job_of(trace: Trace) -> str:
     """A run that is named only after its run id or a wrapper goes by its first process or scheduler's job."""
     span, name, run_id = trace.root, trace.name, trace.root.text(names.RUN_ID)
-    if name == run_id or (span.role == names.RUN and name.removesuffix(" run") in _WRAPPERS):
+    is_a_wrapper = name.removesuffix(" run") in _WRAPPERS and any(each.name == name for each in trace.children(span))
+    if name == run_id or (span.role == names.RUN and is_a_wrapper):
         first = (each for each, _ in trace.walk() if each.role in (names.PROCESS, names.JOB) and each.name != run_id)
         span = next(first, span)
         name = name if span is trace.root else span.name

@@ -32,7 +32,7 @@ class span(OpenSpan):
 
     def __init__(self, name: str, /, **attributes: object) -> None:
         if type(name) is not str:
-            if callable(name):
+            if callable(name) or hasattr(name, "__get__"):
                 raise TypeError('jobtrace.span needs a name: write @jobtrace.span("name")')
             name = str(name)
         # Looked for here because nearly every name is plain, and the call costs more than the search.

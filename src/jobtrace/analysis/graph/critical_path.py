@@ -11,7 +11,7 @@ from dataclasses import replace
 from jobtrace.analysis.graph.intervals import Stretch
 from jobtrace.analysis.graph.relations import SLACK_NS, same_thread
 from jobtrace.analysis.graph.run_graph import Graph
-from jobtrace.analysis.graph.thread_layout import RUN_A_COMMAND, Account, Piece, ThreadLayout
+from jobtrace.analysis.graph.thread_layout import Account, Piece, ThreadLayout, was_run
 from jobtrace.analysis.graph.work import IDLE, MAIN, SPARE, Work, Works
 from jobtrace.core import names
 
@@ -109,8 +109,7 @@ class _Walker:
             parent = layout.parts[span.parent_id].span
             if span.end <= parent.end + SLACK_NS:
                 return True
-        is_a_command = span.role == names.SPAWN and span.text(names.CODE_CALL) in RUN_A_COMMAND
-        if is_a_command and work.end <= span.end and same_thread(span, layout.top):
+        if was_run(span) and work.end <= span.end and same_thread(span, layout.top):
             # Such a call does nothing but wait. Samples can't show that of a child that lasts a millisecond.
             return True
         last_moments = max(work.start, work.end - max(_LAST_MOMENTS_NS, (work.end - work.start) // 10))

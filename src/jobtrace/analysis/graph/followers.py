@@ -12,7 +12,7 @@ from typing import NamedTuple
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, covered_seconds, own_category
 from jobtrace.analysis.graph.samples import density, is_signal
-from jobtrace.analysis.graph.thread_layout import RUN_A_COMMAND, Piece, ThreadLayout, share_idle
+from jobtrace.analysis.graph.thread_layout import Piece, ThreadLayout, share_idle, was_run
 from jobtrace.core import names, stage_names
 from jobtrace.core.model import Span
 
@@ -84,7 +84,7 @@ def _as_follower(relations: Relations, layout: ThreadLayout, span: Span, beside:
     if _waits_for_input(relations, span):
         # Polling for its end would get nowhere, so repeated sleeps set the pace at which it is fed.
         pieces = [replace(piece, polling=0.0, occupied=piece.occupied + piece.polling) for piece in pieces]
-    if span.role == names.SPAWN and not _was_run(span) and any(map(_was_run, layout.concurrent)):
+    if span.role == names.SPAWN and not was_run(span) and any(map(was_run, layout.concurrent)):
         pieces = [replace(piece, waiting=0.0, occupied=1.0) if piece.runs_a_command else piece for piece in pieces]
     # It was told where the starter went over from mostly doing other things to mostly waiting.
     told, last_wait, waited, waited_since, lead = span.end, pieces[-1], 0.0, 0.0, 0.0
@@ -101,11 +101,6 @@ def _as_follower(relations: Relations, layout: ThreadLayout, span: Span, beside:
     follower = Follower(told, _is_prompt(layout, span, told, last_wait), naps=naps)
     stood_by, worked = _spent(relations, span, follower)
     return follower._replace(is_idle=worked < _NOTABLE * length) if stood_by > _NOTABLE * length else None
-
-
-def _was_run(span: Span) -> bool:
-    """Whether it is a child that one call started and waited for."""
-    return span.role == names.SPAWN and span.text(names.CODE_CALL) in RUN_A_COMMAND
 
 
 def _waits_for_input(relations: Relations, span: Span) -> bool:

@@ -256,6 +256,11 @@ class ThreadLayout:
         return (self.idleness.between(start, end) + (end - start - inside)) / (end - start) if end > start else 0.0
 
 
+def was_run(span: Span) -> bool:
+    """Whether it is a child that one call started and waited for."""
+    return span.role == names.SPAWN and span.text(names.CODE_CALL) in RUN_A_COMMAND
+
+
 def _lies_in_calls(sample: Span) -> bool:
     """As an idle loop's wait for a call does, and SQLite's for the mount that its file is on."""
     is_for_a_file = names.DURING_CALLS in sample.attributes and sample.text(names.STALL) == names.STALL_DISK

@@ -53,15 +53,15 @@ def connect(settings: "Settings", pid_space: str) -> None:
     # A scheduler ends a step's processes with the step, so each needs its own shipper.
     place = digest(pid_space, os.geteuid(), *map(environ.get, table.STEP_VARIABLES))
     inherited = environ.get("_JOBTRACE_SHIPPER", "")
-    if is_configured(environ) and not detaching.has_an_interpreter():
-        warn("this program has no Python to start a shipper with; send the spans later with `jobtrace ship`")
-        return
     if is_configured(environ):
         exporter = sorted(item for item in environ.items() if item[0].startswith(("OTEL_EXPORTER_", "OTEL_TRACES_EX")))
         key = place + digest(settings.folder, exporter)
     elif inherited.isalnum() and inherited.startswith(place) and not _switched_off(environ):
         key = inherited
     else:
+        return
+    if key != inherited and not detaching.has_an_interpreter():
+        warn("this program has no Python to start a shipper with; send the spans later with `jobtrace ship`")
         return
     settings.outbox = os.path.join(settings.folder, "outbox", key)
     settings.owns_shipper = key != inherited or environ.get("_JOBTRACE_SHIPPER_OWNER") == str(os.getpid())

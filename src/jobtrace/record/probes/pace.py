@@ -79,7 +79,7 @@ class Pace:
             late_from = self._due + _LONG_CALL_NS
             copies = [*self._copies.values()]
             # Or the tick would be kept out each time that it lost the GIL.
-            then = libc.slack_step(NO_SLACK_NS) if self._biased_ticks else ()
+            then = libc.slack_step(NO_SLACK_NS) if self._biased_ticks and self._has_a_spare_cpu else ()
             return bool(
                 sleep_and_copy(copies, acquire, True, seconds, short_until=late_from, woke=self._woke, then=then)
             )
@@ -94,7 +94,8 @@ class Pace:
     def before_look(self, tick: Tick) -> None:
         """Where every thread is blocked, real frames are safe to hold, and they tell more than copies."""
         tick.on_waking = {ident: copying.frame for ident, copying in self._copies.items()}
-        tick.was_let_in_late = bool(self._woke) and self._woke[0] - self._due in _SUSPECT_NS
+        tick.has_a_spare_cpu = self._has_a_spare_cpu
+        tick.was_let_in_late = self._has_a_spare_cpu and bool(self._woke) and self._woke[0] - self._due in _SUSPECT_NS
         self._copies, self._woke = {}, []
         if switching.is_short():
             own = per_thread.state

@@ -30,7 +30,7 @@ _GIL_WAS_FREE_NS, _GIL_WAS_KEPT_NS = 2_500_000, 12_000_000
 ALONE_SHARE = 0.9
 _TRIES = 2
 # The kernel usually adds 50 µs to each wait for the GIL, and many a loop lets go of it more often than that.
-NO_SLACK_NS = 1
+NO_SLACK_NS, _TIGHT_SLACK_NS = 1, 5000
 _LOOKS_REMEMBERED = 8
 _MOST_TO_WAKE_NS = 100_000
 _NOT_WAITING = (names.STALL_GIL, system_calls.RUNNING, system_calls.UNKNOWN)
@@ -139,7 +139,7 @@ def _look_again(thread: "ThreadState", first: Glimpse, tick: "Tick", kept_ns: in
         due = monotonic_ns() + pause
         if tick.is_biased or tick.was_let_in_late:
             # It stays so for the rest of the tick, which would otherwise be kept out at each loss of the GIL.
-            libc.set_timer_slack(NO_SLACK_NS)
+            libc.set_timer_slack(NO_SLACK_NS if tick.has_a_spare_cpu else _TIGHT_SLACK_NS)
         switching.hurried(sleep_and_copy, [copying := Copying(thread.ident)], time.sleep, pause / 1e9)
         was_kept = monotonic_ns() - due > kept_ns
         pause = USUAL_NS // 8 + monotonic_ns() % (USUAL_NS // 2)

@@ -59,6 +59,7 @@ class Tick:
         self.was_passed_over = self.is_biased = False
         # Whether it waited a little longer than Python code takes to stop, as when the job has let go meanwhile.
         self.was_let_in_late = False
+        self.has_a_spare_cpu = False
         # Whether the whole process stood still for part of it, as after SIGSTOP or in a frozen cgroup.
         self.was_stopped = False
         self.has_one_thread = self.is_gil_kept = self.is_mostly_kernel = False

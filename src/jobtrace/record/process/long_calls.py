@@ -26,7 +26,7 @@ _MOST_THREADS = 16
 _USUAL_SLACK_NS, _LEAST_OF_THE_SLACK = 50_000, 0.7
 _MANY_WAKINGS = 30
 # Beside a loop that lets go of the GIL very often, the sampler asks about this often. In one long call that follows
-# such a loop, that takes a sixth of a CPU.
+# such a loop, that takes from a sixth to a half of a CPU.
 SLACK_WHEN_BIASED_NS = 25_000
 
 # The job's own view of it may be wrapped later.

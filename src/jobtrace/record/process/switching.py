@@ -96,6 +96,8 @@ def shorten(seconds: float) -> None:
     if can_shorten():
         if sys.getswitchinterval is get_interval:
             patching.wrap(sys, "getswitchinterval", _as_the_job_left_it)
+        if sys.setswitchinterval is set_interval:
+            patching.wrap(sys, "setswitchinterval", _leave_to_the_job)
         set_interval(seconds + ROUNDING_S)
 
 
@@ -126,8 +128,15 @@ def hurried(function: "Callable[..., object]", *args: object) -> None:
 
 
 def _as_the_job_left_it(original: "Callable[..., float]", /, *args: object, **kwargs: object) -> float:
+    before = _ours
     interval = original(*args, **kwargs)
-    return USUAL_S if interval in _ours else interval
+    return USUAL_S if interval in before or interval in _ours else interval
+
+
+def _leave_to_the_job(original: "Callable[..., None]", /, *args: object, **kwargs: object) -> None:
+    global _ours
+    original(*args, **kwargs)
+    _ours = _OURS
 
 
 runtime.after_fork.append(_forget)

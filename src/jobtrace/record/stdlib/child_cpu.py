@@ -16,40 +16,39 @@ if TYPE_CHECKING:
     from typing import Any
 
 _resource = native_module("resource")
-_reaping, _counted, _largest = RLock(), 0.0, 0
+_reaping, _counted = RLock(), 0.0
 
 
-def _total() -> float:
+def _total() -> tuple[float, int]:
+    """The children's seconds, and the peak of the largest in KiB."""
     if _resource is None:
-        return sum(os.times()[2:4])
-    return float(sum(_resource.getrusage(_resource.RUSAGE_CHILDREN)[:2]))
+        return sum(os.times()[2:4]), 0
+    usage = _resource.getrusage(_resource.RUSAGE_CHILDREN)
+    return float(sum(usage[:2])), usage.ru_maxrss * (sys.platform == "linux")
 
 
-def while_reaping(wait: "Callable[..., Any]", target: int, options: int, has_ended: bool) -> "tuple[Any, float]":
-    """The wait's result, and the seconds. One that can't block has the total to itself."""
-    global _counted
+def while_reaping(wait: "Callable[..., Any]", target: int, options: int, has_ended: bool) -> "tuple[Any, float, int]":
+    """The wait's result, the seconds, and the peak in bytes or 0. One that can't block has the total to itself."""
     if has_ended:
         with _reaping:
-            return while_reaping(wait, target, options, has_ended=False)
-    before = _total()
+            return _measured(wait, target, options)
+    return *_measured(wait, target, options)[:2], 0
+
+
+def _measured(wait: "Callable[..., Any]", target: int, options: int) -> "tuple[Any, float, int]":
+    global _counted
+    before, earlier_peak = _total()
     result = wait(target, options)
-    before, _counted = max(before, _counted), _total()
-    return result, max(0.0, _counted - before)
-
-
-def new_peak_bytes() -> int:
-    """The peak of the child just reaped, or 0. The kernel keeps only the largest, and starts each at its parent's."""
-    global _largest
-    if _resource is None or sys.platform != "linux":
-        return 0
-    earlier, _largest = _largest, _resource.getrusage(_resource.RUSAGE_CHILDREN).ru_maxrss
-    is_its_own = _largest > earlier and _largest > _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss
-    return _largest << 10 if is_its_own else 0
+    before = max(before, _counted)
+    _counted, peak = _total()
+    # The kernel keeps only the largest child's peak, and starts each child's at its parent's.
+    is_its_own = peak > earlier_peak and peak > _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss
+    return result, max(0.0, _counted - before), peak << 10 if is_its_own else 0
 
 
 def _forget() -> None:
-    global _reaping, _counted, _largest
-    _reaping, _counted, _largest = RLock(), 0.0, 0
+    global _reaping, _counted
+    _reaping, _counted = RLock(), 0.0
 
 
 runtime.after_fork.append(_forget)

@@ -221,13 +221,13 @@ def _reap(wait: "Original", target: int, options: int) -> "Any":
 
         target = next_child(options | os.WEXITED)
     times, late = _peek(target, options)
-    result, cpu_s = child_cpu.while_reaping(wait, target, options, has_ended=times is not None)
+    result, cpu_s, peak_bytes = child_cpu.while_reaping(wait, target, options, has_ended=times is not None)
     pid, status = result[:2]
     if not pid:
         spawns.note_running(target)
     span = unreaped.get(pid)
     if span is not None and (os.WIFEXITED(status) or os.WIFSIGNALED(status)):
-        span.finished(os.waitstatus_to_exitcode(status), cpu_s, times, late, child_cpu.new_peak_bytes())
+        span.finished(os.waitstatus_to_exitcode(status), cpu_s, times, late, peak_bytes)
     return result
 
 

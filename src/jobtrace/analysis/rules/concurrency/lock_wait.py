@@ -2,7 +2,6 @@
 
 import re
 
-from jobtrace.analysis.graph.calls import calls_in
 from jobtrace.analysis.graph.relations import busy_seconds, own_category
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
@@ -41,14 +40,11 @@ def _rest_of_function(run: AnalysedRun, stall: Span) -> str:
     return ranked(found, part_of)[0][0] if found else ""
 
 
-def _calls_made_in(run: AnalysedRun, line: str, waited_s: float) -> str:
-    """A sentence, or nothing. Only some of a statement's or a route's calls have their line."""
-    calls = [span for span in run.trace.spans if own_category(span) in names.CALLS]
-    name = next((span.name for span in calls if chain_of_callers(span)[:1] == [line]), None)
-    alike = [span for span in calls if span.name == name and chain_of_callers(span)[:1] in ([], [line])]
-    if (seconds := sum(map(busy_seconds, alike))) < waited_s / 2:
-        return ""
-    return f" There, {fmt.count(sum(map(calls_in, alike)), 'call')} of {name} took {fmt.duration(seconds)}."
+def _calls_made_in(run: AnalysedRun, line: str, stall: Span) -> str:
+    """A sentence, or nothing. Only some of a statement's or a route's calls have their line, so there is no count."""
+    during = (span for span in run.trace.spans if span.start < stall.end and span.end > stall.start)
+    calls = [span for span in during if own_category(span) in names.CALLS and chain_of_callers(span)[:1] == [line]]
+    return f" {line} was calling {max(calls, key=busy_seconds).name}." if calls else ""
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -73,7 +69,7 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence += callers(stall)
     if others := fmt.texts(stall, names.STALL_OTHERS):
         evidence += f" Meanwhile other threads were in: {'; '.join(others)}."
-        evidence += _calls_made_in(run, others[0], seconds)
+        evidence += _calls_made_in(run, others[0], stall)
     elif beside := _rest_of_function(run, stall):
         evidence += f" Apart from that, it mostly waited at {beside}."
     if len(places) > 1:
