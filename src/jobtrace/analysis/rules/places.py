@@ -160,9 +160,12 @@ def waiting_for(run: AnalysedRun, work: Entry) -> Span | None:
     package = fmt.installed_package(work.span)
     if chain_of_callers(work.span) or not (package or _STANDARD_FOLDER.search(file)):
         return None
-    for above in run.trace.ancestors(work.within):
+    task, sampled = work.within, work.span
+    # A task that ended before the first look has its line from a later one.
+    during = (max(task.start, sampled.start), task.end) if sampled.start < task.end else (sampled.start, sampled.end)
+    for above in run.trace.ancestors(task):
         lane = run.relations.samples.of(above)
-        seen = lane.weights([(max(work.within.start, work.span.start), work.within.end)]) if lane else ()
+        seen = lane.weights([during]) if lane else ()
         for sample, _ in sorted(seen, key=lambda pair: -pair[1]):
             # The standard library's own frames, such as an event loop's, may be working for any library.
             if (library := library_called(sample)) and package in ("", library):
