@@ -22,7 +22,6 @@ from tests.support.jobs import Jobs
 from tests.support.sketch import Sketch
 from tests.support.web import Handler, run_web
 
-# The loop has one line, since a brief run's few looks may all miss a second one.
 COMPUTE = """
 import os, time
 def compute(seconds):

@@ -123,10 +123,11 @@ def _ruled_out(run: AnalysedRun, costs: list[Finding]) -> list[str]:
     wall_s = run.trace.wall_s
     blamed = {entry.category for finding in costs for entry in run.taken[finding.cause]}
     if any(finding.cause in _STAND_FOR_OTHER_WORK for finding in costs):
-        calls = [span for span in run.trace.spans if own_category(span) in names.CALLS]
-        for category in names.CALLS:
-            if sum(busy_seconds(span) for span in calls if own_category(span) == category) >= REPORTED_SHARE * wall_s:
-                blamed.add(category)
+        in_calls = dict.fromkeys(names.CALLS, 0.0)
+        for span in run.trace.spans:
+            if (category := own_category(span)) in in_calls:
+                in_calls[category] += busy_seconds(span)
+        blamed |= {category for category, seconds in in_calls.items() if seconds >= REPORTED_SHARE * wall_s}
     lines = []
     for suspect, categories in _USUAL_SUSPECTS.items():
         seconds = sum(run.ledger.totals[category] for category in categories)

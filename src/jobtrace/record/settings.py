@@ -1,4 +1,4 @@
-"""Reads the JOBTRACE_* and OTEL_* variables. A bad value costs one line and falls back to the default."""
+"""Reads the JOBTRACE_* and OTEL_* variables. A bad value costs one line, and a safe one is used in its place."""
 
 from jobtrace.core import table
 from jobtrace.record.compat.real import is_link, os
