@@ -1,8 +1,13 @@
 """A job that is installed in site-packages, beside its libraries, still has lines of its own."""
 
+import zipapp
+import zipfile
+
 import pytest
 
 from jobtrace.analysis.explain import explain
+from tests.support import envs, needs
+from tests.support.jobs import REPOSITORY
 
 SCRIPT = "import re, sys\nfrom {}.cli import main\nif __name__ == '__main__': sys.exit(main())"
 
@@ -81,3 +86,41 @@ def test_a_library_beside_the_job_may_have_another_name_or_be_one_file(jobs, fil
     jobs.write(file, "import time\ndef get(): time.sleep(1.2)")
     jobs.write(f"{installed_as}-1.0.dist-info/RECORD", f"../../bin/main.py,,\n{file},sha256=abc,40\n")
     assert place_of_the_wait(jobs, jobs.write("main.py", "import client\nclient.get()")) == "main.py:2"
+
+
+def test_a_library_in_a_zipapp_is_one_too(jobs):
+    jobs.write("app/client/__init__.py", "import time\ndef get(): time.sleep(1.2)")
+    jobs.write("app/client-1.0.dist-info/INSTALLER", "pip")
+    jobs.write("app/steps.py", "import client\ndef load(): client.get()")
+    zipapp.create_archive(jobs.folder / "app", jobs.folder / "app.pyz", main="steps:load")
+    assert place_of_the_wait(jobs, "app.pyz") == "steps.py:2"
+
+
+def wheel_of(folder, name, files):
+    path = folder / f"{name}-1-py3-none-any.whl"
+    about = {
+        "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n",
+        "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files = files | {f"{name}-1.dist-info/{file}": text for file, text in about.items()}
+    files[f"{name}-1.dist-info/RECORD"] = "".join(f"{file},,\n" for file in files)
+    with zipfile.ZipFile(path, "w") as wheel:
+        for file, text in files.items():
+            wheel.writestr(file, text)
+    return path
+
+
+@pytest.mark.parametrize("packer", ["pex", "shiv"])
+def test_the_package_that_a_packer_starts_is_the_jobs(jobs, packer):
+    needs.heavy("a packed job")
+    tools = envs.python_with("packers", "pex", "shiv", "pip", install=()).parent
+    client = wheel_of(jobs.folder, "client", {"client.py": "import time\ndef get(): time.sleep(1.2)"})
+    steps = {"nightly/__init__.py": "", "nightly/cli.py": "import jobtrace, client\ndef main():\n    client.get()"}
+    jobs.environ.update(PEX_ROOT=str(jobs.folder / "pex"), SHIV_ROOT=str(jobs.folder / "shiv"))
+    wheels = client, wheel_of(jobs.folder, "nightly", steps)
+    jobs.command(tools / packer, "--no-index", *wheels, "-e", "nightly.cli:main", "-o", "packed", JOBTRACE=None)
+    if packer == "pex":
+        # It leaves a virtual environment for the interpreter beneath, so jobtrace has to come with it.
+        jobs.python, jobs.environ["PEX_EXTRA_SYS_PATH"] = str(tools / "python"), str(REPOSITORY / "src")
+    assert place_of_the_wait(jobs, "packed").endswith("cli.py:3")
+    assert "in client.get" in explain(jobs.trace()).findings[0].evidence

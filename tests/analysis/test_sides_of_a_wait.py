@@ -75,8 +75,12 @@ while time.monotonic() < end:
     assert found["hot_code"].seconds > 0.6 * jobs.trace().root.number(names.PROCESS_CPU_S)
 
 
-def test_a_run_that_ends_by_exec_says_what_it_lacks(jobs):
-    run, _ = explained(jobs, "os.execvp('true', ['true'])")
+EXEC = "os.execvp('true', ['true'])"
+
+
+@pytest.mark.parametrize("program", [EXEC, f"os.execl(*[sys.executable] * 2, '-c', {'import os; ' + EXEC!r})"])
+def test_a_run_that_ends_by_exec_says_what_it_lacks(jobs, program):
+    run, _ = explained(jobs, "import sys; " + program)
     assert any("replaced itself with true" in note for note in run.notes)
     assert run.status == "unknown"
 

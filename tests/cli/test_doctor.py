@@ -43,6 +43,12 @@ def test_each_fault_comes_with_its_remedy(jobs):
     assert text.count("Try:") >= 3
 
 
+def test_a_misspelt_integration_is_named(monkeypatch):
+    monkeypatch.setenv("JOBTRACE_DISABLE", "sqlite, http, google.cloud, threading")
+    [check] = checks._disabled()
+    assert (check.found, check.advice) == ("no integration is named sqlite", "Did you mean sqlite3?")
+
+
 def test_a_limit_that_only_a_later_clean_up_would_read_is_checked(jobs):
     assert "FAULT settings: ignoring JOBTRACE_KEEP_MB" in doctor(jobs, code=1, JOBTRACE_KEEP_MB="1G")
 

@@ -40,6 +40,11 @@ def test_a_zipkin_root_with_no_duration_is_running(tmp_path):
     assert (trace.status, trace.wall_s) == ("running", 4)
 
 
+def test_a_zipkin_span_with_no_time_starts_with_its_parent(tmp_path):
+    trace = read(tmp_path, [ROOT, {key: value for key, value in CALL.items() if key != "timestamp"}])
+    assert [(span.start, span.seconds) for span in trace.children(trace.root)] == [(trace.root.start, 4)]
+
+
 def test_a_failure_in_zipkins_first_version(tmp_path):
     assert read(tmp_path, [{**ROOT, "binaryAnnotations": [{"key": "error", "value": "500"}]}]).status == "error"
 

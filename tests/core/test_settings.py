@@ -50,7 +50,7 @@ def test_a_malformed_value_costs_one_line_for_the_whole_tree(jobs, name, value):
 
 
 def test_a_malformed_switch_leaves_tracing_off(jobs):
-    [line] = jobs.run("pass", JOBTRACE="enabled").stderr.splitlines()
+    [line] = jobs.run(FAMILY, JOBTRACE="enabled").stderr.splitlines()
     assert line.startswith("jobtrace: ignoring JOBTRACE: it must")
     assert jobs.traces() == []
 

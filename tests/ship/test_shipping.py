@@ -126,6 +126,14 @@ def test_ship_sends_each_span_once_unless_asked_again(jobs, receiver):
     receiver.wait_for(jobs.trace())
 
 
+def test_ship_and_history_take_the_path_of_a_folder_of_journals(jobs, receiver):
+    jobs.run(FAMILY)
+    elsewhere = {"JOBTRACE_DIR": jobs.folder / "empty"}
+    assert [run["job"] for run in jobs.json("history", "./journals", **elsewhere)] == ["job.py"]
+    jobs.cli("ship", "./journals", **elsewhere, **receiver.environ)
+    receiver.wait_for(jobs.trace())
+
+
 def test_ship_says_when_there_is_no_endpoint(jobs):
     assert "set OTEL_EXPORTER_OTLP_ENDPOINT" in jobs.cli("ship", code=1).stderr
 

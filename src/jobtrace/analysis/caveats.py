@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
 from jobtrace.analysis.results import REPORTED_SECONDS, REPORTED_SHARE
+from jobtrace.core import endings, ids, names
 from jobtrace.core import formatting as fmt
-from jobtrace.core import ids, names
 from jobtrace.core.model import Trace
 
 _SKEW_WORTH_A_NOTE_S = 0.05
@@ -92,7 +92,8 @@ def _incomplete_spans(run: AnalysedRun) -> Iterator[str]:
         yield "If it was killed in a native call that kept the GIL, the run lasted longer than its last heartbeat says."
     elif root.flag(names.UNFINISHED) and root.role == names.PROCESS and names.DOING not in root.attributes:
         yield "No heartbeat shows its end, so the run stops at its last record here, and may have lasted far longer."
-    if (program := root.text(names.REPLACED_BY)) and run.trace.end - root.end < _AT_ONCE_NS:
+    if (last := endings.last_before_another_program(run.trace)) and run.trace.end - last.end < _AT_ONCE_NS:
+        program = last.text(names.REPLACED_BY)
         yield f"{root.name} replaced itself with {program}, whose time and exit code only `jobtrace run` would see."
     if found[names.UNFINISHED]:
         yield f"A process ended with {fmt.count(found[names.UNFINISHED], 'span')} open; those have no CPU figures."

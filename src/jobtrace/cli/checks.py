@@ -1,5 +1,6 @@
 """The checks of `jobtrace doctor`."""
 
+import difflib
 import os
 import platform
 import shutil
@@ -20,9 +21,10 @@ from jobtrace import __version__
 from jobtrace.cli.abilities import lost_abilities
 from jobtrace.cli.probing import probe
 from jobtrace.core import names, packages, registry
-from jobtrace.core.manifest import Library
+from jobtrace.core.manifest import Library, names_in
 from jobtrace.core.model import JobtraceError
 from jobtrace.record import system
+from jobtrace.record.boot import attaching
 from jobtrace.record.journal.outbox import is_configured
 from jobtrace.record.runtime import runtime
 from jobtrace.record.settings import flag
@@ -50,6 +52,7 @@ def every_check() -> Iterator[Check]:
     yield Check("info", "jobtrace", f"{__version__} on {python}, {sys.executable}")
     yield _switch()
     yield from _start_up()
+    yield from _disabled()
     yield _interpreter()
     yield from _python_on_path()
     yield _folder()
@@ -85,6 +88,17 @@ def _start_up() -> Iterator[Check]:
         yield Check("FAULT", "start-up", f"JOBTRACE=1 does nothing: {why}", _REINSTALL)
     if seen.warning:
         yield Check("FAULT", "settings", seen.warning, "Correct or unset that variable, then run this again.")
+
+
+def _disabled() -> Iterator[Check]:
+    rows = [*attaching.STANDARD_LIBRARY]
+    for manifest in registry.manifests():
+        rows += [(signal, manifest.name, "") for signal in (*manifest.imports, *manifest.signs, *manifest.launchers)]
+    for name in names_in(os.environ.get("JOBTRACE_DISABLE", "")):
+        if not any(attaching.is_named(row, name) for row in rows):
+            nearest = difflib.get_close_matches(name, {row[1] for row in rows}, n=1)
+            advice = f"Did you mean {nearest[0]}?" if nearest else "Give the library's import name."
+            yield Check("warn", "JOBTRACE_DISABLE", f"no integration is named {name}", advice)
 
 
 def _interpreter() -> Check:

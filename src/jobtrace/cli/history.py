@@ -8,7 +8,7 @@ import click
 from jobtrace.analysis.compare.history import Judged, judge
 from jobtrace.cli.ls import as_listed
 from jobtrace.cli.progress import progress
-from jobtrace.cli.reading import format_option, from_option, load
+from jobtrace.cli.reading import format_option, from_option, in_another_folder, load
 from jobtrace.cli.summarising import summaries
 from jobtrace.core.model import JobtraceError
 from jobtrace.core.summaries import job_of, named
@@ -19,8 +19,9 @@ _SHOWN_OF_AN_ID = 12
 
 def runs_of(job: str | None, source: str | None) -> list[Judged]:
     """`job` is a job's name, or names one of its runs."""
+    folder, job = in_another_folder(job) or (None, job)
     with progress("Summarising runs"):
-        known = summaries(source)
+        known = summaries(None if folder else source, folder)
     if job is None:
         return judge(known)
     found = named(job, known)

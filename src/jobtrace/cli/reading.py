@@ -81,13 +81,22 @@ def load(run: str, source: str | None, read: Reading = JournalFolder.read_for_an
 
 
 def _in_folder(run: str, read: Reading) -> Trace | None:
+    return read(*found) if (found := _run_at(run)) else None
+
+
+def _run_at(run: str) -> tuple[JournalFolder, str] | None:
     """The run whose folder this is, or the last of the runs in it."""
     if not os.path.isdir(run):
         return None
     if is_run_folder((path := Path(run)).name):
-        return read(JournalFolder(path.parent), path.name)
+        return JournalFolder(path.parent), path.name
     folder = JournalFolder(path)
-    return read(folder, trace_ids[0]) if (trace_ids := folder.trace_ids()) else None
+    return (folder, trace_ids[0]) if (trace_ids := folder.trace_ids()) else None
+
+
+def in_another_folder(run: str | None) -> tuple[JournalFolder, str] | None:
+    """For commands that write beside the journals. Only a path with a slash counts, since a name may be a job's."""
+    return _run_at(run) if run and os.sep in run else None
 
 
 def load_run_or_job(run: str, source: str | None, read: Reading = JournalFolder.read_for_analysis) -> Trace:

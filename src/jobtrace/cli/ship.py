@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from jobtrace.cli.progress import progress
-from jobtrace.cli.reading import is_file, load
+from jobtrace.cli.reading import in_another_folder, is_file, load
 from jobtrace.cli.recording import recording
 from jobtrace.core import names
 from jobtrace.core.model import JobtraceError
@@ -41,6 +41,8 @@ def command(run: str | None, close: bool, dead: bool, again: bool, source: str |
 
     if close and run is None:
         raise click.UsageError("--close needs a RUN")
+    if (elsewhere := in_another_folder(run)) and close:
+        raise click.UsageError("--close needs a RUN in the journal folder, which JOBTRACE_DIR names")
     if dead and (run is None or source or is_file(run)):
         raise click.UsageError("--dead needs a RUN in the journal folder")
     if source and not close:
@@ -59,7 +61,7 @@ def command(run: str | None, close: bool, dead: bool, again: bool, source: str |
                 trace = load(run, source, JournalFolder.read)
                 persist(sender, partial(sender.send_spans, [implied_root(trace)] if trace.root_is_implied else []))
             else:
-                folder = JournalFolder()
+                folder, run = elsewhere or (JournalFolder(), run)
                 for trace_id in reversed(folder.trace_ids()) if run is None else [folder.resolve(run)]:
                     if dead:
                         folder.declare_dead(trace_id)

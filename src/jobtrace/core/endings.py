@@ -19,7 +19,7 @@ def status(trace: Trace) -> Status:
         return "error"
     if any(_witness(trace, span) is None for span in trace.flagged(names.EXIT_CODE_UNKNOWN)):
         return "unknown"
-    return "unknown" if _ends_in_another_program(trace, trace.root) else "ok"
+    return "unknown" if last_before_another_program(trace) else "ok"
 
 
 def failure(trace: Trace) -> str | None:
@@ -47,17 +47,18 @@ def _how_it_failed(trace: Trace, span: Span) -> str:
     return f"{error}, and its command was killed by {signal_name(-code)}" if code < 0 else error
 
 
-def _ends_in_another_program(trace: Trace, process: Span) -> bool:
-    """After an exec, only a traced Python in the same process knows the exit code."""
+def last_before_another_program(trace: Trace) -> Span | None:
+    """The root or its successor, if that became an untraced program. Only a traced Python knows the exit code."""
+    process = trace.root
     while process.text(names.REPLACED_BY):
         pid = process.number(names.PID)
         later = [
             each for each in trace.children(process) if (each.role, each.number(names.PID)) == (names.PROCESS, pid)
         ]
         if not later:
-            return True
+            return process
         process = later[-1]
-    return False
+    return None
 
 
 def _fatal_span(trace: Trace) -> Span | None:

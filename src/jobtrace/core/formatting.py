@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from jobtrace.core import names
 from jobtrace.core.model import Span
+from jobtrace.core.packages import site_packages_of
 
 
 def duration(seconds: float) -> str:
@@ -64,8 +65,7 @@ def installed_package(span: Span) -> str:
 
 
 def _beneath_site_packages(file: str) -> str:
-    above, _, beneath = file.rpartition("-packages/")
-    return beneath if above.rpartition("/")[2] in ("site", "dist") else ""
+    return file[len(folder) + 1 :] if (folder := site_packages_of(file)) else ""
 
 
 def function_in(label: str) -> str:

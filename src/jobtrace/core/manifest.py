@@ -31,6 +31,7 @@ class Manifest:
         subcommands      For each of the system's programs, how many of its first words are safe to record.
         plumbing         How the names begin of modules that only move other people's work about, or a function's.
         bystanders       The modules whose threads never run the job's own code, such as a progress bar's.
+        packers          Each "module.function" that calls the entry point of a job which was packed into one file.
         inherited        Variables that children need in order to record as their parent does.
         step_variables   Variables that tell apart groups of processes which the system ends together.
         gpu_variables    Variables that show that the visible GPUs were set aside for this job.
@@ -59,6 +60,7 @@ class Manifest:
         subcommands: "Mapping[str, int]" = _NONE,
         plumbing: "Sequence[str]" = (),
         bystanders: "Sequence[str]" = (),
+        packers: "Sequence[str]" = (),
         inherited: "Sequence[str]" = (),
         step_variables: "Sequence[str]" = (),
         gpu_variables: "Sequence[str]" = (),
@@ -78,7 +80,7 @@ class Manifest:
         self.inherited, self.step_variables, self.gpu_variables = inherited, step_variables, gpu_variables
         self.tested, self.rules, self.hot_calls, self.reconcile = tested, rules, hot_calls, reconcile
         self.requests, self.commands, self.importers, self.bystanders = requests, commands, importers, bystanders
-        self.debug_aids, self.package = debug_aids, ""
+        self.debug_aids, self.packers, self.package = debug_aids, packers, ""
 
     def module(self, name: str) -> str:
         return self.package + name if name.startswith(".") else name
@@ -101,7 +103,7 @@ class Manifest:
     def _names(self) -> list[object]:
         lists = self.servers, self.plumbing, self.bystanders, self.inherited, self.step_variables, self.gpu_variables
         pairs = self.imports, self.signs, self.launchers, self.commands, self.importers, self.stock, self.debug_aids
-        groups = [*lists, self.rules, *pairs, *[each.values() for each in pairs]]
+        groups = [*lists, self.packers, self.rules, *pairs, *[each.values() for each in pairs]]
         return [name for group in groups for name in group]
 
     def add_to(self, table: "dict[str, Any]") -> None:
@@ -111,6 +113,7 @@ class Manifest:
         table["SERVERS"] += tuple(self.servers)
         table["PLUMBING"] += tuple(self.plumbing)
         table["BYSTANDERS"] += tuple(self.bystanders)
+        table["PACKERS"] += tuple(self.packers)
         table["INHERITED"] += tuple(self.inherited)
         table["STEP_VARIABLES"] += tuple(self.step_variables)
         table["GPU_VARIABLES"] += tuple(self.gpu_variables)

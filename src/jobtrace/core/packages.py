@@ -1,4 +1,4 @@
-"""Names the package that an import needed. The slim distribution brings almost none of them."""
+"""Where packages are installed, and which one an import needed. The slim distribution brings almost none of them."""
 
 _BY_MODULE = {
     "google.protobuf": "opentelemetry-exporter-otlp-proto-http",
@@ -11,6 +11,12 @@ _BY_MODULE = {
     "prometheus_client": "prometheus-client",
     "yaml": "pyyaml",
 }
+
+
+def site_packages_of(file: str) -> str:
+    """The folder of that kind which holds a file, or ""."""
+    above = file.rpartition("-packages/")[0]
+    return f"{above}-packages" if above.rpartition("/")[2] in ("site", "dist") else ""
 
 
 def lacking(error: ModuleNotFoundError) -> str:

@@ -18,7 +18,8 @@ _HOOKS = "tuple[tuple[str, str, str], ...]"
 _COLUMNS = {
     **dict.fromkeys(("IMPORTS", "SIGNS", "LAUNCHERS"), _HOOKS),
     **dict.fromkeys(
-        ("SERVERS", "PLUMBING", "BYSTANDERS", "INHERITED", "STEP_VARIABLES", "GPU_VARIABLES"), "tuple[str, ...]"
+        ("SERVERS", "PLUMBING", "BYSTANDERS", "PACKERS", "INHERITED", "STEP_VARIABLES", "GPU_VARIABLES"),
+        "tuple[str, ...]",
     ),
     "SUBCOMMANDS": "dict[str, int]",
     **dict.fromkeys(("DEBUG_AIDS", "STOCK"), "dict[str, str]"),

@@ -162,6 +162,10 @@ PLUMBING: "tuple[str, ...]" = (
 BYSTANDERS: "tuple[str, ...]" = (
     "tqdm._monitor",
 )
+PACKERS: "tuple[str, ...]" = (
+    "_bootstrap.run",
+    "pex.pex.execute_entry_point",
+)
 INHERITED: "tuple[str, ...]" = (
     "JOBTRACE_K8S",
 )

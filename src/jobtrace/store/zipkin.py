@@ -29,6 +29,9 @@ def decode(reports: Iterable[dict[str, Any]]) -> Iterator[Span]:
         known |= {"tags": tags, "annotations": annotations}
     for (trace_id, span_id, is_shared), span in merged.items():
         parent_id = identifier(span["parentId"], 16, "parent id") if span.get("parentId") else ""
+        if "timestamp" not in span and not span["annotations"]:
+            # A span may lack its time, as when only a late tag of it arrived.
+            span = {**span, "timestamp": merged.get((trace_id, parent_id, False), {}).get("timestamp")}
         # A server's half of a call has its client's id, which the server's own spans give as their parent.
         server = merged.get((trace_id, parent_id, True))
         if is_shared and (trace_id, span_id, False) in merged:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from jobtrace.record.settings import Settings
 
-_STANDARD_LIBRARY = (
+STANDARD_LIBRARY = (
     ("_posixsubprocess", "subprocess", "jobtrace.record.stdlib.subprocess_"),
     ("_lsprof", "cProfile", "jobtrace.record.process.onlookers"),
     ("ctypes", "ctypes", "jobtrace.record.stdlib.namespaces"),
@@ -35,7 +35,7 @@ def configure(settings: "Settings") -> None:
     """Add JOBTRACE_PLUGINS to the table, and take JOBTRACE_DISABLE out of it."""
     if plugins := settings.environ.get("JOBTRACE_PLUGINS"):
         _add_plugins(plugins)
-    table.IMPORTS = (*[row for row in _STANDARD_LIBRARY if row not in table.IMPORTS], *table.IMPORTS)
+    table.IMPORTS = (*[row for row in STANDARD_LIBRARY if row not in table.IMPORTS], *table.IMPORTS)
     if disabled := settings.environ.get("JOBTRACE_DISABLE", "").replace(",", " ").split():
         for column in ("IMPORTS", "SIGNS", "LAUNCHERS"):
             setattr(table, column, tuple([row for row in getattr(table, column) if _is_wanted(row, disabled)]))
@@ -54,9 +54,13 @@ def _add_plugins(given: str) -> None:
                 warn(f"ignoring the plug-in {module}, which can't be loaded ({type(error).__name__})")
 
 
+def is_named(row: tuple[str, str, str], given: str) -> bool:
+    return given == row[1] or f"{row[0]}.".startswith(f"{given}.")
+
+
 def _is_wanted(row: tuple[str, str, str], disabled: list[str]) -> bool:
     signal, name, _ = row
-    if name in disabled or f"{signal}.".startswith(tuple([f"{prefix}." for prefix in disabled])):
+    if any(is_named(row, given) for given in disabled):
         debug(f"{name}: not attaching to {signal}, because of JOBTRACE_DISABLE")
         return False
     return True

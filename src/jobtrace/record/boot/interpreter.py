@@ -46,6 +46,9 @@ _active_span: "Callable[[], object]" = type(None)
 @guarded
 def start_from_environment(at_startup: bool) -> None:
     if runtime.settings is not None or not flag(os.environ, "JOBTRACE") or is_jobtrace(sys.orig_argv):
+        if runtime.settings is None and runtime.warned:
+            # Nothing else tells the children of an untraced process that the one line has been printed.
+            os.putenv("_JOBTRACE_WARNED", "1")
         return
     if not at_startup:
         start_late({})

@@ -27,7 +27,7 @@ AT_STARTUP = """
 """
 # What it loads as well once it does something worth recording.
 ON_WAKING = """
-    core.names record.folds record.compat.green record.thread_state record.spans record.context
+    core.names core.packages record.folds record.compat.green record.thread_state record.spans record.context
     record.compat.exit_frames record.compat.private_modules record.process.collecting
     record.process.switching record.process.lifecycle record.probes.__init__ record.probes.imports record.boot.exits
 """

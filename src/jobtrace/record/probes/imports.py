@@ -4,6 +4,7 @@ import _frozen_importlib_external as external
 import sys
 
 from jobtrace.core import names
+from jobtrace.core.packages import site_packages_of
 from jobtrace.record import patching
 from jobtrace.record.compat.real import monotonic_ns
 from jobtrace.record.process import lifecycle
@@ -147,7 +148,7 @@ def library_of(module: str) -> str:
 
 def _is_installed(package: str) -> bool:
     """Whether a package has begun to load, and from site-packages or the like."""
-    return "-packages/" in file_of(sys.modules.get(package))
+    return bool(site_packages_of(file_of(sys.modules.get(package))))
 
 
 class Import(OpenSpan):

@@ -3,6 +3,7 @@
 import sys
 
 from jobtrace.core import table
+from jobtrace.core.packages import site_packages_of
 from jobtrace.record.compat.real import os, read_part
 
 _SCRIPT_BYTES = 2000
@@ -15,6 +16,7 @@ _KNOWN_SYSTEMS = {
 _started_by: dict[str, str] = {}
 _from_source: dict[str, bool] = {}
 _runners: set[str] = set()
+_unpacked: set[str] = set()
 # By file, the folder that it was installed into, or "".
 _installed_in: dict[str, str] = {}
 # By folder, the modules and packages in it that were installed, each with the name of its folder of metadata.
@@ -23,9 +25,8 @@ _claimed: dict[str, dict[str, str]] = {}
 
 def installed_in(file: str) -> str:
     """The site-packages that holds a file, or another folder that pip filled, as with --target. Else ""."""
-    before, found, _ = file.rpartition("-packages/")
-    if found and before.endswith(("/site", "/dist")):
-        return f"{before}-packages"
+    if folder := site_packages_of(file):
+        return folder
     if file not in _installed_in:
         if len(_installed_in) >= _MOST_FILES:
             _installed_in.clear()
@@ -62,7 +63,12 @@ def _claimed_in(folder: str) -> dict[str, str]:
 
 def listing(folder: str) -> list[str]:
     """The import system has listed the folder already, and a second listing may be slow on a shared mount."""
-    return list(getattr(sys.path_importer_cache.get(folder), "_path_cache", ()))
+    finder = sys.path_importer_cache.get(folder)
+    archives = getattr(sys.modules.get("zipimport"), "_zip_directory_cache", {})
+    if zipped := archives.get(getattr(finder, "archive", None)):
+        prefix = getattr(finder, "prefix", "")
+        return list({name[len(prefix) :].partition("/")[0] for name in list(zipped) if name.startswith(prefix)})
+    return list(getattr(finder, "_path_cache", ()))
 
 
 def _metadata_of(folder: str, package: str) -> list[str]:
@@ -79,7 +85,16 @@ def is_own(file: str) -> bool:
         return False
     if package not in _from_source:
         _from_source[package] = _is_built_from_a_folder(folder, package)
-    return _from_source[package] or (package not in _runners and package == _entry_package())
+    return _from_source[package] or (package not in _runners and package in (*_unpacked, _entry_package()))
+
+
+def may_be_packed() -> bool:
+    """Whether Python was given an archive or a folder to run, and no packer has been seen to start a package."""
+    return not _unpacked and _entry_package() == "__main__"
+
+
+def note_unpacked(file: str) -> None:
+    _unpacked.add(_package_of(file))
 
 
 def note_runner(file: str) -> bool:

@@ -7,7 +7,7 @@ from jobtrace.record.compat import bytecode, event_loops
 from jobtrace.record.compat.real import os
 from jobtrace.record.probes import own_packages, tails
 from jobtrace.record.probes.imports import library_of
-from jobtrace.record.runtime import known_as
+from jobtrace.record.runtime import is_own, known_as
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,15 +63,20 @@ class Site:
         # A template's globals have no name. Those of a workflow's file may have the name None.
         self.module = str(frame.f_globals.get("__name__", ""))
         self.marker = frame.f_globals.get(MARKER)
+        if own_packages.may_be_packed() and (entry := _file_called_by_a_packer(frame)):
+            own_packages.note_unpacked(entry)
+            _sites.clear()
         self.origin = GENERATED if DISGUISE in code.co_names else _origin(self.file, self.module, self.marker)
         if is_plumbing := self.module.startswith(table.PLUMBING) or f"{self.module}.{self.name}" in table.PLUMBING:
+            self.origin = STANDARD
+        if _is_a_packer(frame):
             self.origin = STANDARD
         is_installed = self.origin == USER and own_packages.installed_in(self.file)
         if is_installed and _is_called_from_outside(frame) and own_packages.note_runner(self.file):
             self.origin = LIBRARY
             _sites.clear()
         self._package = library_of(self.module) if self.origin == LIBRARY else self.module.partition(".")[0]
-        self.is_bottom = self.origin == STANDARD and self.name in _BOTTOMS
+        self.is_bottom = self.origin == STANDARD and (self.name in _BOTTOMS or _is_a_packer(frame))
         self.is_async = bool(code.co_flags & _CO_ASYNC)
         self.runs_loop = event_loops.kinds.get((self.module, self.name))
         self.is_top_level = (self.module, self.name) == ("__main__", "<module>") and not self.is_async
@@ -142,9 +147,23 @@ def function_of(code: "CodeType", module: str) -> str:
     return named[-1] if named else "<module>"
 
 
+def _is_a_packer(frame: "FrameType") -> bool:
+    return f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}" in table.PACKERS
+
+
+def _file_called_by_a_packer(frame: "FrameType | None") -> str:
+    """The outermost that is installed, since the packer imports the entry point before it calls it."""
+    file = ""
+    while frame is not None and not _is_a_packer(frame):
+        if own_packages.installed_in(frame.f_code.co_filename) and not is_own(frame):
+            file = frame.f_code.co_filename
+        frame = frame.f_back
+    return file if frame is not None else ""
+
+
 def _is_called_from_outside(frame: "FrameType | None") -> bool:
     """Whether code of the job's that isn't installed is above it, other than the script that was started."""
-    while frame is not None:
+    while frame is not None and not _is_a_packer(frame):
         file, module = frame.f_code.co_filename, str(frame.f_globals.get("__name__", ""))
         if not own_packages.installed_in(file) and not module.endswith("main__") and _is_the_jobs(file, module):
             return True

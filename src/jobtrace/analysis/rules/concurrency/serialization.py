@@ -23,7 +23,6 @@ _SAMPLE_STRETCH = 1.5
 _BUSY_SHARE = 0.1
 _CLAIMS = (names.BLOCKED, names.COMPUTE, names.UNEXPLAINED, names.QUEUE)
 _PLUMBING = re.compile(r"/(multiprocessing/(connection|queues|reduction|pool)|concurrent/futures/process)\.py$")
-_INSTALLED = re.compile(r"-packages/|/lib/python3")
 _SENDING = (".put", ".get", ".send", ".recv", "._callmethod")
 
 
@@ -55,7 +54,7 @@ def _between_tasks(run: AnalysedRun) -> list[Entry]:
 
 
 def _is_installed(span: Span) -> bool:
-    return _INSTALLED.search(span.text(names.CODE_FILE)) is not None
+    return bool(fmt.installed_package(span)) or "/lib/python3" in span.text(names.CODE_FILE)
 
 
 def _sends(entry: Entry) -> bool:
