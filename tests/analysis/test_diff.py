@@ -235,3 +235,17 @@ def test_growth_that_is_spread_over_many_lines_is_not_put_on_a_large_line_that_h
 
     parsing = {f"parse{number}": 0.4 for number in range(6)}
     assert "in parse" in diff(computing({"check": 2}), computing({"check": 2.3, **parsing})).findings[0].subject
+
+
+@pytest.mark.parametrize(("address", "first"), [({}, "index"), ({"server_address": "db"}, "fewer_calls")])
+def test_a_search_that_takes_more_microseconds_lacks_an_index_unless_that_may_be_the_trip(address, first):
+    def run(each_s):
+        sketch, seconds = Sketch(), 100_000 * each_s
+        process = sketch.process("job", 0, seconds, cpu_s=0)
+        query = {"db_system": "sqlite", "db_query_text": "SELECT a FROM t WHERE b = ?", **address}
+        sketch.inside(process, "SELECT t", 0, seconds, "db", count=100_000, total_s=seconds, **query)
+        return sketch.trace()
+
+    [found] = diff(run(2e-6), run(30e-6)).findings
+    assert found.remedies[0].id == first
+    assert "0.002 ms each in A and 0.030 ms in B" in found.how

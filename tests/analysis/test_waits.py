@@ -184,6 +184,7 @@ def test_a_large_argument_for_every_task_is_serialization(jobs):
     assert found.subject == "look_up" and "job.py:3" not in found.evidence
     # The table is 2.6 MB as a pickle.
     assert 1.5e6 < found.details["bytes_per_task"] < 5e6
+    assert found.remedies[0].saves_s > 0.6 * found.seconds
 
 
 def test_a_sleep_in_a_coroutine_blocks_the_loop_only_if_other_tasks_wait(jobs, tmp_path):

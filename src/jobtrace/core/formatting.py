@@ -24,6 +24,11 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
 
 
+def time_each(seconds: float) -> str:
+    """For one of very many calls, where microseconds add up."""
+    return f"{seconds * 1000:.3f} ms" if 5e-7 <= seconds < 0.0000995 else duration(seconds)
+
+
 def percent(part: float, whole: float) -> str:
     share = part / whole if whole else 0.0
     return "under 1%" if 0 < share < 0.005 else f"{share:.0%}"

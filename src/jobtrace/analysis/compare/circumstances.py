@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jobtrace.analysis.compare import libraries, settings, workloads
 from jobtrace.analysis.compare.cells import Cell, left_of
+from jobtrace.analysis.graph.relations import busy_seconds
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import REPORTED_SECONDS, Change, Finding, Remedy
@@ -14,11 +15,13 @@ from jobtrace.analysis.rules.io.connecting import SLOW_PHASE
 from jobtrace.analysis.rules.startup.slow_imports import compiling
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
+from jobtrace.core.model import Span
 from jobtrace.core.summaries import CPU_MODEL, THREAD_SETTINGS
 
 _CLEARLY_MORE_CPUS = 1.4
 # Another Python makes the same code at most this much slower.
 _MOST_BY_A_PYTHON = 3
+_MUCH_SLOWER = 3
 _OVER_THE_NETWORK = ("pool_queue", "remote_round_trips", "blocked_call")
 _IF_THE_SAME = "If the job's code and data are the same"
 
@@ -60,6 +63,8 @@ class Circumstances:
             found += self._of_python(finding)
         elif finding.cause == "db_slow_query" and entries:
             found += self._of_the_statement(finding, costliest(entries))
+        elif finding.cause == "db_round_trips" and entries:
+            found += self._of_the_search(costliest(entries).span)
         elif finding.cause == "pool_queue" and finding.remedies[0].id == "more_workers":
             found += self._of_the_tasks(finding.subject)
         if finding.cause in _OVER_THE_NETWORK and self._settings.is_proxy_new:
@@ -159,6 +164,18 @@ class Circumstances:
         was_quick = earlier and max(map(queries.mean_seconds, earlier)) < queries.mean_seconds(slow.span) / 10
         if was_quick and finding.seconds > 0 and any(each.id == "quicken_statement" for each in finding.remedies):
             yield "", statement_advice.for_one_that_was_quick(text, slow.span.number(names.DB_ROWS))
+
+    def _of_the_search(self, call: Span) -> Iterator[_Circumstance]:
+        """A scan of a small table is as quick as a trip, and shows only beside a run in which it had an index."""
+        text = queries.text_of(call)
+        a, b = (
+            [span for span in queries.statements(run.trace) if queries.text_of(span) == text]
+            for run in (self._a, self._b)
+        )
+        if a and b and queries.searches(call):
+            before_s, after_s = (sum(map(busy_seconds, own)) / queries.calls(own) for own in (a, b))
+            if after_s > _MUCH_SLOWER * (before_s + queries.longest_possible_trip(self._b.trace, call)):
+                yield "The statement itself is slower.", Remedy("index", f"{queries.ADD_AN_INDEX}.")
 
 
 def _cpus_in(run: AnalysedRun, function: str) -> float:

@@ -176,9 +176,9 @@ def _fail_unequally(a: list[Span], b: list[Span]) -> bool:
 
 def _of_numbers(label: str, thing: str, a: list[Span], b: list[Span]) -> str:
     numbers = "in both runs" if number_of(a) == number_of(b) else f"in A and {number_of(b):,.0f} in B"
-    times = f"{fmt.duration(_each_s(a))} each in A and {fmt.duration(_each_s(b))} in B"
+    times = f"{fmt.time_each(_each_s(a))} each in A and {fmt.time_each(_each_s(b))} in B"
     if _are_alike(_each_s(a), _each_s(b)):
-        times = f"about {fmt.duration(_each_s(a + b))} each"
+        times = f"about {fmt.time_each(_each_s(a + b))} each"
     return f"{label} has {fmt.count(number_of(a), thing)} {numbers}, of {times}."
 
 

@@ -117,6 +117,8 @@ class Removal:
         self._whole: dict[tuple[str, str], float] = defaultdict(float)
         # What sets one task apart from its like is that task's alone.
         self._is_local = "straggler" in change.without
+        # The gap before a process's next task is the time to move it there, whichever lines the ledger gave that to.
+        self._closes_gaps = "serialization" in change.without and bool(run.taken.get("serialization"))
         for entry in run.ledger.entries if self.entries else ():
             self._whole[self._key(entry.span, entry.category, entry.within)] += entry.seconds
         for entry in self.entries:
@@ -130,5 +132,7 @@ class Removal:
             return Stint(0.0, 0.0)
         key = self._key(need.span, need.category, need.within)
         gone = min(1.0, self._taken[key] / self._whole[key]) if self._taken.get(key) else 0.0
+        if self._closes_gaps and need.category == names.QUEUE and need.within.text(names.POOL) == "processes":
+            gone = 1.0
         self.removed_s += gone * (need.cpu + need.idle)
         return Stint(need.cpu * (1 - gone), need.idle * (1 - gone))

@@ -33,7 +33,7 @@ def find(run: AnalysedRun) -> Finding | None:
     there = [entry for entry in entries if queries.server(entry.span) == queries.server(worst)]
     calls_there, there_s = queries.calls(spans_of(there)), total(there)
     evidence = (
-        f"{fmt.count(calls_there, 'call')} to {queries.server(worst)} took {fmt.duration(there_s / calls_there)} each."
+        f"{fmt.count(calls_there, 'call')} to {queries.server(worst)} took {fmt.time_each(there_s / calls_there)} each."
         f" This statement made {queries.calls(spans_of(same)):,.0f} of them, in {fmt.duration(total(same))}."
     )
     around = places.computing_for(run, entries)
