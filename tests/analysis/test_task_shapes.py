@@ -105,6 +105,13 @@ def one_by_one(on_cpu, **options):
     return pool.trace()
 
 
+def test_tasks_are_serial_though_each_winds_up_after_giving_its_result():
+    pool = Pool(8.02)
+    for number in range(8):
+        pool.task(number % 2, number, number + 1.02, 0)
+    assert shapes(pool.trace())["serial_tasks"].seconds == pytest.approx(6, rel=0.05)
+
+
 def test_serial_tasks_cost_what_the_workers_and_cpus_could_overlap():
     assert shapes(one_by_one(0))["serial_tasks"].seconds == pytest.approx(8 - 8 / 4)
     assert shapes(one_by_one(1, cpus=2))["serial_tasks"].seconds == pytest.approx(8 - 8 / 2)

@@ -22,6 +22,8 @@ _LEAST_TASKS, _MOST_COMPARED = 3, 12
 # With less of their time on the critical path, whatever hands them out is busy meanwhile, and sets the pace.
 _AWAITED_SHARE = 0.7
 _WORTHWHILE_SHARE = 0.25
+# A worker hands a result over and then winds the task up, so the next may be submitted a little before its end.
+_WINDING_UP_SHARE = 0.1
 _FEW_CALLS, _LONG_CALL_S = 3, 0.25
 _ASKS_FOR_A_RESULT = ("result", "get", "wait", "__iter__")
 
@@ -123,8 +125,9 @@ def _one_at_a_time(tasks: list[Span]) -> bool:
     """Folds hide when their tasks ran, but can't add up to more than the time that passed."""
     start, end = shapes.extent(tasks)
     whole = [task for task in tasks if not is_fold(task)]
-    return sum(map(busy_seconds, tasks)) * 1e9 <= end - start + SLACK_NS and all(
-        submitted_at(later) >= earlier.end - SLACK_NS for earlier, later in pairwise(whole)
+    return sum(map(busy_seconds, tasks)) * 1e9 * (1 - _WINDING_UP_SHARE) <= end - start + SLACK_NS and all(
+        submitted_at(later) >= earlier.end - max(SLACK_NS, _WINDING_UP_SHARE * (earlier.end - earlier.start))
+        for earlier, later in pairwise(whole)
     )
 
 

@@ -78,7 +78,7 @@ def _starting(run: AnalysedRun, commands: list[Entry]) -> list[Entry]:
     spawns = spans_of(commands)
     lines = set(map(places.calling_line, spawns))
     computing = places.computing(run, names.STALL_COMPUTE) if len(spawns) >= _MANY_RUNS else []
-    own = [entry for entry in computing if entry.span.text(names.CODE_CALL).startswith("subprocess.")]
+    own = [each for each in computing if each.span.text(names.CODE_CALL).startswith(("subprocess.", "os.popen"))]
     return [entry for entry in own if places.label_of(entry.span) in lines]
 
 
