@@ -249,6 +249,14 @@ def test_what_only_resembles_a_secret_is_kept(text):
         "the password is: hunter22",
         *("Password for etl: hunter", "Password for user etl: hunter", "Enter passphrase for key '/k/id': hunter"),
         ["password", "hunter22"],
+        *(
+            "email='hunter@example.org'",
+            "openssl enc -k hunter",
+            "lftp -u etl,hunter files",
+            "t=1,v1=hunter" + "a1" * 32,
+        ),
+        *("10.0.0.5:8080/hooks/hunter9x8y7z6", "api.example.ai/v1/hunter9x8y7z6/run", "xoxa-2-hunter" + "a1" * 16),
+        "dapihunter" + "a1" * 16 + "-2",
         'select * from "rows.parquet?sig=hunter"',
     ],
     ids=str,
@@ -257,7 +265,13 @@ def test_more_ways_to_write_a_secret(value):
     assert "hunter" not in str(clean_attributes({"note": value}))
 
 
-@pytest.mark.parametrize("name", ["subscriptionkey", "openaikey", "access_code", "client_assertion", "password=hunter"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("subscriptionkey", "openaikey", "access_code", "client_assertion", "password=hunter"),
+        *("api_tokens", "session_id", "JSESSIONID", "TOKENPROD", "card_number", "SAMLResponse"),
+    ],
+)
 def test_more_names_for_one(name):
     assert "hunter" not in str(clean_attributes({name: "hunter"}))
 
@@ -271,6 +285,8 @@ def test_more_names_for_one(name):
         "https://example.org/monkey/facts",
         "2001:4860:4860:0:0:0:0:8888",
         "orderkey=7",
+        "Mixtral-8x7B-Instruct-v0.1",
+        "registry:5000/team/etl:2026.1",
     ],
 )
 def test_names_of_many_short_parts_and_other_lookalikes_are_kept(text):
@@ -280,3 +296,10 @@ def test_names_of_many_short_parts_and_other_lookalikes_are_kept(text):
 @pytest.mark.parametrize("name", ["SSECustomerKey", "customer_key", "product_key", "sub_key", "hash_key", "productkey"])
 def test_keys_that_sound_like_columns_may_open_something(name):
     assert clean_attributes({name: "hunter"}) == {name: "?"}
+
+
+def test_counts_and_columns_are_kept_under_names_that_sound_secret():
+    given = {"num_keys": 5, "pass_rate": 0.9, "use_auth": True, "primary_key": "id", "key_column": "id"}
+    given |= {"max_tokens": 4096, "tokenizer": "bpe"}
+    assert clean_attributes(given) == given
+    assert clean_attributes({"cvv": 123}) == {"cvv": "?"}

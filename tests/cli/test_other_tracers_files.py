@@ -45,6 +45,10 @@ def test_a_zipkin_span_with_no_time_starts_with_its_parent(tmp_path):
     assert [(span.start, span.seconds) for span in trace.children(trace.root)] == [(trace.root.start, 4)]
 
 
+def test_another_tracers_trace_that_lacks_its_root_may_have_failed(tmp_path):
+    assert read(tmp_path, [CALL, {**CALL, "id": "3"}]).status == "unknown"
+
+
 def test_a_failure_in_zipkins_first_version(tmp_path):
     assert read(tmp_path, [{**ROOT, "binaryAnnotations": [{"key": "error", "value": "500"}]}]).status == "error"
 

@@ -172,6 +172,7 @@ def test_a_real_out_of_memory_kill(jobs):
     [
         ("child.terminate(); child.wait()", "ok"),
         ("child.kill(); child.wait()", "ok"),
+        ("child.send_signal(10); child.wait()", "ok"),
         ("os.killpg(child.pid, 15); child.stdout.read()", "ok"),
         ("subprocess.run(['sh', '-c', f'kill -9 {child.pid}']); child.wait()", "error"),
         ("child.terminate(); sys.exit(child.wait() != 0)", "error"),
@@ -188,6 +189,17 @@ def test_a_job_that_stops_its_own_child_has_not_failed(jobs, stopping, status):
     jobs.run(source, code=None)
     needs.wait_until(lambda: jobs.trace().status != "running", "the child's end")
     assert jobs.json("explain")["status"] == status
+
+
+def test_nor_has_one_that_stops_reading_its_child(jobs):
+    jobs.write("child.py", "import signal; signal.signal(signal.SIGPIPE, signal.SIG_DFL)\nwhile True: print('row')")
+    jobs.run("""
+        import subprocess, sys
+        with subprocess.Popen([sys.executable, "child.py"], stdout=subprocess.PIPE) as child:
+            child.stdout.readline()
+        assert child.returncode == -13
+    """)
+    assert jobs.trace().status == "ok"
 
 
 def test_a_command_that_is_killed_and_then_succeeds_is_a_retry(jobs):

@@ -58,6 +58,31 @@ def explained(jobs, *objects, write=json.dumps):
     return result, [(finding["cause"], finding["seconds"]) for finding in result["findings"]]
 
 
+def test_an_unfinished_job_reads_back_from_its_export(jobs):
+    result, _ = explained(jobs, job(), pod(0), event("Warning", "Failed", "ErrImagePull", 5, 900))
+    again = jobs.json("explain", jobs.write("run.jsonl", jobs.cli("export").stdout))
+    assert (again["status"], again["ledger"]) == ("running", result["ledger"])
+
+
+def test_a_refusal_is_quoted_as_far_as_it_holds_nothing_of_the_pod(jobs):
+    message = 'pods "a" is forbidden: env PASSWORD=hunter2: serviceaccount "etl" not found'
+    refusal = {**event("Warning", "FailedCreate", message, 0, 700), "involvedObject": {"uid": "job"}}
+    result, findings = explained(jobs, job(), refusal)
+    assert findings == [("batch_queue", 700)]
+    assert 'serviceaccount "etl" not found' in result["findings"][0]["evidence"]
+    assert b"hunter2" not in jobs.written_bytes()
+
+
+def test_a_job_that_was_only_imported_has_no_known_size(jobs):
+    explained(jobs, job(60), pod(1, 2, 59))
+    size = jobs.json("size")
+    assert (size["cpu"], size["wall_by_cpu"]) == (1, []) and "no CPU figures" in size["notes"][0]
+
+
+def test_a_bare_equals_sign_in_yaml_is_text(jobs):
+    assert explained(jobs, job(60), write=lambda document: yaml.safe_dump(document) + "note: =")[0]["wall_s"] == 60
+
+
 def test_a_job_that_is_stuck_pulling_is_running_and_says_why(jobs):
     events = event("Normal", "Pulling", "Pulling image", 2, 200), event("Warning", "Failed", "ErrImagePull", 5, 900)
     result, findings = explained(jobs, job(), pod(0), *events)
@@ -177,6 +202,11 @@ GAPS = {
         ended(condition("Complete", 700), succeeded=1, failed=1),
         [evicted(conditions=[condition("Ready", 600, "False")], containerStatuses=LOST), pod(610, 610, 700)],
         {"queue": 10, "unexplained": 690},
+    ),
+    "a container that was lost for no given reason": (
+        ended(condition("Complete", 700), succeeded=1, failed=1),
+        [evicted(reason="", containerStatuses=LOST), pod(610, 610, 700)],
+        {"unexplained": 700},
     ),
     "an eviction that lost all stamps": (
         ended(condition("Complete", 700), succeeded=1, failed=1),

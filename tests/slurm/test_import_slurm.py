@@ -68,6 +68,17 @@ def test_the_hour_that_comes_twice_is_read_in_order():
     assert ((job.start - job.submit) / 60e9, (job.end - job.start) / 60e9) == (20, 50)
 
 
+def test_the_elapsed_time_says_which_of_the_two_hours_is_meant():
+    times = "|".join(f"2026-10-25T{time}:00" for time in ("01:00", "01:00", "02:30"))
+    (job,) = read(f"JobID|State|Submit|Start|End|Elapsed\n5|COMPLETED|{times}|02:30:00", "Europe/Oslo")
+    assert (job.end - job.start) / 60e9 == 150
+
+
+def test_a_job_whose_nodes_are_being_made_ready_has_waited_until_it_got_them():
+    (job,) = read("JobId=5 JobState=CONFIGURING SubmitTime=1740823200 StartTime=1740823300 EndTime=1740909700")
+    assert (job.has_ended, (job.last_stamp - job.submit) / 1e9) == (False, 100)
+
+
 def test_without_an_eligible_column_the_wait_is_in_the_queue():
     (job,) = read("JobID|Submit|Start|End\n5|1740823200|1740823500|1740823560")
     assert [(name, (end - start) / 1e9) for name, start, end, _ in job.waits(job.start)] == [("queue wait", 300)]

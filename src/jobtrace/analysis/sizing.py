@@ -103,6 +103,12 @@ def size_of(run: AnalysedRun) -> Size:
     size = Size(trace.name, enough or _CPU_COUNTS[-1], round(peak / 2**20, 1), walls, _steps(run))
     size.cpu_limit, size.memory_limit_mib = limits[0], limits[1] and round(limits[1] / 2**20)
     size.notes = [] if best.is_supported else best.notes[:-1]
+    if not any(key in span.attributes for span in trace.spans for key in (names.CPU_S, names.CHILD_CPU_S)):
+        # The replay would find that a tenth of a CPU is enough.
+        size.cpu, size.wall_by_cpu = size.cpu_limit or 1, {}
+        size.notes = ["The trace has no CPU figures, so the request is only its limit, or else one CPU."]
+        for step in size.steps:
+            step.cpu = size.cpu
     if run.taken.get("oom_killed") or run.taken.get("memory_pressure"):
         size.peak_memory_mib = max(size.peak_memory_mib, 2.0 * (size.memory_limit_mib or 0))
         size.notes.append("The run met its memory limit, so its need is unknown. Twice the limit is a first guess.")

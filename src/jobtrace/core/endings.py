@@ -6,10 +6,13 @@ import signal
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from jobtrace.core import names
+from jobtrace.core import ids, names
 
 if TYPE_CHECKING:
     from jobtrace.core.model import Span, Status, Trace
+
+# SIGTERM, and SIGPIPE, by which a reader says that it has had enough. Windows has no name for that.
+_ASKED_TO_GO = (15, 13)
 
 
 def status(trace: Trace) -> Status:
@@ -19,7 +22,14 @@ def status(trace: Trace) -> Status:
         return "error"
     if any(_witness(trace, span) is None for span in trace.flagged(names.EXIT_CODE_UNKNOWN)):
         return "unknown"
-    return "unknown" if last_before_another_program(trace) else "ok"
+    return "unknown" if last_before_another_program(trace) or _lacks_its_root(trace) else "ok"
+
+
+def _lacks_its_root(trace: Trace) -> bool:
+    """As another tracer's job does until it ends, or for good if it was killed. A process of ours tells its own end."""
+    root = trace.root
+    is_missing = root.flag(names.PLACEHOLDER) and root.span_id != ids.derived_span_id(trace.trace_id, "common root")
+    return is_missing and not any(child.role for child in trace.children(root))
 
 
 def failure(trace: Trace) -> str | None:
@@ -79,14 +89,14 @@ def _fatal_span(trace: Trace) -> Span | None:
 
 
 def _was_stopped(trace: Trace, process: Span) -> bool:
-    """Whether the process that started it, or one further up, told it to stop or saw it go by SIGTERM."""
+    """Whether the process that started it, or one further up, told it to stop or saw it go by such a signal."""
     spawns = [span for span in trace.ancestors(process) if span.role == names.SPAWN]
     reaped = next((span for span in spawns if names.EXIT_CODE in span.attributes), process)
     # A program in between, such as a shell or `timeout`, outlived it and passed on no signal.
     is_between = reaped.number(names.PID) != process.number(names.PID) and process.end <= reaped.end
     if is_between and 0 <= reaped.number(names.EXIT_CODE) < 128:
         return True
-    return any(span.flag(names.STOPPED) or span.number(names.EXIT_CODE) == -signal.SIGTERM for span in spawns)
+    return any(span.flag(names.STOPPED) or -span.number(names.EXIT_CODE) in _ASKED_TO_GO for span in spawns)
 
 
 def _was_run_again(trace: Trace, attempt: Span) -> bool:

@@ -42,7 +42,10 @@ def _drop_superseded_drafts(by_id: "dict[str, Span]", parts: "list[Span]") -> No
             drafts[span.text(names.DRAFT_OF)].append(span)
     for final_id, versions in drafts.items():
         versions.sort(key=lambda span: (span.end, span.span_id))
-        superseded = versions if final_id in by_id and by_id[final_id] not in versions else versions[:-1]
+        final = by_id.get(final_id)
+        # An export gives a draft a root, under the id that the finished job's span would have.
+        is_finished = final is not None and final not in versions and final.role != names.RUN
+        superseded = versions if is_finished else versions[:-1]
         while superseded:
             span = superseded.pop()
             by_id.pop(span.span_id, None)

@@ -119,7 +119,9 @@ def _yaml_documents(text: str, name: str) -> Iterator[Any]:
     class Loader(yaml.CSafeLoader):
         pass
 
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+    # YAML 1.1 gives a bare "=" a type of its own.
+    for kind in ("timestamp", "value"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda loader, node: node.value)
     try:
         depth = 0
         for event in yaml.parse(text, Loader):

@@ -1,7 +1,13 @@
 """Cleans attributes that come from the job, or from other instrumentation, before they are written."""
 
 from jobtrace.core.startup_names import MAX_TEXT
-from jobtrace.record.redaction.secrets import SHORTEST_TOKEN, has_token_prefix, is_secret_name, looks_like_token
+from jobtrace.record.redaction.secrets import (
+    SHORTEST_TOKEN,
+    has_token_prefix,
+    is_plainly_secret_name,
+    is_secret_name,
+    looks_like_token,
+)
 from jobtrace.record.redaction.urls import clean_path, clean_url
 from jobtrace.record.runtime import load
 
@@ -39,13 +45,17 @@ _PASSWORD_OPTIONS = {
     **dict.fromkeys(("7z", "beeline", "cqlsh", "login", "sshpass"), ("-p",)),
     **dict.fromkeys(("bcp", "sqlcmd", "unzip", "zip"), ("-P",)),
     "curl": ("-u", "-U", "--user", "--proxy-user"),
+    "lftp": ("-u",),
+    "openssl": ("-k", "-K"),
     "ldapsearch": ("-w",),
     "smbclient": ("-U",),
     "redis-cli": ("-a",),
 }
 _TAKE_A_LOGIN = ("expdp", "impdp", "sqlldr", "sqlplus")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE")
-_DOMAINS = (".com", ".io", ".net", ".org")
+_DOMAINS = (".ai", ".app", ".cloud", ".co", ".com", ".dev", ".internal", ".io", ".net", ".org")
+# Stripe's and Slack's signatures go under these names.
+_SIGNATURE_VERSIONS, _SIGNATURE_LENGTH = ("v0=", "v1="), 64
 # Prose uses these for much that isn't secret, as in: secret "db" not found.
 _VAGUE_NAMES = ("auth", "key", "keys", "pass", "pin", "secret", "secrets")
 _ASKED_FOR = ("password", "passphrase", "token")
@@ -92,6 +102,8 @@ def _without_secrets(text: str) -> str:
         text = _without_logins(text)
     if " " in text or "\n" in text:
         text = _without_literals(text)
+    elif (compared := text.partition("='"))[1] and compared[0].replace(".", "_").isidentifier():
+        text = _as_query(text)
     # An ODBC connection string is often quoted for a URL.
     signs = text.replace(":", "=").replace("%3D", "  =").replace("%3d", "  =")
     text = _cut_at_secret(text, signs.split("="), _ends_in_secret_name)
@@ -102,7 +114,7 @@ def _without_secrets(text: str) -> str:
         text = _without_announced_values(text, words)
     for before, word in zip(["", *words], words, strict=False):
         is_login = before == "Basic" and len(word) >= 8 and not len(word) % 4 and word[1:].lower() != word[1:]
-        if is_login:
+        if is_login or (word.startswith(_SIGNATURE_VERSIONS) and len(word) > _SIGNATURE_LENGTH):
             text = text.replace(word, "?")
         elif word.count(":") >= 4 and _is_pgpass(fields := word.split(":")):
             text = text.replace(word, ":".join([*fields[:4], "?"]))
@@ -145,7 +157,8 @@ def _as_part_of_url(before: str, word: str) -> str:
     if not slash or "://" in word:
         return word
     # An image's name has a colon before its tag.
-    is_url = (host.endswith(_DOMAINS) and ":" not in word) if host else before in _METHODS
+    has_port = host.partition(":")[2].isdigit()
+    is_url = ((has_port or host.endswith(_DOMAINS)) and ":" not in path) if host else before in _METHODS
     if is_url:
         # A route's placeholders, such as {id}, pass for words.
         return host + clean_path(slash + path)
@@ -266,13 +279,18 @@ def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
     for key, value in attributes.items():
         if value is None or len(cleaned) == _MAX_ITEMS:
             continue
-        if is_secret_name(key):
+        if is_plainly_secret_name(key) if _is_too_plain_for_a_secret(value) else is_secret_name(key):
             cleaned[clean_text(key) if "=" in key else key] = "?"
         elif type(value) in (list, tuple):
             cleaned[key] = _clean_list(value[:_MAX_ITEMS])  # type: ignore[index]
         else:
             cleaned[key] = _clean_value(value)
     return cleaned
+
+
+def _is_too_plain_for_a_secret(value: object) -> bool:
+    """As in num_keys=5 and use_auth=True. The shortest secrets, such as a card's code, have three digits."""
+    return type(value) in (bool, int, float) and -100 < value < 100  # type: ignore[operator]
 
 
 def _clean_list(given: "Sequence[object]") -> "Sequence[object]":

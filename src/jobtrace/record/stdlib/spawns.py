@@ -50,6 +50,8 @@ class Spawn(OpenSpan):
     # Whether the parent learns of the child's end at once, as through a pipe, and when a poll last found it running.
     is_watched = False
     polled = 0
+    # The latest that this process sent it. Any signal was a stop if the child then died of it.
+    last_signal = 0
     # Readers know a spawn's children by their journals' names.
     is_handed_over = True
     # Called with the span and the exit code, just before the span ends.
@@ -114,6 +116,8 @@ class Spawn(OpenSpan):
             return
         end = now()
         self._end_descendants(end)
+        if code < 0 and -code == self.last_signal:
+            self.set(names.STOPPED, True)
         if self.is_worker and code < 0 and code != -_SIGKILL:
             self.set(names.EXIT_CODE, code)
         else:
@@ -223,9 +227,10 @@ def _notice_signals() -> None:
 
 def _send_signal(original: "Callable[..., None]", /, *args: "Any") -> None:
     original(*args)
-    is_a_stop = len(args) == 2 and type(args[0]) is int and args[1] in _STOPPING_SIGNALS
-    if is_a_stop and (span := unreaped.get(abs(args[0]))) is not None:
-        span.note({names.STOPPED: True})
+    if len(args) == 2 and type(args[0]) is int and (span := unreaped.get(abs(args[0]))) is not None:
+        span.last_signal = args[1] or span.last_signal
+        if args[1] in _STOPPING_SIGNALS:
+            span.note({names.STOPPED: True})
 
 
 def note_watched(pid: int) -> None:

@@ -96,6 +96,9 @@ def _draw_pods(drawing: Drawing, whole: Span, record: Record, events: dict[str, 
     refusals = [event for event in events[job.uid] if event.reason == "FailedCreate"]
     if not by_start and not job.suspended and is_whole and (refusals or not (job.finished or job.ignores_pods)):
         _draw_wait_for_pod(drawing, whole, None, admitted, whole.end, refusals)
+    elif not by_start and not job.suspended and refusals and job.parallelism == 1:
+        # Its pods are gone or weren't saved, but it had none while it was being refused.
+        _draw_wait_for_pod(drawing, whole, None, refusals[0].time, min(refusals[0].last_time, whole.end), refusals)
     for position, pod in enumerate(by_start):
         if pod.uid not in shown or (job.finished and not pod.ended):
             continue

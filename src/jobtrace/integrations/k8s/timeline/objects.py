@@ -18,6 +18,11 @@ POD_DELETED = "SuccessfulDelete"
 # These go on to quote a command and its output.
 _QUOTES_THE_JOB = ("Unhealthy", "ProbeWarning", "FailedPostStartHook", "FailedPreStopHook")
 _MAX_MESSAGE = 500
+_REFUSAL = re.compile(
+    r'exceeded quota|failed quota|serviceaccount "[\w.-]+" not found|violates PodSecurity "[\w:.-]+"'
+    r'|admission webhook "[\w.-]+" denied the request|failed calling webhook "[\w.-]+"'
+    r"|(?:maximum|minimum) [\w-]+ usage per \w+|no PriorityClass with name [\w.-]+ was found"
+)
 _CONTAINER_PATH = re.compile(r"spec\.\w+\{(.+)\}")
 
 
@@ -207,7 +212,8 @@ def parse_pod(raw: Raw, deleted: bool = False) -> Pod:
         _note_end(pod, found, is_terminal=phase in ("Succeeded", "Failed"))
         if phase != "Succeeded":
             pod.failure = _failure(pod, status, found) or ("Failed" if phase == "Failed" else "Deleted")
-        has_run = phase == "Succeeded" or (pod.failure == "Evicted" and pod.ended <= pod.scheduled)
+        is_lost = pod.failure == "Evicted" or any(container.is_lost for container in pod.containers)
+        has_run = phase == "Succeeded" or (is_lost and pod.ended <= pod.scheduled)
         pod.end_is_unknown = has_run and not pod.end_is_stamped
     if job.is_bare_pod and pod.end_is_stamped:
         job.finished, job.failure, job.pods_ended = pod.finished, pod.failure, 1
@@ -298,7 +304,7 @@ def parse_event(raw: Raw, wants_any: bool = False) -> Event | None:
     message = (text(raw, "message") or text(raw, "note")) if is_quoted else ""
     if reason == "FailedCreate":
         # An admission webhook's refusal can quote the pod's spec.
-        message = "exceeded quota" if "exceeded quota" in message else "refused by the API server"
+        message = why[0] if (why := _REFUSAL.search(message)) else "refused by the API server"
     elif reason in _QUOTES_THE_JOB:
         message = message.partition(":")[0]
     elif reason not in EVENT_REASONS:

@@ -169,11 +169,11 @@ class Reader:
         state = known("state").upper().partition(" ")[0]
         record.state = next((full for full in _STATES if state.endswith("+") and full.startswith(state[:-1])), state)
         keys = ("submit", "eligible", "lastschedeval", "start", "suspendtime", "end")
-        stamps = self._stamps([known(key) for key in keys], place)
+        ran, limit = _length(known("elapsed") or known("elapsedraw")), _length(known("timelimit"))
+        stamps = self._stamps([known(key) for key in keys], ran or 0, place)
         record.submit, record.eligible, record.allocated, record.start, toggled, record.end = stamps
         last_considered = record.allocated
         # scontrol shows when an unfinished job is expected to start and end, and gives a cancelled one a start.
-        ran, limit = _length(known("elapsed") or known("elapsedraw")), _length(known("timelimit"))
         ends_at_limit = ran is not None and limit == record.end - record.start and ran < record.end - record.start
         if record.state in (*_UNFINISHED, *_HELD) or (ends_at_limit and not record.state):
             record.end = 0
@@ -183,6 +183,9 @@ class Reader:
             record.end = record.start + ran + (_length(known("suspended")) or 0)
         if "eligible" not in row:
             record.eligible = record.submit
+        if record.state == "CONFIGURING":
+            # Its start is when it was given its nodes, which are still being made ready.
+            last_considered = max(last_considered, record.start)
         if record.state in ("PENDING", "CONFIGURING", *_HELD) or ("nodelist" in row and not record.nodes):
             record.start = 0
         if record.start and record.reason in _ENDINGS:
@@ -199,12 +202,14 @@ class Reader:
             _note_suspension(record, toggled, ran, row)
         return record
 
-    def _stamps(self, texts: list[str], place: str) -> list[int]:
-        """When clocks go back, an hour of local times comes twice. Take the reading in order, then the briefest."""
+    def _stamps(self, texts: list[str], ran: int, place: str) -> list[int]:
+        """When clocks go back, an hour of local times comes twice. Take the briefest reading that fits the record."""
 
-        def awkwardness(stamps: tuple[int, ...]) -> tuple[int, int]:
+        def awkwardness(stamps: tuple[int, ...]) -> tuple[int, bool, int]:
+            *_, start, _, end = stamps
             known = [stamp for stamp in stamps if stamp] or [0]
-            return sum(later < earlier for earlier, later in pairwise(known)), max(known) - min(known)
+            is_too_brief = bool(start and end) and end - start < ran - _SHORTEST_SUSPENSION
+            return sum(later < earlier for earlier, later in pairwise(known)), is_too_brief, max(known) - min(known)
 
         return list(min(product(*(self._readings(text, place) for text in texts)), key=awkwardness))
 
