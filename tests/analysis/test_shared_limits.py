@@ -8,7 +8,9 @@ import pytest
 
 from jobtrace.analysis.compare.diff import diff
 from jobtrace.analysis.explain import explain
+from jobtrace.core import names
 from tests.support.jobs import Jobs
+from tests.support.sketch import Sketch
 
 OPENING = """
     import asyncio, concurrent.futures, hashlib, logging, os, queue, threading, time
@@ -201,3 +203,23 @@ def test_waits_for_the_gil_that_came_with_more_computing_count_as_that_in_a_diff
         runs[-1].run(OPENING + f"    in_pool(lambda _: compute({each_s}), 32)")
     comparison = diff(*[run.trace() for run in runs])
     assert comparison.findings[0].cause == "hot_code"
+
+
+@pytest.mark.parametrize(
+    ("workers", "call_s", "is_reported"),
+    [(4, 0.1, True), (16, 0.1, False), (16, 5, True), (20, 0.1, True), (40, 5, False)],
+    ids=["few", "a chosen number", "the same at a high cost", "the default for 16 CPUs", "dozens"],
+)
+def test_a_pool_of_calls_is_a_note_if_its_size_was_chosen_and_is_enough(workers, call_s, is_reported):
+    sketch, rounds = Sketch(), 20
+    process = sketch.process("job", 0, rounds * call_s, resource={names.CPU_COUNT: 16}, cpu_s=0)
+    sketch.stall(process, "wait", 0, rounds * call_s)
+    for number in range(rounds * workers):
+        start, lane = number // workers * call_s, 100 + number % workers
+        pool = {"pool": "threads", "pool_workers": workers, "queued_s": start, "cpu_s": 0}
+        task = sketch.add("task fetch", start, start + call_s, process, role="task", thread_id=lane, **pool)
+        sketch.inside(task, "GET api", start, start + call_s, "network", server_address="api", cpu_s=0)
+    sketch.add("queued fetch", 0, start, process, "queue", role="pool_queue", pool="threads", pool_workers=workers)
+    found = explain(sketch.trace())
+    assert [each.cause for each in found.findings] == ["pool_queue"] * is_reported
+    assert is_reported or f"shared a pool of {workers}" in " ".join(found.notes)

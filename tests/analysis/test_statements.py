@@ -142,3 +142,11 @@ def test_closing_counts_as_part_of_connecting_again_and_again():
     assert [(each.cause, round(each.seconds)) for each in explain(sketch.trace()).findings] == [
         ("db_connection_churn", 2)
     ]
+
+
+@pytest.mark.parametrize(("rows", "causes"), [(7_000_000, []), (100_000, ["db_slow_query"])])
+def test_a_copy_is_slow_by_its_time_for_each_row(rows, causes):
+    sketch = Sketch()
+    process = sketch.process("job", 0, 3, cpu_s=0)
+    sketch.inside(process, "COPY t", 0, 3, "db", db_query_text="COPY t FROM STDIN", db_rows=rows, server_address="db")
+    assert [found.cause for found in explain(sketch.trace()).findings] == causes

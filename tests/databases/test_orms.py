@@ -90,3 +90,18 @@ def test_what_a_commit_expires_is_not_put_down_to_the_statements_that_it_sends(j
     work += "    for item in kept[:150]:\n        session.add(Item()); session.commit()"
     jobs.run(f"{SQLALCHEMY}    {work}\n    break", postgres.url)
     assert "expire_on_commit" in causes(jobs)["hot_code"].advice
+
+
+@pytest.mark.parametrize(
+    "copying",
+    [
+        "psycopg2.connect(url).cursor()); cursor.execute(create); cursor.copy_expert(load, io.StringIO(rows))",
+        "psycopg.connect(url).cursor()); cursor.execute(create)\nwith cursor.copy(load) as copy: copy.write(rows)",
+    ],
+    ids=["psycopg2", "psycopg"],
+)
+def test_a_copy_has_its_rows_counted(jobs, postgres, copying):
+    setup = "import io, sys, psycopg, psycopg2\nurl, rows = sys.argv[1], '1\\n' * 5000\n"
+    setup += "create, load = 'CREATE TEMP TABLE t (n int)', 'COPY t FROM STDIN'\ncursor = ("
+    jobs.run(setup + copying, postgres.url)
+    assert named(jobs.trace(), "COPY t")[0].number(names.DB_ROWS) == 5000

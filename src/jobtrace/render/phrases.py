@@ -52,7 +52,7 @@ _TITLES = {
     "pool_queue": "Queuing at a full pool",
     "process_startup": "Starting processes again and again",
     "provisioning": "Waiting for a machine",
-    "remote_round_trips": "Many network calls in a row",
+    "remote_round_trips": "Many network calls",
     "retries": "Failed calls and their retries",
     "serial_tasks": "Tasks run one at a time",
     "serialization": "Sending data between processes",

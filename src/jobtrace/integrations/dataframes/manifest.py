@@ -26,13 +26,15 @@ MANIFEST = Manifest(
         ("pandas.*.__eq__", "pandas.*.isin", "pandas.*.query"): (
             "If that filters the whole table for each item, index or group it once, or merge the two tables."
         ),
-        (
-            "pandas.*.iterrows",
-            "pandas.*.apply",
-            "pandas.*.transform",
-            "pandas.*.agg*",
-            "numpy.vectorize*",
-        ): ("Work on whole columns, with merge, groupby's own functions or arithmetic, not row by row or by group."),
+        ("pandas.*.iterrows", "pandas.*.apply", "numpy.vectorize*"): (
+            "Work on whole columns, with merge, groupby's own functions or arithmetic, not row by row or by group."
+        ),
+        ("pandas.*.transform", "pandas.*.agg*"): (
+            "If that is given a Python function, or is called for each item, use groupby's own functions, once."
+        ),
+        ("polars.*.map_elements", "polars.*.map_rows", "polars.*.iter_rows"): (
+            "That runs Python for each row: use polars' own expressions on whole columns."
+        ),
         ("pandas.*.__*",): (
             "If that is done row by row or by group, work on whole columns, with merge, groupby's own functions or"
             " arithmetic."

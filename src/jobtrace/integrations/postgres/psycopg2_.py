@@ -190,6 +190,13 @@ def _cursor_class(wanted: type, is_named: bool, is_async: bool) -> "Any":
     return combined(wanted, (top, wanted))
 
 
+def _copy(cursor: "Any", query: object, call: "Callable[..., Any]", args: "Any", kwargs: "Any") -> "Any":
+    with _database_of(cursor.connection).statement(query) as span:
+        result = call(*args, **kwargs)
+        count_rows(span, cursor.rowcount)
+        return result
+
+
 def _copy_of(args: "tuple[Any, ...]", kwargs: "dict[str, Any]", direction: str) -> str:
     table = argument(args, kwargs, 1, "table")
     name = table if isinstance(table, str) else ""
@@ -227,16 +234,13 @@ class _Cursor(_Base):  # type: ignore[misc]
             return super().callproc(*args, **kwargs)
 
     def copy_expert(self, *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self.connection).statement(argument(args, kwargs, 0, "sql")):
-            return super().copy_expert(*args, **kwargs)
+        return _copy(self, argument(args, kwargs, 0, "sql"), super().copy_expert, args, kwargs)
 
     def copy_from(self, *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self.connection).statement(_copy_of(args, kwargs, "FROM STDIN")):
-            return super().copy_from(*args, **kwargs)
+        return _copy(self, _copy_of(args, kwargs, "FROM STDIN"), super().copy_from, args, kwargs)
 
     def copy_to(self, *args: "Any", **kwargs: "Any") -> "Any":
-        with _database_of(self.connection).statement(_copy_of(args, kwargs, "TO STDOUT")):
-            return super().copy_to(*args, **kwargs)
+        return _copy(self, _copy_of(args, kwargs, "TO STDOUT"), super().copy_to, args, kwargs)
 
 
 def _fetching(method: str) -> "Callable[..., Any]":

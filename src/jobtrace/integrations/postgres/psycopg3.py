@@ -145,15 +145,18 @@ def _timed_exchange_async(describe: Describe) -> Hook:
 def _copy(wrapped: Callable[..., Any], cursor: Any, args: Args, kwargs: Kwargs) -> Iterator[Any]:
     span = _database_of(cursor.connection).statement(argument(args, kwargs, 0, "statement"))
     span.holds_a_block = True
-    with span, wrapped(*args, **kwargs) as copy:
-        yield copy
+    with span:
+        with wrapped(*args, **kwargs) as copy:
+            yield copy
+        count_rows(span, cursor.rowcount)
 
 
 @asynccontextmanager
 async def _copy_async(wrapped: Callable[..., Any], cursor: Any, args: Args, kwargs: Kwargs) -> AsyncIterator[Any]:
-    with _database_of(cursor.connection).statement(argument(args, kwargs, 0, "statement")):
+    with _database_of(cursor.connection).statement(argument(args, kwargs, 0, "statement")) as span:
         async with wrapped(*args, **kwargs) as copy:
             yield copy
+        count_rows(span, cursor.rowcount)
 
 
 # The time between rows is the program's. So the statement's span ends at the first row, and later waits are fetches.

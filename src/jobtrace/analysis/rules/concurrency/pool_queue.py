@@ -13,7 +13,7 @@ from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.concurrency import lent_items
 from jobtrace.analysis.rules.db import connection_pools, queries
-from jobtrace.analysis.rules.io import client_limits
+from jobtrace.analysis.rules.io import client_limits, remote_calls
 from jobtrace.analysis.rules.time_spent import ranked_places, time_spent
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
@@ -21,7 +21,8 @@ from jobtrace.core.model import Span
 
 _TASKS_LOOKED_AT = 20
 _SKEWED = 3
-_OFTEN = 0.1
+_OFTEN, _MOSTLY = 0.1, 0.8
+_EXTRA_BY_DEFAULT = 4
 
 
 def _what_tasks_did(run: AnalysedRun, tasks: list[Span]) -> str:
@@ -113,7 +114,20 @@ def find(run: AnalysedRun) -> Finding | None:
         remedies.append(Remedy("even_out", "Or deal the work out evenly among those pools."))
     if elsewhere:
         evidence += f" Other pools: {fmt.ranking(elsewhere)}."
-    return run.finding("pool_queue", entries + for_connections, function, evidence, remedies, workers=workers)
+    details = {"workers": workers}
+    if len(remedies) == 1 and not (elsewhere or for_connections) and _only_make_calls(tasks, calls, total(here)):
+        details["is_routine"] = True
+    return run.finding("pool_queue", entries + for_connections, function, evidence, remedies, **details)
+
+
+def _only_make_calls(tasks: list[Span], calls: list[Span], seconds: float) -> bool:
+    """Whether the pool is the job's chosen limit on calls in flight. Python's default size is nobody's choice."""
+    made = [call for call in calls if own_category(call) == names.NETWORK]
+    if not made or sum(map(busy_seconds, made)) < _MOSTLY * sum(map(busy_seconds, tasks)):
+        return False
+    workers = tasks[0].number(names.POOL_WORKERS)
+    is_default = workers == tasks[0].number(names.CPU_COUNT) + _EXTRA_BY_DEFAULT
+    return not is_default and remote_calls.are_well_arranged(made, workers, seconds)
 
 
 RULE = Rule(

@@ -10,7 +10,7 @@ _ADVICE = {
         "If that searches a list, each search goes through all of it: keep a set or a dict."
     ),
     (names.OPERATOR_DELETE, names.OPERATOR_SLICE, "pop", "insert"): (
-        "Slicing a sequence, or changing a list at its front, copies all the rest: use a deque or keep an index."
+        "If that takes the front off a sequence, or adds to it, all the rest is copied: use a deque or keep an index."
     ),
     (names.OPERATOR_ADD, "*.__add__", "*.__or__"): (
         "If that adds to a string or a collection, each addition may copy all of it: join once, or update in place."

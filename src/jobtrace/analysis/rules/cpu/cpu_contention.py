@@ -29,10 +29,9 @@ def find(run: AnalysedRun) -> Finding | None:
             evidence += f" {len(own.workers)} of them shared {own.supply}."
         bound, unbinding = surroundings.pinning(own.process)
         evidence += bound
-        advice = (
-            f"The run has more busy threads and processes than its {fmt.count(cores, 'CPU')}."
-            " More CPUs would save {saving}; more workers would not."
-        )
+        has = "has more busy threads and processes than" if own.threads > cores else "keeps busy all of"
+        advice = f"The run {has} its {fmt.count(cores, 'CPU')}."
+        advice += " More CPUs would save {saving}; more workers would not."
     elif (niceness := (run.process_of(span) or span).number(names.NICENESS)) > 0:
         evidence += f" It ran at a niceness of {niceness:.0f}, so other work came first."
         advice = "Run it at the usual priority, without nice or os.nice, or reserve its CPUs: that saves {saving}."

@@ -114,6 +114,14 @@ def _is_one_process(run: AnalysedRun) -> bool:
     return len(run.with_role(names.PROCESS)) == 1 == len({span.number(names.PID) for span in work})
 
 
+def _beside_its_like(run: AnalysedRun, process: Span) -> str:
+    """The end of a sentence, or nothing. One worker's share would read as if the other CPUs stood idle."""
+    middle = (process.start + process.end) // 2
+    alike = [each for each in run.with_role(names.PROCESS) if each.name == process.name and each is not process]
+    others = sum(each.start <= middle < each.end for each in alike)
+    return f", beside {others:,} more of its kind" if others else ""
+
+
 def _has_the_cpus_to_itself(run: AnalysedRun) -> bool:
     """CPUs that the job didn't use stood idle only if it didn't have to wait for one."""
     waited, computed = (total(run.ledger_entries(category)) for category in (names.CPU_WAIT, names.COMPUTE))
@@ -169,13 +177,12 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" Next: {'; '.join(f'{label} ({fmt.duration(cost)})' for label, cost in lines[:3])}."
     evidence += f" {unplaced.of_brief_work(brief)}" if brief else ""
     evidence += f" For {fmt.duration(total(long))} of it, no line was seen." if long else ""
+    process = run.process_of(own[0].within) or span
     # The clocks are read a moment apart, which can give a little more than the machine has.
     used, allowed = min(cpus_used(span), span.number(names.CPU_COUNT, math.inf)), usable_cores(span)
     if used and names.CPU_COUNT in span.resource:
-        evidence += (
-            f" Its process used {used:.1f} of {fmt.count(allowed, 'CPU') if allowed >= 1 else f'{allowed:g} CPU'}."
-        )
-    process = run.process_of(own[0].within) or span
+        cpus = fmt.count(allowed, "CPU") if allowed >= 1 else f"{allowed:g} CPU"
+        evidence += f" Its process used {used:.1f} of {cpus}{_beside_its_like(run, process)}."
     with_aids, remedies = debug_aids.of(process)
     unbuffered, buffering = surroundings.unbuffered_output(process, call, _inside(span))
     evidence, remedies = evidence + with_aids + unbuffered, remedies + buffering

@@ -122,7 +122,7 @@ def find(run: AnalysedRun) -> Finding | None:
 
 def _is_a_quick_load(spans: list[Span]) -> bool:
     rows = sum(span.number(names.DB_ROWS) for span in spans)
-    is_an_insert = statement_advice.is_plain_insert(queries.text_of(spans[0]))
+    is_an_insert = statement_advice.only_adds_rows(queries.text_of(spans[0]))
     return is_an_insert and sum(map(busy_seconds, spans)) < rows * _QUICK_ROW_S
 
 

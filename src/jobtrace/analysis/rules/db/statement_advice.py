@@ -18,6 +18,7 @@ _FURTHER = {
 }
 _FEW_ROWS = 10
 _PLAIN_INSERT = r"(?s)\s*(?:INSERT|REPLACE)\b(?!.*\b(?:SELECT|FROM)\b).*\bVALUES\b"
+_COPY_IN = r"\s*COPY\s+[^(\s]+(?:\s*\([^)]*\))?\s+FROM\b"
 # No plan would make these quicker: they only wait, or go through every row.
 _BULK = {
     r"\s*(?:LOCK\b|SELECT\s+(?:pg_advisory_(?:xact_)?lock|GET_LOCK)\w*\()": (
@@ -26,7 +27,7 @@ _BULK = {
     r"\s*CREATE\s+(?:UNIQUE\s+)?INDEX\b": (
         "Build the index once, after the load, with enough memory to sort in, and check whether it waits for a lock"
     ),
-    r"\s*COPY\s+[^(\s]+(?:\s*\([^)]*\))?\s+FROM\b": (
+    _COPY_IN: (
         "A load pays for each index, trigger and foreign key of its table: add those afterwards, and check whether it"
         " waits for a lock"
     ),
@@ -43,6 +44,10 @@ _BULK = {
 
 def is_plain_insert(statement: str) -> bool:
     return re.match(_PLAIN_INSERT, statement, re.IGNORECASE) is not None
+
+
+def only_adds_rows(statement: str) -> bool:
+    return is_plain_insert(statement) or re.match(_COPY_IN, statement, re.IGNORECASE) is not None
 
 
 def for_bulk_work(statement: str) -> str:

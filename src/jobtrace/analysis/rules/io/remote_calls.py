@@ -16,6 +16,9 @@ from jobtrace.core.model import Span, Trace
 
 MANY = 8
 PLENTY_IN_FLIGHT = 32
+# Somebody has chosen this many, and the trace can't show that the server would take more. Only a high cost is news.
+_CHOSEN_IN_FLIGHT, _WORTH_ASKING_S = 12, 60
+_TOO_MANY_ANYWAY = 10_000
 # Calls that were all in flight within fewer turns than this cost no more than a few slow ones.
 _MANY_TURNS = 4.5
 # A call that is this much slower than its like, and this slow, has a cause of its own.
@@ -85,6 +88,16 @@ def seconds_in_flight(span: Span) -> float:
 def keeps_a_cpu_busy(run: AnalysedRun, call: Span) -> bool:
     process = run.process_of(call)
     return process is not None and process.number(names.PROCESS_CPU_S) > _BUSY_SHARE * process.seconds > 0
+
+
+def are_well_arranged(spans: list[Span], in_flight: float, seconds: float) -> bool:
+    """Whether only more at once or batches would help, which nothing shows the server to offer. A store always does."""
+    are_enough = in_flight >= (_CHOSEN_IN_FLIGHT if seconds < _WORTH_ASKING_S else PLENTY_IN_FLIGHT)
+    return are_enough and count(spans) < _TOO_MANY_ANYWAY and not is_to_a_store(spans)
+
+
+def is_to_a_store(spans: list[Span]) -> bool:
+    return any(network_names.BUCKET in span.attributes for span in spans)
 
 
 class Group:

@@ -17,7 +17,6 @@ from jobtrace.core import names, network_names
 from jobtrace.core.model import Span
 
 _ONE_AT_A_TIME = 1.3
-_TOO_MANY_ANYWAY = 10_000
 _MOST_AROUND_A_CALL_S = 0.02
 # How many times the usual call's length it takes for a cancellation to be a time-out.
 _OVERDUE = 3
@@ -99,7 +98,8 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
     evidence += needless[0]
     remedies = [_ASK_LESS] * (failed > group.count / 2) + needless[1]
     remedies += _remedies(group, opening, total(entries + for_cpus), is_busy)
-    is_routine = not unspanned and _are_side_by_side(group, remedies)
+    is_routine = not unspanned and calls.are_well_arranged(same, group.in_flight, total(entries))
+    is_routine &= {remedy.id for remedy in remedies} <= {"side_by_side", "batch", "move_less"}
     return run.finding(
         "remote_round_trips",
         entries + around + unspanned + for_cpus,
@@ -113,17 +113,6 @@ def _of_spans(run: AnalysedRun, unspanned: list[Entry]) -> Finding | None:
         bytes=group.bytes,
         **({"is_routine": True} if is_routine else {}),
     )
-
-
-def _are_side_by_side(group: calls.Group, remedies: list[Remedy]) -> bool:
-    """Whether all that is left to advise is batching, which nothing shows the server to offer. A store always does."""
-    is_plain = group.count < _TOO_MANY_ANYWAY and not _is_to_a_store(group)
-    is_all_done = [each.id for each in remedies] in (["batch"], ["move_less"])
-    return is_plain and group.in_flight >= calls.PLENTY_IN_FLIGHT and is_all_done
-
-
-def _is_to_a_store(group: calls.Group) -> bool:
-    return any(network_names.BUCKET in span.attributes for span in group.spans)
 
 
 def _needless(many: list[Span], same: list[Span]) -> tuple[str, list[Remedy]]:
@@ -168,7 +157,7 @@ def _evidence(group: calls.Group, servers: set[str]) -> str:
         how = f"mostly one at a time, though {callers} threads made them"
     text = f"{fmt.count(group.count, 'call')} to {where} took {fmt.duration(group.busy_s / group.count)} each, {how}"
     size = group.bytes / group.count
-    if size >= 1 and _is_to_a_store(group):
+    if size >= 1 and calls.is_to_a_store(group.spans):
         each = fmt.size(size) if size >= 2**20 else f"{size / 1024:.0f} KiB" if size >= 1024 else f"{size:.0f} B"
         text += f", and moved {each} each"
     return f"{text}." + f" In all they moved {group.transfer}." * group.are_large
@@ -194,7 +183,7 @@ def _remedies(group: calls.Group, opening: Opening, seconds: float, is_busy: boo
     else:
         text = (
             "Use fewer, larger objects or reads"
-            if _is_to_a_store(group)
+            if calls.is_to_a_store(group.spans)
             else "Make fewer calls: batch them, ask for larger pages, or keep a reply that is needed again"
         )
         remedies.append(Remedy("batch", f"{text}."))
