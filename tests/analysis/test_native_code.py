@@ -52,3 +52,50 @@ def test_the_line_that_keeps_the_gil_is_named_though_it_is_off_the_critical_path
 def test_threads_that_compute_from_the_start_do_not_keep_the_sampler_from_loading(jobs):
     jobs.run(JOB.format(step="add_up", threads=3).replace("time.sleep(0.3)", "pass").replace("< 2", "< 3"))
     assert "job.py:7 in add_up" in causes(jobs)["gil_contention"].evidence
+
+
+@pytest.mark.parametrize(("wait_ms", "work_ms"), [(15, 1), (15, 15), (200, 100)])
+def test_a_wait_in_a_call_that_keeps_the_gil_has_its_line(jobs, wait_ms, work_ms):
+    jobs.run(f"""
+        import ctypes, time
+        keeps_the_gil = ctypes.PyDLL(None)
+        def compute(until):
+            while time.perf_counter() < until: sum(number * number for number in range(300))
+        for _ in range({4000 // (wait_ms + work_ms)}):
+            compute(time.perf_counter() + {work_ms / 1000})
+            keeps_the_gil.usleep({wait_ms * 1000})
+    """)
+    found = causes(jobs)["blocked_call"]
+    assert found.subject == "job.py:7" and found.seconds > 0.6 * 4 * wait_ms / (wait_ms + work_ms)
+
+
+def test_a_job_that_is_one_such_call_has_it_too(jobs):
+    jobs.run("import ctypes\nctypes.PyDLL(None).sleep(2)")
+    assert causes(jobs)["blocked_call"].subject == "job.py:2"
+
+
+def test_a_native_call_that_computes_gets_none_of_the_sleeps_beside_it(jobs):
+    jobs.run("""
+        import random, time
+        numbers = [random.random() for _ in range(100_000)]
+        for _ in range(100):
+            sorted(numbers)
+            time.sleep(0.015)
+    """)
+    found = causes(jobs)
+    assert found["blocked_call"].subject == "job.py:5" and "job.py:4" not in found["blocked_call"].evidence
+
+
+def test_collections_that_the_job_asks_for_are_not_counted_again_at_other_lines(jobs):
+    result = jobs.run("""
+        import gc, time
+        catalog, spent = [[number] for number in range(600_000)], 0
+        gc.disable()
+        for _ in range(120):
+            began = time.thread_time()
+            gc.collect()
+            spent += (ended := time.thread_time()) - began
+            while time.thread_time() < 2 * ended - began: sum(range(2000))
+        print(spent)
+    """)
+    assert causes(jobs)["gc_pauses"].seconds < 1.4 * float(result.stdout)

@@ -4,6 +4,7 @@ import pytest
 
 from jobtrace.analysis.explain import explain
 from tests.support import names
+from tests.support.findings import causes
 from tests.support.sketch import Sketch
 
 SHAPES = {"straggler", "serial_tasks", "task_overhead"}
@@ -241,3 +242,47 @@ for _ in range(120):
     found = real(jobs, source)["task_overhead"]
     assert found.subject == "square" and "pools, each made anew" in found.evidence
     assert "calling joblib.Parallel.__call__" in found.evidence
+
+
+def requests(*times, in_threads=False):
+    sketch = Sketch()
+    process = sketch.process("job", 0, max(end for _, end in times), cpu_s=0)
+    for number, (start, end) in enumerate(times):
+        caller = process
+        if in_threads:
+            caller = sketch.add("thread fetch", start, end, process, role="thread", thread_id=100 + number, cpu_s=0)
+        sketch.inside(caller, "GET api", start, end, "network", server_address="api", cpu_s=0)
+    return sketch.trace()
+
+
+@pytest.mark.parametrize("in_threads", [False, True])
+def test_one_slow_request_among_its_like_is_a_straggler(in_threads):
+    found = shapes(requests(*[(0, 0.3)] * 7, (0, 3), in_threads=in_threads))["straggler"]
+    assert found.seconds == pytest.approx(2.7, abs=0.02) and "time-out" in found.advice
+
+
+def test_so_is_a_coroutine_that_has_far_more_pages_to_fetch():
+    pages = [(number / 4, (number + 1) / 4) for number in range(16)]
+    found = shapes(requests(*pages[:2] * 9, *pages))["straggler"]
+    assert found.seconds == pytest.approx(4 - 8.5 / 10) and "with 14 more calls" in found.evidence
+
+
+@pytest.mark.parametrize("in_threads", [False, True])
+def test_batches_that_each_wait_for_their_slowest_are_not(in_threads):
+    batches = [(start, start + length) for start in (0, 2.1, 4.2) for length in (0.2, 0.2, 0.2, 0.2, 2)]
+    assert not shapes(requests(*batches, in_threads=in_threads))
+
+
+def test_a_small_pool_is_not_to_blame_for_tasks_that_mostly_collect_garbage(jobs):
+    jobs.run("""
+        import multiprocessing
+        def build(number): return len([[[], [], [], [each]] for each in range(number)])
+        with multiprocessing.get_context("fork").Pool(1) as pool: pool.map(build, [700_000] * 3, 1)
+    """)
+    found = causes(jobs)
+    assert found["gc_pauses"].seconds > 0.5 and "pool_queue" not in found
+
+
+def test_commands_that_ran_in_turn_are_to_run_side_by_side(jobs):
+    jobs.run("import subprocess\nfor _ in range(4): subprocess.Popen(['sleep', '0.3']).wait()")
+    assert "run them side by side" in causes(jobs)["slow_child"].advice

@@ -15,7 +15,8 @@ from statistics import fmean, median, pstdev
 from jobtrace.analysis.graph.calls import mean_seconds, outlasts_connecting, searches
 from jobtrace.analysis.graph.intervals import merged
 from jobtrace.analysis.graph.relations import Relations, busy_seconds, is_fold, own_category, submitted_at
-from jobtrace.analysis.graph.samples import first_in_each_lane, lane_of
+from jobtrace.analysis.graph.samples import collecting_share, first_in_each_lane, lane_of
+from jobtrace.analysis.graph.shortage import is_short_of_memory
 from jobtrace.core import ids, names
 from jobtrace.core.model import Span
 
@@ -144,7 +145,20 @@ def _gain(relations: Relations, tasks: list[Span], workers: int) -> float:
     # More workers would wait for a CPU no less.
     if not more_workers_help(gain - cpu_wait / workers, total / workers, contended + cpu_wait, total):
         return 0.0
-    return 0.0 if are_wasteful(relations, tasks) or _are_paced(relations, tasks, workers) else gain
+    is_futile = are_wasteful(relations, tasks) or _are_paced(relations, tasks, workers)
+    return 0.0 if is_futile or _lack_memory(relations, first) else gain
+
+
+def _lack_memory(relations: Relations, task: Span) -> bool:
+    """More workers would only drop more of each other's pages."""
+    above = relations.trace.ancestors(task)
+    return any(is_short_of_memory(span) for span in above if span.role == names.PROCESS)
+
+
+def _seconds_collecting(relations: Relations, task: Span) -> float:
+    lane = relations.samples.of(task)
+    weights = lane.weights([(task.start, task.end)]) if lane else []
+    return sum(weight * collecting_share(sample) for sample, weight in weights) / 1e9
 
 
 def _cpu_wait_of_command(relations: Relations, spawn: Span) -> float:
@@ -192,7 +206,8 @@ def are_wasteful(relations: Relations, tasks: list[Span]) -> bool:
     ]
     # Brief tasks may fall between the sampler's looks, but their calls say how long they backed off.
     backing_off = sum(_before_resends(relations, task) for task in tasks if task.span_id in retrying)
-    return sum(map(busy_seconds, calls)) + max(sum(waits), backing_off) > sum(map(busy_seconds, tasks)) / 2
+    wasted = sum(map(busy_seconds, calls)) + max(sum(waits), backing_off)
+    return wasted + sum(_seconds_collecting(relations, task) for task in tasks) > sum(map(busy_seconds, tasks)) / 2
 
 
 def _before_resends(relations: Relations, task: Span) -> float:

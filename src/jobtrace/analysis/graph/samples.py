@@ -29,6 +29,13 @@ def cpu_wait_share(sample: Span) -> float:
     return min(1.0, max(0.0, sample.number(names.CPU_WAIT_S) / (sample.number(names.TOTAL_S) or 1)))
 
 
+def collecting_share(sample: Span) -> float:
+    """The share of a sample's computing that was the collector's."""
+    column = sample.attributes.get(names.HOT + "gc_s")
+    seconds = [each for each in column if isinstance(each, float)] if isinstance(column, list | tuple) else []
+    return min(1.0, sum(seconds) / (sample.number(names.TOTAL_S) or 1))
+
+
 def lane_of(span: Span) -> Lane | None:
     thread = span.attributes.get(names.THREAD_ID)
     if thread is None:

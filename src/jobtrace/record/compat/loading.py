@@ -38,7 +38,8 @@ FOR_SAMPLING = """
     record.probes.collector record.probes.native_threads record.probes.debug_aids record.probes.libraries
     record.probes.processor record.probes.surroundings record.probes.gauges record.probes.task_queues
     record.probes.waking record.probes.second_look record.probes.early_looks record.probes.open_stalls
-    record.probes.thread_watch record.probes.gpu_load record.probes.pace record.probes.turns record.probes.sampler
+    record.probes.kept_waits record.probes.thread_watch record.probes.gpu_load record.probes.pace record.probes.turns
+    record.probes.sampler
 """
 # A longer file is cut short, fails to load, and is left to the import system.
 LONGEST_BYTECODE = 1 << 16

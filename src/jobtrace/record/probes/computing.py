@@ -62,7 +62,7 @@ class Computing(Stall):
         self.cpu_wait = self.process_cpu = self.elapsed = self.at_release = 0
         self.collections = [0, 0, 0]
         self._lines: dict[tuple[str, int], _Line] = {}
-        self._seen = 0
+        self._seen = self._collecting_ahead = 0
 
     def count(self, glimpse: "Glimpse", ran: int, is_native: bool, collecting: int, was_kept: bool) -> None:
         """`was_kept` says that the GIL was kept for long, by one call or one operator."""
@@ -96,6 +96,9 @@ class Computing(Stall):
             elif tail is not None and tail.operator == names.OPERATOR_IN and known_as(tail.code.co_filename) == file:
                 earlier = earlier or tail.line
         self._seen += ran
+        # A tick's collecting goes to the line that its look found. Calls of the collector take theirs back.
+        moved = ran - collecting if call == "gc.collect" else -min(collecting, self._collecting_ahead)
+        collecting, self._collecting_ahead = collecting + moved, self._collecting_ahead + moved
         line = self._lines.get((file, number))
         if line is None:
             if len(self._lines) >= _MAX_LINES:

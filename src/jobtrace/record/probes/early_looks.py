@@ -4,7 +4,9 @@ from jobtrace.core import names
 from jobtrace.record.probes.computing import Computing
 from jobtrace.record.probes.second_look import is_at_a_bare_call
 from jobtrace.record.probes.stacks import Glimpse
-from jobtrace.record.probes.stalls import Resolution
+from jobtrace.record.probes.stalls import Resolution, Stall
+from jobtrace.record.probes.system_calls import NO_ANSWER
+from jobtrace.record.process.long_calls import PLAINLY_COMPUTING_NS
 from jobtrace.record.runtime import runtime
 
 TYPE_CHECKING = False
@@ -22,18 +24,26 @@ def _is_importing(frame: "Any") -> bool:
 
 def write(looks: "list[Look]", resolution: Resolution) -> dict[int, int]:
     """Return for each thread's id the time up to which they account for it."""
-    samples: dict[int, Computing] = {}
+    samples: dict[object, Stall] = {}
+    accounted: dict[int, int] = {}
     for thread, span, since, until, ran, frame in looks:
         glimpse = frame and not _is_importing(frame) and Glimpse(frame)
-        if glimpse and glimpse.in_job and not glimpse.in_traced_call and not glimpse.awaited:
-            if thread not in samples:
-                samples[thread] = Computing(thread, span or runtime.base, names.STALL_COMPUTE, since, resolution)
-            sample = samples[thread]
-            # Threads that take turns keep the sampler out too, though none of them keeps the GIL.
-            is_native = ran > (until - since) // 2 or is_at_a_bare_call(glimpse)
-            sample.count(glimpse, ran, is_native, 0, was_kept=True)
-            sample.process_cpu, sample.elapsed = sample.process_cpu + ran, sample.elapsed + until - since
-            sample.add(ran, until)
-    for sample in samples.values():
-        sample.close()
-    return {thread: sample.end for thread, sample in samples.items()}
+        if not glimpse or not glimpse.in_job or glimpse.in_traced_call or glimpse.awaited:
+            continue
+        accounted[thread], home = until, span or runtime.base
+        if ran < min((until - since) // 2, PLAINLY_COMPUTING_NS):
+            if (wait := samples.get(glimpse.place)) is None:
+                wait = samples[glimpse.place] = Stall(thread, home, names.STALL_CALL, since, resolution)
+                wait.place(glimpse, NO_ANSWER, home)
+            wait.add(until - since - ran, until)
+            continue
+        sample = samples.setdefault(thread, Computing(thread, home, names.STALL_COMPUTE, since, resolution))
+        assert isinstance(sample, Computing)
+        # Threads that take turns keep the sampler out too, though none of them keeps the GIL.
+        is_native = ran > (until - since) // 2 or is_at_a_bare_call(glimpse)
+        sample.count(glimpse, ran, is_native, 0, was_kept=True)
+        sample.process_cpu, sample.elapsed = sample.process_cpu + ran, sample.elapsed + until - since
+        sample.add(ran, until)
+    for each in samples.values():
+        each.close()
+    return accounted

@@ -26,6 +26,10 @@ def _ticks() -> tuple[int, int]:
     return stolen, user + nice + kernel + interrupts + deferred + stolen
 
 
+def stolen_ticks() -> int:
+    return _ticks()[0]
+
+
 class Processor:
     def __init__(self) -> None:
         self._first_ticks: tuple[int, int] | None = None

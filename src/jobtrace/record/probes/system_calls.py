@@ -140,6 +140,13 @@ def polled_peer(thread_id: int) -> Answer | None:
     return Answer(names.STALL_SOCKET, "read", min(peers.values())) if len(set(peers.values())) == 1 else None
 
 
+def open_on_a_server() -> Answer | None:
+    """For a call that the kernel couldn't be asked about: the latest file to be opened on a network or FUSE mount."""
+    paths = (libc.readlink(f"/proc/self/fd/{fd}") for fd in range(_MAX_LISTENING, 2, -1))
+    files = (_on_file("read", path) for path in paths if path.startswith("/"))
+    return next((file for file in files if file.is_on_a_server), None)
+
+
 def _memory(address: int, size: int) -> bytes:
     """Through /proc, because the address may no longer be mapped."""
     return libc.read("/proc/self/mem", size, address) if 0 < address < 1 << 62 else b""

@@ -10,6 +10,7 @@ from jobtrace.record.compat.real import time
 from jobtrace.record.probes import sites, system_calls
 from jobtrace.record.probes.call_paths import CallPaths
 from jobtrace.record.probes.computing import Computing
+from jobtrace.record.probes.kept_waits import KeptWaits
 from jobtrace.record.probes.open_stalls import AWAY_TICKS, OpenStalls
 from jobtrace.record.probes.second_look import ALONE_SHARE, Locator
 from jobtrace.record.probes.stacks import Glimpse
@@ -99,7 +100,7 @@ class Watched:
         self._carried = 0
         self._waits, self._stalls = WaitKinds(thread.id), OpenStalls(thread, resolution)
         self._queues = TaskQueues()
-        self._locator = Locator()
+        self._locator, self._kept_waits = Locator(), KeptWaits()
         self._ahead: Glimpse | None = None
 
     def look(self, frame: "FrameType", tick: Tick) -> bool:
@@ -196,6 +197,12 @@ class Watched:
                 self.kind = names.STALL_STOPPED
             elif self.kind == names.STALL_LOCK and glimpse.top.origin == sites.LIBRARY:
                 self._follow_errand(glimpse, tick)
+            if self.kind == names.STALL_CALL and glimpse.top.origin == sites.OURS and not glimpse.in_job:
+                # It is writing a span, on its way from one wait to the next.
+                self.kind = ""
+            elif kept := self._kept_waits.find(self, glimpse, tick, elapsed):
+                glimpse, self._waits.answer = kept
+                self.kind = self._waits.answer.kind
             if span is None and self.kind and not glimpse.in_job and (self.kind != names.STALL_GIL or not is_active):
                 self.kind = TRACED
             if self.kind == TRACED and in_call and self._waits.only_computes_in(glimpse.place):
@@ -340,7 +347,8 @@ class Watched:
             stall.count_unplaced(self.ran)
         elif place is not None:
             is_native = place[1] or place[0].top.instruction.is_native or (was_kept and tick.has_one_thread)
-            stall.count(place[0], self.ran, is_native, collecting, was_kept)
+            if seen := int(self.ran * self._kept_waits.computing_share):
+                stall.count(place[0], seen, is_native, min(seen, collecting), was_kept)
             if place[0].in_traced_call or (self.ran < tick.python_ran * ALONE_SHARE and lets_go(place[0].top)):
                 stall.at_release += self.ran
         if self.ran * 2 > tick.python_ran:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     # A thread's id and its span, from when and until when, its CPU time in between, and a copy of its stack.
     Look = tuple[int, Any, int, int, int, Any]
 
-LONG_NS = 20_000_000
+LONG_NS, PLAINLY_COMPUTING_NS = 20_000_000, 200_000_000
 # The short switch interval. See `switching`.
 SOON_S = 1e-6 * 101
 _MOST_THREADS = 16
@@ -75,7 +75,7 @@ class LongCalls:
     def look(self, late: int) -> bool:
         """To be called on getting the GIL late. Return whether one of a thread's calls had kept it."""
         list(map(list, self._copying.steps))
-        self.was_passed_over = was_passed_over(late, self.count_wakings(), _get_interval())
+        self.was_passed_over = was_passed_over(late, wakings := self.count_wakings(), _get_interval())
         if self.was_passed_over:
             self._copying = Copying(self._main)
             return False
@@ -88,8 +88,10 @@ class LongCalls:
             except OSError:
                 continue
             ran, self._clocks[ident] = min(clock - self._clocks.get(ident, 0), moment - self._since), clock
+            # This thread kept asking for the GIL, and the only other one hardly ran.
+            has_waited = len(states) < 2 and ran < late // 10 and late > 5 * LONG_NS and wakings > late // LONG_NS
             # A busy machine makes that thread late too.
-            if ran > min((moment - self._since) // 2, 10 * LONG_NS):
+            if has_waited or ran > min((moment - self._since) // 2, PLAINLY_COMPUTING_NS):
                 frame = self._copying.frame if ident == self._main else copy_of(ident)
                 self.looks.append((thread, span, self._since, moment, ran, frame))
         self._copying, self._since = Copying(self._main), moment

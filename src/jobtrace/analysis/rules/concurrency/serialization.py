@@ -43,11 +43,11 @@ def _is_held_up(run: AnalysedRun, entry: Entry) -> bool:
 
 
 def _between_tasks(run: AnalysedRun) -> list[Entry]:
-    """Folded tasks span the gaps between them. Inside a task of the job's own, one of its lines would be the place."""
+    """A worker's samples span the gaps between its tasks. In a task of the job's, its own line would be the place."""
     in_tasks = [
         entry
         for entry in places.computing(run, names.STALL_COMPUTE)
-        if entry.within.role == names.TASK and is_fold(entry.within) and entry.within.text(names.POOL) != "threads"
+        if entry.within.role == names.TASK and entry.within.text(names.POOL) != "threads"
     ]
     jobs_own = {entry.within.name for entry in in_tasks if not _is_installed(entry.span)}
     return [entry for entry in in_tasks if entry.within.name in jobs_own and _is_installed(entry.span)]

@@ -13,7 +13,10 @@ from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
+from jobtrace.analysis.rules import places
+from jobtrace.analysis.rules.concurrency import call_tails
 from jobtrace.analysis.rules.concurrency import tasks as shapes
+from jobtrace.analysis.rules.io import remote_calls
 from jobtrace.analysis.rules.time_spent import ranked_places, time_spent
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
@@ -21,7 +24,7 @@ from jobtrace.core.model import Span
 
 # A straggler takes this many times the median of the others.
 _TIMES_THE_MEDIAN = 1.5
-_MANY = 5000
+_SEVERAL, _MANY = 4, 5000
 _LEAST_EXCESS_S = 0.02
 _NEGLIGIBLE_SHARE = 0.1
 
@@ -43,6 +46,10 @@ class _Lag:
 
 
 def find(run: AnalysedRun) -> Finding | None:
+    return _among_spans(run) or call_tails.find(run)
+
+
+def _among_spans(run: AnalysedRun) -> Finding | None:
     lags = list(_lags(run))
     if not lags:
         return None
@@ -67,8 +74,11 @@ def find(run: AnalysedRun) -> Finding | None:
     )
     if shapes.cpu_wait_seconds(lag.task) > _NEGLIGIBLE_SHARE * lag.seconds:
         evidence += " Those figures leave out waits for a CPU."
-    if places := ranked_places(time_spent(run, lag.task)):
-        evidence += f" It spent the time in: {fmt.ranking(places)}."
+    if spent := ranked_places(time_spent(run, lag.task)):
+        evidence += f" It spent the time in: {fmt.ranking(spent)}."
+    in_calls = [entry for entry in own if entry.category == names.NETWORK]
+    is_one_call = total(in_calls) > total(own) / 2 and _asks_once(run, lag)
+    evidence += places.made_from(in_calls) if is_one_call else ""
     if len(found) > 1:
         evidence += f" This happened {len(found)} times, and that one cost {fmt.duration(total(own))}."
         unlike = [(shapes.label(run, each.task), total(taken)) for each, taken in found if _is_unlike(each, lag)]
@@ -79,6 +89,8 @@ def find(run: AnalysedRun) -> Finding | None:
             f"Even the work out over the {lag.workers} workers, by splitting the largest input or by smaller chunks"
         )
     remedies = [Remedy("even_out", advice, total(entries), is_bound=False)]
+    if is_one_call:
+        remedies = [Remedy("quicken_call", call_tails.ONE_SLOW_CALL, total(entries))]
     if lag.in_lockstep:
         remedies = [Remedy("mend", f"Mend what slows {name}", total(entries))]
         if lag.shared_saving > 0:
@@ -107,6 +119,10 @@ def _take(run: AnalysedRun, holdings: shapes.Holdings, lag: _Lag, on_path: list[
         return shapes.take(run, plain, saving - total(each for each in specific if not each.span.flag(names.YIELDS)))
     if _only_makes_more_calls(run, lag):
         plain += holdings.free(own, lambda entry: entry.category in names.CALLS)
+    elif _asks_once(run, lag):
+        plain += holdings.free(own, lambda entry: entry.category == names.NETWORK)
+        # Its excess may go altogether, and needn't be shared among the workers.
+        saving *= lag.workers / (lag.workers - 1)
     worked = total(entry for entry in own if entry.category != names.CPU_WAIT)
     if worked - total(plain) > _NEGLIGIBLE_SHARE * worked:
         # If another cause is what sets it apart, there is nothing left to even out.
@@ -129,6 +145,17 @@ def _only_makes_more_calls(run: AnalysedRun, lag: _Lag) -> bool:
 
     usual_s = each_call_s([each for each in lag.wave if each is not lag.task])
     return 0 < each_call_s([lag.task]) < _TIMES_THE_MEDIAN * usual_s
+
+
+def _asks_once(run: AnalysedRun, lag: _Lag) -> bool:
+    """Whether each task is one request to a route, and there are no more. Batch after batch is a habit of its own."""
+    own = [span for span in run.trace.breadth_first(lag.wave) if own_category(span) == names.NETWORK]
+    routes = set(map(remote_calls.operation, filter(remote_calls.is_call, own)))
+    number = shapes.number_of(lag.wave)
+    if len(routes) != 1 or number < _SEVERAL or shapes.number_of(filter(remote_calls.is_call, own)) != number:
+        return False
+    calls = [span for span in remote_calls.network_spans(run.trace) if remote_calls.operation(span) in routes]
+    return shapes.number_of(calls) == number and all(call.error is None for call in calls)
 
 
 def _lags(run: AnalysedRun) -> Iterator[_Lag]:

@@ -55,6 +55,7 @@ def find(run: AnalysedRun) -> Finding | None:
             " before the library loads"
         )
         remedies = [Remedy("fewer_threads", text, total(entries), change={"threads": each})]
+        remedies.append(Remedy("less_spinning", "It may well save more, since waiting threads spin as if at work."))
     else:
         subject = f"{workers} workers on {found.supply}"
         evidence = f"{workers} of the job's processes took turns on {found.supply}."

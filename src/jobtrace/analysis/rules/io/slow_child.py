@@ -1,6 +1,7 @@
 """Commands that the run waited for, down to the stage of a script or a pipe, and that jobtrace can't see into."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from jobtrace.analysis.graph.pools import usable_cores
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, spans_of, total
@@ -14,6 +15,7 @@ from jobtrace.core.model import Span
 from jobtrace.core.stages import command_name, is_stage
 
 _MANY_RUNS, _MANY_WAITS, _MOST_ADVISED = 10, 5, 2
+_SEVERAL_RUNS, _IN_A_ROW_SHARE = 3, 0.7
 _ROUNDING_S = 0.01
 _NOTABLE_BYTES = 10 << 20
 _ADVICE_BY_WAIT = {
@@ -61,6 +63,9 @@ def find(run: AnalysedRun) -> Finding | None:
     computing = [entry for entry in entries if entry.category == names.COMPUTE and part_of(entry) == commands[0][0]]
     locale, remedies = surroundings.locale_of_a_command(run, computing, subject)
     evidence, remedies = evidence + locale, [*remedies, Remedy("quicken_command", advice)]
+    if _ran_in_turn(run, [entry for entry in entries if part_of(entry) == commands[0][0]]) and "by side" not in advice:
+        evidence += " They ran one at a time."
+        remedies.append(Remedy("side_by_side", "Unless each needs the last one's result, run them side by side."))
     if others := [each for each in commands[1:] if each[1] >= commands[0][1] / 50]:
         evidence += f" Other commands: {fmt.ranking(others)}."
     for command, seconds in others[:_MOST_ADVISED]:
@@ -71,6 +76,17 @@ def find(run: AnalysedRun) -> Finding | None:
         evidence += f" The job computed for {fmt.duration(total(starting))} to start them."
         entries += starting
     return run.finding("slow_child", entries, subject, evidence, remedies)
+
+
+def _ran_in_turn(run: AnalysedRun, own: list[Entry]) -> bool:
+    """Whether the job ran one command several times in a row, with CPUs to spare."""
+    spawns = sorted((span for span in spans_of(own) if span.role == names.SPAWN), key=lambda span: span.start)
+    if len(spawns) < _SEVERAL_RUNS or any(is_stage(span) or span.error is not None for span in spawns):
+        return False
+    in_pool = run.enclosing(spawns[0], lambda span: span.role == names.TASK)
+    is_close = sum(span.seconds for span in spawns) * 1e9 > _IN_A_ROW_SHARE * (spawns[-1].end - spawns[0].start)
+    is_in_turn = is_close and all(earlier.end <= later.start for earlier, later in pairwise(spawns))
+    return is_in_turn and in_pool is None and not _fills_the_cpus(run, spawns[0])
 
 
 def _starting(run: AnalysedRun, commands: list[Entry]) -> list[Entry]:

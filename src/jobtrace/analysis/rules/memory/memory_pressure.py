@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from jobtrace.analysis.graph.shortage import is_short_of_memory
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -10,15 +11,6 @@ from jobtrace.analysis.rules import places
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
-
-# Any job that streams a large file meets its limit. It suffers only if this share of what it read came back again.
-_REFAULTED_SHARE = 0.25
-_LEAST_REFAULTED = 16 << 20
-
-
-def _is_pressed(process: Span) -> bool:
-    least = max(_LEAST_REFAULTED, _REFAULTED_SHARE * process.number(names.DISK_READ_BYTES))
-    return process.number(names.MEMORY_LIMIT_HITS) > 0 and process.number(names.REFAULTED_BYTES) >= least
 
 
 def _waits_for_pages(entry: Entry) -> bool:
@@ -49,7 +41,7 @@ def _in_own_database(run: AnalysedRun, pressed: dict[str, Span]) -> list[Entry]:
 
 
 def find(run: AnalysedRun) -> Finding | None:
-    pressed = {process.span_id: process for process in run.with_role(names.PROCESS) if _is_pressed(process)}
+    pressed = {process.span_id: process for process in run.with_role(names.PROCESS) if is_short_of_memory(process)}
     entries = []
     for entry in run.entries(names.BLOCKED, names.UNEXPLAINED, names.COMPUTE) if pressed else ():
         process = run.process_of(entry.within)
