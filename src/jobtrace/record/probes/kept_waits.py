@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 _PROMPT_NS = 400_000
 # A look that is kept waiting this much longer than the thread ran has met a wait for certain.
 _PLAINLY_IDLE_NS = 20_000_000
-_UNLIKELY = 0.01
+# A thread that mixes work with ordinary waits has many runs of looks in which to be unlucky.
+_UNLIKELY, _UNLIKELY_AMONG_OTHER_WAITS = 0.01, 1e-5
 _TICK_OF_THEFT_NS = 10_000_000
 
 
 class KeptWaits:
     def __init__(self) -> None:
+        self._unlikely = _UNLIKELY
         self._forget()
 
     def _forget(self) -> None:
@@ -41,6 +43,7 @@ class KeptWaits:
         active, self.computing_share = watched.ran + watched.waited, 1.0
         # Without the scheduler's figures, a wait for a CPU looks just the same.
         if watched.kind or active > elapsed * 1.05 or not watched.new_slices or tick.was_stopped:
+            self._unlikely = _UNLIKELY_AMONG_OTHER_WAITS if watched.kind and active > elapsed // 20 else self._unlikely
             self._forget()
             return None
         if active > elapsed * 0.85:
@@ -48,7 +51,7 @@ class KeptWaits:
         self._chance *= active / elapsed
         self._unseen += elapsed - active
         self._unmatched += elapsed - active
-        is_unlikely = self._chance < _UNLIKELY or tick.late > active + _PLAINLY_IDLE_NS
+        is_unlikely = self._chance < self._unlikely or tick.late > active + _PLAINLY_IDLE_NS
         if self._stolen < 0:
             self._stolen, self._calls = processor.stolen_ticks(), _reads_and_writes(watched)
         stopped = tick.on_waking.get(watched.thread.ident)

@@ -145,7 +145,7 @@ class Glimpse:
             frame = frame.f_back
         if library is not None:
             self.place, self.in_job = library, True
-        elif self.top.origin == OURS and beneath:
+        elif self.in_traced_call and self.top.origin == OURS and beneath:
             # A pool may run a traced call directly, as in to_thread(cursor.execute, ...).
             self.place = beneath[0]
         self._entry = None

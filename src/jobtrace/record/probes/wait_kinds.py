@@ -52,16 +52,6 @@ def _is_contended(watched: "Watched", idle: int, elapsed: int, tick: "Tick") -> 
     return watched.ran > 0 and tick.python_active - watched.ran - watched.waited > min(idle, elapsed) * 0.3
 
 
-def _too_brief_to_catch(watched: "Watched", glimpse: Glimpse, idle: int, elapsed: int) -> str:
-    """A wait of a tenth of a millisecond is over before the kernel can be asked. Many of them show in the wakings."""
-    top = glimpse.top
-    woke_often = watched.new_slices > max(_MANY_WAKINGS, idle // _BRIEF_WAIT_NS) and idle > elapsed // 4
-    if not woke_often or top.instruction.kind != bytecode.CALL or top.origin == sites.OURS or takes_a_lock(glimpse.top):
-        return ""
-    by_name = _BY_CALLEE.get(top.instruction.callee.rpartition(".")[2], names.STALL_CALL)
-    return names.STALL_WAIT if glimpse.awaited else by_name
-
-
 class WaitKinds:
     def __init__(self, thread_id: int) -> None:
         # What the kernel said at the latest look.
@@ -71,7 +61,7 @@ class WaitKinds:
         self._by_site: dict[sites.Site, Answer] = {}
         self._seen_waiting: set[sites.Site] = set()
         self._owed_to_gil = 0
-        self._faults, self._faults_read = -1, 0
+        self._faults, self._faults_read, self._switches = -1, 0, [0, 0]
 
     def classify(self, watched: "Watched", glimpse: Glimpse, idle: int, elapsed: int, tick: "Tick") -> str:
         """A kind of stall, or "" if the thread was running."""
@@ -94,13 +84,13 @@ class WaitKinds:
             return names.STALL_FAULT
         if answer.kind in (RUNNING, names.STALL_GIL) and tick.turns.are_native(glimpse):
             # Only the sampler has the GIL.
-            return _too_brief_to_catch(watched, glimpse, idle, elapsed)
+            return self._too_brief_to_catch(watched, glimpse, idle, elapsed)
         if wants_gil and is_contended and answer.kind in (names.STALL_GIL, RUNNING, FUTEX, UNKNOWN):
             return names.STALL_GIL
         if wants_gil and answer.kind in (names.STALL_GIL, RUNNING, FUTEX, UNKNOWN):
             answer = self.answer = self._by_site.get(top) or self._ask_again(instruction)
             if answer.kind in (names.STALL_GIL, RUNNING):
-                kind = _too_brief_to_catch(watched, glimpse, idle, elapsed)
+                kind = self._too_brief_to_catch(watched, glimpse, idle, elapsed)
                 self.answer = Answer(kind, "sync") if kind == names.STALL_DISK else answer
                 return kind
         if len(self._by_site) < _MAX_SITES:
@@ -108,6 +98,27 @@ class WaitKinds:
         kind = self._interpret(answer.kind, glimpse, tick, idle, watched.ran)
         is_behind_the_gil = kind == names.STALL_LOCK and answer.kind == FUTEX and tick.turns.are_in_python(glimpse)
         return names.STALL_GIL if is_behind_the_gil else kind
+
+    def _too_brief_to_catch(self, watched: "Watched", glimpse: Glimpse, idle: int, elapsed: int) -> str:
+        """A wait of a tenth of a millisecond is over before the kernel can be asked. Many show in the wakings."""
+        top, often = glimpse.top, max(_MANY_WAKINGS, idle // _BRIEF_WAIT_NS)
+        is_in_a_call = top.instruction.kind == bytecode.CALL and top.origin != sites.OURS and not takes_a_lock(top)
+        if not is_in_a_call or watched.new_slices <= often or idle <= elapsed // 4:
+            return ""
+        if watched.new_slices * self._share_of_sleeps() <= often:
+            return ""
+        by_name = _BY_CALLEE.get(top.instruction.callee.rpartition(".")[2], names.STALL_CALL)
+        return names.STALL_WAIT if glimpse.awaited else by_name
+
+    def _share_of_sleeps(self) -> float:
+        """Of the times that it lately left its CPU. A sampler on the same one puts it off each time that it asks."""
+        status = libc.read(f"/proc/self/task/{self._thread_id}/status")
+        counts = [int(part.split()[0]) for part in status.split(b"voluntary_ctxt_switches:")[1:] if part.strip()]
+        if len(counts) != 2:
+            return 1.0
+        slept, put_off = (new - old for new, old in zip(counts, self._switches, strict=True))
+        self._switches = counts
+        return slept / max(1, slept + put_off)
 
     def only_computes_in(self, place: sites.Site) -> bool:
         """Whether the traced call that is made there is at work, and was never seen to wait, as SQLite's mostly are."""
