@@ -177,6 +177,40 @@ def test_a_slow_call_and_many_quick_ones_are_named(request, name):
     assert f"30 calls to 127.0.0.1:{port}" in found.evidence and driver.advice in found.advice
 
 
+def test_calls_side_by_side_are_all_counted_and_have_the_line_that_gathers_them(jobs, redis):
+    program = """
+import redis.asyncio
+db = redis.asyncio.Redis(host="127.0.0.1", port=PORT)
+async def several(): await asyncio.gather(*[db.get("a") for _ in range(4)])
+run(several())
+timed("gathered", several, 40)
+"""
+    with delaying_proxy(redis, 0.02) as port:
+        jobs.run(RUNNER + program, port)
+    evidence = findings_of(traces_by_name(jobs)["gathered"])["db_round_trips"].evidence
+    each_ms = float(re.match(r"160 calls to \S+ took (\d+) ms each, about [34] at a time", evidence)[1])
+    assert each_ms >= 20 and "It is called in several (job.py:" in evidence
+
+
+def test_a_mongodb_client_for_each_call_is_churn(jobs, mongodb):
+    program = """
+import pymongo
+def look_up():
+    with pymongo.MongoClient("127.0.0.1", PORT) as client: client.shop.t.find_one({"a": 1})
+timed("churn", look_up, 20)
+"""
+    with delaying_proxy(mongodb, 0.02) as port:
+        jobs.run(RUNNER + program, port)
+    first = explain(traces_by_name(jobs)["churn"]).findings[0]
+    assert first.cause == "db_connection_churn" and "Opening 20 connections" in first.evidence
+
+
+def test_a_ping_is_a_round_trip(jobs, mysql):
+    program = "import pymysql\ntimed('pings', pymysql.connect(host='127.0.0.1', port=PORT, user='a').ping, 3)"
+    jobs.run(RUNNER + program, mysql)
+    assert [span.name for span in calls_in(traces_by_name(jobs)["pings"])] == ["PING"] * 3
+
+
 def test_a_wrapped_executemany_is_round_trips_only_if_it_makes_them(jobs, postgresql):
     program = """
 import psycopg2, psycopg2.extras, types
@@ -426,6 +460,7 @@ timed("quick", quick, 30)
         if span.kind == names.CLIENT:
             counts[span.text(names.DB_QUERY_TEXT), span.category] += span.number(names.COUNT, 1)
     assert counts == {(driver.quick, names.DB): 30}
+    assert any("job.py:" in span.text(names.CODE_CALLERS) for span in calls_in(trace))
     assert all(names.SCOPE in span.attributes for span in calls_in(trace) if names.COUNT not in span.attributes)
 
 

@@ -275,3 +275,12 @@ def test_statements_that_differ_only_after_many_columns_are_told_apart():
 def test_advice_fits_the_command(call, system, wanted, unwanted):
     advice = finding(call, system=system, connect_s=0.01).advice
     assert wanted in advice and unwanted not in advice
+
+
+def test_a_search_that_runs_as_it_is_read_is_one_slow_query():
+    sketch, place = Sketch(), {"db_system": "duckdb", "db_query_text": "SELECT a FROM t WHERE b = ?"}
+    process = sketch.process("job", 0, 1.21, cpu_s=0)
+    sketch.inside(process, "SELECT t", 0, 0.01, "db", **place)
+    sketch.inside(process, "FETCH SELECT t", 0.01, 1.21, "db", count=30, total_s=1.2, **place)
+    [found] = explain(sketch.trace()).findings
+    assert (found.cause, found.seconds) == ("db_slow_query", pytest.approx(1.21))

@@ -150,6 +150,8 @@ PLUMBING: "tuple[str, ...]" = (
     "ipykernel.shellchannel",
     "IPython.core.history",
     "jupyter_client.channels",
+    "pymongo.periodic_executor",
+    "pymongo.synchronous.periodic_executor",
     "prefect._internal.concurrency.",
     "prefect.concurrency.",
     "prefect.task_runners",

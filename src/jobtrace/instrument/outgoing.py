@@ -10,13 +10,13 @@ from jobtrace.record.spans import OpenSpan
 
 class OutgoingCall(OpenSpan):
     @guarded
-    def origin(self) -> dict[str, object]:
+    def origin(self) -> dict[str, object] | None:
         # A framework's own queries come from no line of the job's.
         stacks = None if names.DB_OWNER in self.attributes else load("jobtrace.record.probes.stacks")
         return dict(stacks.origin_of(sys._getframe())) if stacks else {}
 
 
-class StockSpan(OpenSpan):
+class StockSpan(OutgoingCall):
     """The journal's copy of a span that a stock OpenTelemetry instrumentation made for a call."""
 
     def stands_for(self, call: OpenSpan) -> bool:

@@ -77,6 +77,9 @@ class Mirror(outgoing.StockSpan):
             self.written_id()
         return True
 
+    def origin(self) -> dict[str, object] | None:
+        return super().origin() if self._matched else None
+
     def steps_aside(self) -> bool:
         """An SDK's own span covers all its attempts and the back-off between them, and so hides why it is slow."""
         if self._rival or self.attributes.get(names.CATEGORY) != names.NETWORK:

@@ -26,15 +26,26 @@ def origin_of(frame: "FrameType | None") -> dict[str, object]:
     for _ in range(_DEEPEST):
         if frame is None or len(found) >= _MAX_CALLERS:
             break
-        site, frame = site_of(frame), frame.f_back
+        site, own, frame = site_of(frame), frame, frame.f_back
         if site.origin == USER and (not found or site.function != found[-1].function):
             found.append(site)
         elif site.runs_loop or site.is_bottom:
+            if site.runs_loop and not found:
+                found, call = _gathering(site.runs_loop(own), own), ""
             break
         elif site.origin in (STANDARD, LIBRARY) and not found and not site.only_wraps:
             call = site.as_call
     lines = [site.label for site in found]
     return {names.CODE_CALLERS: lines, **({names.CODE_CALL: call} if call else {})} if lines else {}
+
+
+def _gathering(loop: EventLoop, frame: "FrameType | None") -> list[Site]:
+    """A library's coroutine may be a task by itself, as in gather(session.get(url)). The main task's line awaits it."""
+    task = None
+    while frame is not None and task is None:
+        task, frame = loop.main_task(frame), frame.f_back
+    sites = list(map(site_of, loop.frames_of(task, follow_tasks=False)))[::-1]
+    return [site for site in sites if site.origin == USER][:_MAX_CALLERS] if sites and sites[0].origin == USER else []
 
 
 def _awaited_by(loop: EventLoop, task: object) -> list[Site]:

@@ -15,7 +15,7 @@ from jobtrace.core import names
 
 # What drivers and toolkits send on a new connection: settings, and questions about the server itself.
 _SETS_UP = re.compile(
-    r"\s*(?:SET|SHOW|USE|PRAGMA)\s|\s*SELECT\s+(?:@@|(?:pg_catalog\.)?(?:version|current_schema|database)\(\))"
+    r"\s*(?:SET|SHOW|USE|PRAGMA)\s|endSessions$|\s*SELECT\s+(?:@@|(?:pg_catalog\.)?(?:version|current_schema|database)\(\))"
     r"|.*\bFROM\s+(?:pg_catalog\.)?pg_type\b",
     re.IGNORECASE | re.DOTALL,
 )
@@ -51,6 +51,13 @@ def _computing_to_close(run: AnalysedRun, connects: float) -> list[Entry]:
     return found if total(found) < _MOST_TO_CLOSE_S * connects else []
 
 
+def _finding_the_server(run: AnalysedRun, opening: list[Entry]) -> list[Entry]:
+    """A new client may wait for a thread of its own to find the server, inside the call that then connects."""
+    calls = {(places.calling_line(span), span.text(names.CODE_CALL)) for span in spans_of(opening)}
+    waits = [each for each in places.stalls(run, names.STALL_WAIT) if each.span.text(names.AWAITED) == "event"]
+    return [each for each in waits if (places.label_of(each.span), each.span.text(names.CODE_CALL)) in calls]
+
+
 def _is_opened_by_a_pool(opening: list[Entry]) -> bool:
     """By one that exists, as it lends a connection, and not by a new one as it fills."""
     origin = places.costliest_origin(opening)
@@ -65,7 +72,7 @@ def find(run: AnalysedRun) -> Finding | None:
     set_up = _setting_up(run, connects)
     closing = run.entries(names.BLOCKED, where=_closes) if connects >= 3 else []
     closing += _computing_to_close(run, connects)
-    entries += set_up + closing
+    entries += set_up + closing + (_finding_the_server(run, entries) if connects >= 3 else [])
     seconds = total(entries)
     server = ranked(run.entries(names.DB_CONNECT), lambda entry: queries.server(entry.span))[0][0]
     evidence = f"Opening {fmt.count(connects, 'connection')} took {fmt.duration(seconds / connects)} each."

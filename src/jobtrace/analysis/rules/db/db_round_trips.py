@@ -1,5 +1,7 @@
 """Many quick statements, each paying for the trip to the server."""
 
+from jobtrace.analysis.graph.intervals import length_of, merged
+from jobtrace.analysis.graph.relations import busy_seconds
 from jobtrace.analysis.ledger.analysed_run import AnalysedRun, costliest, ranked, spans_of, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
@@ -17,7 +19,7 @@ _FAR_S = 0.002
 _WORK_S, _WORK_IN_PROCESS_S = 0.001, 0.0003
 # A driver may open a transaction and prepare the statement before it runs it.
 _TRIPS_PER_CALL, _MANY_TRIPS = 3, 10
-_BATCH_ROWS = 1000
+_BATCH_ROWS, _SEVERAL_AT_ONCE = 1000, 1.5
 _LARGER_FETCHES = "Fetch thousands of rows at a time, with fetchmany or a larger itersize, arraysize or prefetch"
 
 
@@ -36,12 +38,14 @@ def find(run: AnalysedRun) -> Finding | None:
         f"{fmt.count(calls_there, 'call')} to {queries.server(worst)} took {fmt.time_each(there_s / calls_there)} each."
         f" This statement made {queries.calls(spans_of(same)):,.0f} of them, in {fmt.duration(total(same))}."
     )
+    each_s = total(same) / queries.calls(spans_of(same))
+    if side_by_side := _side_by_side(run, there, same):
+        evidence, each_s = side_by_side
     around = places.computing_for(run, entries)
     evidence += places.made_from(same) + places.around_calls(around)
     if elsewhere := calls - calls_there:
         evidence += f" {fmt.count(elsewhere, 'call')} to other databases took {fmt.duration(seconds - there_s)}."
     trip_s = queries.longest_possible_trip(run.trace, worst)
-    each_s = total(same) / queries.calls(spans_of(same))
     size = queries.batch_size(spans_of(same))
     is_paging = queries.is_fetch(worst) and not _is_fetched_at_once(same)
     are_enough = calls < _BATCH_ROWS or (is_paging and not trip_s)
@@ -77,6 +81,28 @@ def find(run: AnalysedRun) -> Finding | None:
     return run.finding(
         "db_round_trips", entries + around, subject, evidence + queries.owner_note(entries), remedies, calls=calls
     )
+
+
+def _side_by_side(run: AnalysedRun, there: list[Entry], same: list[Entry]) -> tuple[str, float] | None:
+    """The evidence and the time of each call, if the critical path has only some of the calls, or a part of each."""
+    address, texts = queries.server(same[0].span), {queries.text_of(entry.span) for entry in there}
+    slow = {entry.span.span_id for entry in run.taken["db_slow_query"]}
+    made = [
+        span
+        for span in queries.statements(run.trace)
+        if queries.text_of(span) in texts and queries.server(span) == address and span.span_id not in slow
+    ]
+    busy_s, number = sum(map(busy_seconds, made)), queries.calls(made)
+    at_once = busy_s / (length_of(merged((span.start, span.end) for span in made)) / 1e9 or 1)
+    if at_once < _SEVERAL_AT_ONCE:
+        return None
+    own = [span for span in made if queries.text_of(span) == queries.text_of(same[0].span)] or made
+    evidence = (
+        f"{fmt.count(number, 'call')} to {address} took {fmt.time_each(busy_s / number)} each,"
+        f" about {at_once:.0f} at a time. This statement made {queries.calls(own):,.0f} of them, which held the run up"
+        f" for {fmt.duration(total(same))}."
+    )
+    return evidence, sum(map(busy_seconds, own)) / queries.calls(own)
 
 
 def _is_fetched_at_once(same: list[Entry]) -> bool:

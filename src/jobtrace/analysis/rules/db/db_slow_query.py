@@ -156,12 +156,22 @@ def _repeated_scans(run: AnalysedRun, connects: dict[str, float]) -> list[Entry]
     found = []
     for entries in alike.values():
         span, calls = entries[0].span, queries.runs(spans_of(entries))
-        if calls >= _REPEATED and total(entries) / calls >= _SCAN_IN_PROCESS_S and _may_scan(spans_of(entries)):
+        if _is_run_as_it_is_read(spans_of(entries)):
+            found += entries
+        elif calls >= _REPEATED and total(entries) / calls >= _SCAN_IN_PROCESS_S and _may_scan(spans_of(entries)):
             trip_s = queries.longest_possible_trip(run.trace, span)
             each_s, connect_s = total(entries) / calls, connects.get(queries.server(span), 0)
             is_the_work = each_s > _SCAN_TRIPS * trip_s or outlasts_connecting(each_s, connect_s)
             found += entries if not trip_s or (each_s > _SCAN_S and is_the_work) else []
     return found
+
+
+def _is_run_as_it_is_read(same: list[Span]) -> bool:
+    """A database in the job's own process makes no trips, so a long fetch is the search for its rows."""
+    fetches = [span for span in same if queries.is_fetch(span) and not span.text(names.SERVER_ADDRESS)]
+    are_long = sum(map(busy_seconds, fetches)) > _SCAN_IN_PROCESS_S * queries.calls(fetches)
+    are_many = queries.calls(fetches) >= _REPEATED * queries.runs(same)
+    return are_long and are_many and queries.searches(same[0]) and not queries.batch_size(same)
 
 
 def _may_scan(same: list[Span]) -> bool:
