@@ -131,3 +131,15 @@ def test_the_back_off_is_told_from_the_polling_of_each_attempt(jobs):
             time.sleep(0.5)
     """)
     assert "at job.py:5" in causes(jobs)["retries"].evidence
+
+
+def test_a_wait_on_an_event_can_be_the_back_off(jobs):
+    program = """
+import socket
+stop = threading.Event()
+for attempt in range(4):
+    try: socket.create_connection(address)
+    except OSError: stop.wait(0.3)
+"""
+    finding = first_finding(jobs, program)
+    assert finding.cause == "retries" and "ConnectionRefusedError" in finding.evidence

@@ -1,7 +1,10 @@
 """What is said of computing among busy threads: its line, and whether it is in Python or in native code."""
 
+import sys
+
 import pytest
 
+from jobtrace.analysis.explain import explain
 from tests.support.findings import causes
 
 JOB = """
@@ -99,3 +102,15 @@ def test_collections_that_the_job_asks_for_are_not_counted_again_at_other_lines(
         print(spent)
     """)
     assert causes(jobs)["gc_pauses"].seconds < 1.4 * float(result.stdout)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="from 3.12 on, no collection runs inside a native call")
+@pytest.mark.parametrize("calls", [1, 6])
+def test_collections_in_long_calls_at_the_very_start_are_not_lost(jobs, calls):
+    source = f"""
+        import json, sys
+        text = "[" + "[[], [1]]," * {2_500_000 if calls == 1 else 1_500_000} + "0]"
+        for _ in range({calls}): json.loads(text)
+    """
+    jobs.run(source)
+    assert "gc.disable()" in explain(jobs.trace()).findings[0].advice

@@ -150,3 +150,25 @@ def test_a_copy_is_slow_by_its_time_for_each_row(rows, causes):
     process = sketch.process("job", 0, 3, cpu_s=0)
     sketch.inside(process, "COPY t", 0, 3, "db", db_query_text="COPY t FROM STDIN", db_rows=rows, server_address="db")
     assert [found.cause for found in explain(sketch.trace()).findings] == causes
+
+
+LOOP_OVER_A_CURSOR = """
+    import sqlite3
+    db = sqlite3.connect(":memory:")
+    db.execute("CREATE TABLE t (n)").executemany("INSERT INTO t VALUES (?)", zip(range({rows})))
+    for row in db.execute({query!r}):
+        {body}
+"""
+
+
+def test_a_search_that_a_loop_reads_row_by_row_is_a_slow_query(jobs):
+    query = "SELECT n, (SELECT count(*) FROM t b WHERE b.n % 99 = a.n AND b.n != 'hunter2') FROM t a"
+    jobs.run(LOOP_OVER_A_CURSOR.format(rows=7000, query=query, body="pass"))
+    found = causes(jobs)["db_slow_query"]
+    assert found.subject.startswith("SELECT n, (SELECT") and "the loop at job.py:4" in found.evidence
+    assert b"hunter2" not in jobs.written_bytes()
+
+
+def test_the_work_in_such_a_loop_is_not(jobs):
+    jobs.run(LOOP_OVER_A_CURSOR.format(rows=20_000, query="SELECT n FROM t WHERE n > 0", body="sum(range(5000))"))
+    assert "db_slow_query" not in causes(jobs) and causes(jobs)["hot_code"].subject == "job.py:5"

@@ -286,3 +286,38 @@ def test_a_small_pool_is_not_to_blame_for_tasks_that_mostly_collect_garbage(jobs
 def test_commands_that_ran_in_turn_are_to_run_side_by_side(jobs):
     jobs.run("import subprocess\nfor _ in range(4): subprocess.Popen(['sleep', '0.3']).wait()")
     assert "run them side by side" in causes(jobs)["slow_child"].advice
+
+
+def test_commands_that_a_pool_runs_one_at_a_time_are_serial_tasks(jobs):
+    jobs.run("""
+        import concurrent.futures, subprocess
+        def convert(): subprocess.run(["sleep", "0.25"])
+        with concurrent.futures.ThreadPoolExecutor(6) as pool:
+            for _ in range(6): pool.submit(convert).result()
+    """)
+    assert explain(jobs.trace()).findings[0].cause == "serial_tasks"
+
+
+def test_a_coroutine_that_asks_for_a_tasks_result_holds_the_loop(jobs):
+    jobs.run("""
+        import asyncio, concurrent.futures, time
+        pool = concurrent.futures.ThreadPoolExecutor(8)
+        def fetch(): time.sleep(0.25)
+        async def handle(): pool.submit(fetch).result()
+        async def main(): await asyncio.gather(*[handle() for _ in range(8)])
+        asyncio.run(main())
+    """)
+    first = explain(jobs.trace()).findings[0]
+    assert (first.cause, first.subject) == ("event_loop_blocked", "job.py:4") and "wrap_future" in first.advice
+
+
+def test_a_chunk_that_has_all_the_slow_requests_is_a_straggler():
+    sketch = Sketch()
+    process = sketch.process("job", 0, 4, cpu_s=0)
+    for number, each_s in enumerate([1, 0.1, 0.1, 0.1]):
+        pool = {"pool": "threads", "pool_workers": 4, "thread_id": 100 + number, "cpu_s": 0}
+        task = sketch.add("task export", 0, 4 * each_s, process, role="task", **pool)
+        for call in range(4):
+            sketch.inside(task, "GET api", call * each_s, (call + 1) * each_s, "network", server_address="api")
+    found = shapes(sketch.trace())["straggler"]
+    assert found.seconds == pytest.approx(4 - 5.2 / 4) and "smaller chunks" in found.advice

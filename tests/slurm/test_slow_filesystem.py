@@ -82,6 +82,18 @@ def test_the_example_names_the_mount_and_diff_gives_the_saving(jobs, private_mou
     assert (finding["subject"], "none") in [(change["a"], change["b"]) for change in diff["changes"]]
 
 
+def test_pages_of_a_mapped_file_have_their_mount(jobs, private_mounts):
+    jobs.write("local/table.bin", "x" * (64 << 20))
+    source = """
+        import mmap, random
+        with open("shared/table.bin") as file: table = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        table.madvise(mmap.MADV_RANDOM)
+        for at in random.sample(range(len(table)), 1500): table[at]
+    """
+    run_on_slow_mount(jobs, private_mounts, source)
+    assert "reading mapped pages" in causes(jobs)["slow_filesystem"].evidence
+
+
 def test_a_module_that_sleeps_is_not_the_filesystems_fault(jobs):
     jobs.write("sleepy.py", "import time; time.sleep(1)")
     jobs.run("import sleepy")

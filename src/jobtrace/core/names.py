@@ -212,6 +212,8 @@ CODE_EARLIER_LINE = "jobtrace.code.earlier_line"
 NATIVE_S = "jobtrace.native_s"
 GC_S = "jobtrace.gc.seconds"
 GC_COLLECTIONS = "jobtrace.gc.collections"
+# On a sample from before the collector was timed: how many collections the process had had by its end.
+GC_UNTIMED = "jobtrace.gc.untimed"
 CPUS_USED = "jobtrace.cpus_used"
 # How many of the sampler's looks found a thread at one line.
 LOOKS = "jobtrace.looks"
@@ -307,6 +309,8 @@ DB_OWNER = "jobtrace.db.owner"
 DB_ROUND_TRIPS = "jobtrace.db.round_trips"
 # The rows that a call returned or changed, and the commands that it sent together. A fold has neither.
 DB_ROWS = "jobtrace.db.rows"
+# On a process: the lines that loop over a cursor, each as "job.py:12" and the start of its statement.
+DB_LOOPS = "jobtrace.db.loops"
 DB_BATCH_SIZE = "db.operation.batch.size"
 DB_STATUS_CODE = "db.response.status_code"
 SERVER_ADDRESS = "server.address"

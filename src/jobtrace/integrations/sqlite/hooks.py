@@ -3,7 +3,7 @@
 import sys
 from sqlite3 import Connection, Cursor
 
-from jobtrace.instrument import Database, DatabaseSystem, Dialect, current_span, guarded, now
+from jobtrace.instrument import Database, DatabaseSystem, Dialect, current_span, guarded, names, now
 from jobtrace.instrument.databases import Call, count_rows
 from jobtrace.instrument.internals import os, patching, per_thread, runtime
 from jobtrace.instrument.subclasses import combined
@@ -24,6 +24,9 @@ _NOTABLE_FETCH_NS = 150_000
 # Python 3.10 keeps this file's globals past shutdown's last collection, so they must not hold the sqlite3 module.
 _CONNECTION: "Any" = Connection
 _CURSOR: "Any" = Cursor
+_MOST_LOOPS, _LONGEST_LOOP = 64, 200
+_loops: dict[tuple[int, int, int], str] = {}
+runtime.after_fork.append(_loops.clear)
 
 
 def attach(module: "ModuleType") -> None:
@@ -111,6 +114,16 @@ def _fetching(method: str) -> "Callable[..., Any]":
     return fetch
 
 
+@guarded
+def _note_loop(cursor: "Any", query: str, frame: "Any") -> str:
+    text = _database_of(cursor.connection).fetch(query).attributes.get(names.DB_QUERY_TEXT)
+    file = os.path.basename(frame.f_code.co_filename).replace(" ", "_")
+    loop = f"{file}:{frame.f_lineno} {text}"[:_LONGEST_LOOP]
+    if text and runtime.base is not None and loop not in _loops.values():
+        runtime.base.note({names.DB_LOOPS: [*dict.fromkeys(filter(None, _loops.values())), loop]})
+    return loop if text else ""
+
+
 class _Cursor(_CURSOR):  # type: ignore[misc]
     """execute() finds only the first row. `_jobtrace` is the query, for the fetches that find the others."""
 
@@ -121,6 +134,14 @@ class _Cursor(_CURSOR):  # type: ignore[misc]
     fetchone = _fetching("fetchone")
     fetchmany = _fetching("fetchmany")
     fetchall = _fetching("fetchall")
+
+    def __iter__(self) -> "Any":
+        """Timing each row would slow the loop. The sampler times its line, and this says whose rows it reads."""
+        if len(_loops) < _MOST_LOOPS and type(query := _noted_on(self)) is str:
+            frame = sys._getframe().f_back
+            if frame is not None and (key := (id(frame.f_code), frame.f_lasti, hash(query))) not in _loops:
+                _loops[key] = _note_loop(self, query, frame) or ""
+        return self
 
 
 _PlainCursor = _traced(_CURSOR, _Cursor)

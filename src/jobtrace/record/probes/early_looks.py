@@ -1,6 +1,7 @@
 """Writes what the sampler's thread saw before the sampler was loaded: long calls that kept the GIL."""
 
 from jobtrace.core import names
+from jobtrace.record.probes.collector import gc
 from jobtrace.record.probes.computing import Computing
 from jobtrace.record.probes.second_look import is_at_a_bare_call
 from jobtrace.record.probes.stacks import Glimpse
@@ -39,6 +40,7 @@ def write(looks: "list[Look]", resolution: Resolution) -> dict[int, int]:
             continue
         sample = samples.setdefault(thread, Computing(thread, home, names.STALL_COMPUTE, since, resolution))
         assert isinstance(sample, Computing)
+        sample.attributes[names.GC_UNTIMED] = sum([generation["collections"] for generation in gc.get_stats()])
         # Threads that take turns keep the sampler out too, though none of them keeps the GIL.
         is_native = ran > (until - since) // 2 or is_at_a_bare_call(glimpse)
         sample.count(glimpse, ran, is_native, 0, was_kept=True)

@@ -147,6 +147,13 @@ def open_on_a_server() -> Answer | None:
     return next((file for file in files if file.is_on_a_server), None)
 
 
+def mapped_from_a_server() -> Answer | None:
+    """The same for a wait for pages. Python's mmap keeps its file open."""
+    file = open_on_a_server()
+    is_mapped = file is not None and f" {file.target}\n" in system.read("/proc/self/maps")
+    return Answer(names.STALL_FAULT, "", file.target, file.mount) if file is not None and is_mapped else None
+
+
 def _memory(address: int, size: int) -> bytes:
     """Through /proc, because the address may no longer be mapped."""
     return libc.read("/proc/self/mem", size, address) if 0 < address < 1 << 62 else b""

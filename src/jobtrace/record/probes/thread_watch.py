@@ -296,7 +296,9 @@ class Watched:
             stall.sum(names.STALL_WAITS, self.new_slices if stall.total else 1)
         if self.glimpse is not None and (awaiting := self._queues.awaiting.get(self.glimpse.place, 0)) > 1:
             stall.sums[names.LOOP_AWAITING] = max(stall.sums.get(names.LOOP_AWAITING, 0), awaiting)
-        if stall.kind == names.STALL_SLEEP and stall.total < _SETTLED_NS and not stall.after_error:
+        # A wait on an event with a time-out is a sleep that can be cut short.
+        is_a_pause = stall.timeout_s and self.glimpse is not None and self.glimpse.call == "threading.Event.wait"
+        if (stall.kind == names.STALL_SLEEP or is_a_pause) and stall.total < _SETTLED_NS and not stall.after_error:
             self._note_error(stall)
         elif stall.kind == names.STALL_SOCKET and (traffic := self._waits.answer.traffic):
             self._stalls.add_trips(stall, *traffic)

@@ -81,6 +81,7 @@ class WaitKinds:
             answer.kind == FUTEX and not libc.gil_addresses and is_contended and instruction.kind != bytecode.ENTRY
         )
         if not glimpse.awaited and (answer.kind == names.STALL_FAULT or (wants_gil and self._has_faulted(tick))):
+            self.answer = system_calls.mapped_from_a_server() or answer
             return names.STALL_FAULT
         if answer.kind in (RUNNING, names.STALL_GIL) and tick.turns.are_native(glimpse):
             # Only the sampler has the GIL.

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     Look = tuple[int, Any, int, int, int, Any]
 
 LONG_NS, PLAINLY_COMPUTING_NS = 20_000_000, 200_000_000
+# Between two of these looks.
+PAUSE_NS = 2 * LONG_NS
 # The short switch interval. See `switching`.
 SOON_S = 1e-6 * 101
 _MOST_THREADS = 16
@@ -74,8 +76,12 @@ class LongCalls:
 
     def look(self, late: int) -> bool:
         """To be called on getting the GIL late. Return whether one of a thread's calls had kept it."""
+        due, last_count = monotonic_ns() - late, self._counted
         list(map(list, self._copying.steps))
-        self.was_passed_over = was_passed_over(late, wakings := self.count_wakings(), _get_interval())
+        wakings = self.count_wakings()
+        # It may lose the GIL in the middle of a look, and ask for it all through another long call.
+        asked = self._counted - min(due, last_count + PAUSE_NS if last_count else due)
+        self.was_passed_over = was_passed_over(asked, wakings, _get_interval())
         if self.was_passed_over:
             self._copying = Copying(self._main)
             return False

@@ -12,7 +12,7 @@ from jobtrace.core import startup_names as names
 from jobtrace.record import system
 from jobtrace.record.compat import loading
 from jobtrace.record.compat.real import monotonic_ns, os, time
-from jobtrace.record.process.long_calls import LONG_NS, SLACK_WHEN_BIASED_NS, SOON_S, LongCalls
+from jobtrace.record.process.long_calls import LONG_NS, PAUSE_NS, SLACK_WHEN_BIASED_NS, SOON_S, LongCalls
 from jobtrace.record.runtime import fault, load, runtime
 
 TYPE_CHECKING = False
@@ -87,7 +87,7 @@ class _Thread:
                     (late > LONG_NS and calls.look(late)) or loading.is_looping_over_modules()
                 )
                 if is_a_bad_time and state.due < patient_until:
-                    pause = 2 * LONG_NS
+                    pause = PAUSE_NS
                 else:
                     if state.sampler is None:
                         late *= not calls.is_passed_over(state.due)

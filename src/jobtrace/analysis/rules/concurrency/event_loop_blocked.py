@@ -46,6 +46,20 @@ def _held_in(run: AnalysedRun, holds: list[Span]) -> list[Entry]:
         if left.get(lane, 0) > 0 and (share := during[lane].share(span.start, span.end)) > 0:
             found.append(run.split(entry, min(left[lane], entry.seconds * (1 if share > 0.5 else share))))
             left[lane] -= found[-1].seconds
+    return found + _in_awaited_tasks(run, holds, left)
+
+
+def _in_awaited_tasks(run: AnalysedRun, holds: list[Span], left: dict[Lane | None, float]) -> list[Entry]:
+    """A coroutine that asks a pool's future for its result holds the loop, while the path runs through the task."""
+    asking = [hold for hold in holds if hold.text(names.CODE_CALL).endswith("Future.result")]
+    during = {lane: Coverage(merged((h.start, h.end) for h in asking if lane_of(h) == lane)) for lane in left}
+    found = []
+    for entry in run.entries(*_CLAIMS) if asking else ():
+        task = run.enclosing(entry.within, lambda span: span.role == names.TASK)
+        lane = lane_of(run.trace.parent(task) or task) if task else None
+        if task and left.get(lane, 0) > 0 and during[lane].share(task.start, task.end) > 0.5:
+            found.append(run.split(entry, min(left[lane], entry.seconds)))
+            left[lane] -= found[-1].seconds
     return found
 
 
@@ -70,6 +84,8 @@ def find(run: AnalysedRun) -> Finding | None:
     evidence += places.callers(span) + places.others(seen, "Other lines")
     if total(entry for entry in entries if entry.category == names.COMPUTE) > total(entries) / 2:
         text = "That line computes. Make it do less, or move it to a pool of processes with run_in_executor"
+    elif span.text(names.CODE_CALL).endswith("Future.result"):
+        text = "Await asyncio.wrap_future or run_in_executor there, in place of asking for the result"
     elif span.text(names.CODE_CALL).endswith("sleep"):
         text = "Await asyncio.sleep there instead"
     else:
@@ -84,5 +100,8 @@ RULE = Rule(
     find,
     claims=_CLAIMS,
     after=("gc_pauses", "retries"),
-    before=("remote_round_trips", "db_slow_query", "db_connection_churn", "lock_wait", "slow_filesystem", "slow_child"),
+    before=(
+        *("remote_round_trips", "db_slow_query", "db_connection_churn", "lock_wait"),
+        *("serial_tasks", "slow_filesystem", "slow_child"),
+    ),
 )

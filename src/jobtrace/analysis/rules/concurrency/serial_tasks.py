@@ -45,7 +45,7 @@ def find(run: AnalysedRun) -> Finding | None:
         plain = holdings.free(on_path)
         if tasks[0].role == names.TASK and not _only_spares_a_loop(run, tasks):
             # Whoever made a pool for these tasks meant their calls to be in flight together.
-            plain += holdings.free(on_path, lambda entry: entry.category in names.CALLS)
+            plain += holdings.free(on_path, _is_a_call_or_a_command)
         elif tasks[0].role == names.STEP and _each_waits_for_a_reply(run, tasks):
             plain += holdings.free(on_path, lambda entry: entry.category == names.NETWORK)
         if worked - least > _WORTHWHILE_SHARE * worked:
@@ -85,6 +85,10 @@ def find(run: AnalysedRun) -> Finding | None:
         advice = "Let the launcher run independent steps side by side"
     remedy = Remedy("run_side_by_side", advice, total(entries))
     return run.finding("serial_tasks", entries, name, evidence, [remedy], tasks=number, pool=tasks[0].text(names.POOL))
+
+
+def _is_a_call_or_a_command(entry: Entry) -> bool:
+    return entry.category in names.CALLS or (entry.span.role == names.SPAWN and entry.category in shapes.PLAIN)
 
 
 def _series(run: AnalysedRun) -> Iterator[list[Span]]:
@@ -188,5 +192,5 @@ RULE = Rule(
     find,
     claims=(*shapes.PLAIN, *names.CALLS),
     after=(*shapes.MORE_SPECIFIC, "serialization", "task_overhead", "straggler"),
-    before=("hot_code", "remote_round_trips", "db_round_trips"),
+    before=("hot_code", "remote_round_trips", "db_round_trips", "slow_child"),
 )

@@ -119,10 +119,10 @@ def _take(run: AnalysedRun, holdings: shapes.Holdings, lag: _Lag, on_path: list[
         return shapes.take(run, plain, saving - total(each for each in specific if not each.span.flag(names.YIELDS)))
     if _only_makes_more_calls(run, lag):
         plain += holdings.free(own, lambda entry: entry.category in names.CALLS)
-    elif _asks_once(run, lag):
+    elif _like_requests(run, lag):
         plain += holdings.free(own, lambda entry: entry.category == names.NETWORK)
-        # Its excess may go altogether, and needn't be shared among the workers.
-        saving *= lag.workers / (lag.workers - 1)
+        # One call's excess may go altogether, and needn't be shared among the workers.
+        saving *= lag.workers / (lag.workers - _asks_once(run, lag))
     worked = total(entry for entry in own if entry.category != names.CPU_WAIT)
     if worked - total(plain) > _NEGLIGIBLE_SHARE * worked:
         # If another cause is what sets it apart, there is nothing left to even out.
@@ -147,15 +147,19 @@ def _only_makes_more_calls(run: AnalysedRun, lag: _Lag) -> bool:
     return 0 < each_call_s([lag.task]) < _TIMES_THE_MEDIAN * usual_s
 
 
-def _asks_once(run: AnalysedRun, lag: _Lag) -> bool:
-    """Whether each task is one request to a route, and there are no more. Batch after batch is a habit of its own."""
-    own = [span for span in run.trace.breadth_first(lag.wave) if own_category(span) == names.NETWORK]
-    routes = set(map(remote_calls.operation, filter(remote_calls.is_call, own)))
-    number = shapes.number_of(lag.wave)
-    if len(routes) != 1 or number < _SEVERAL or shapes.number_of(filter(remote_calls.is_call, own)) != number:
-        return False
+def _like_requests(run: AnalysedRun, lag: _Lag) -> list[Span]:
+    """All the tasks' requests, if they go to one route and there are no more. Batch after batch is another habit."""
+    inside = [span for span in run.trace.breadth_first(lag.wave) if own_category(span) == names.NETWORK]
+    own = list(filter(remote_calls.is_call, inside))
+    routes = set(map(remote_calls.operation, own))
+    if len(routes) != 1 or not _SEVERAL <= shapes.number_of(lag.wave) <= shapes.number_of(own):
+        return []
     calls = [span for span in remote_calls.network_spans(run.trace) if remote_calls.operation(span) in routes]
-    return shapes.number_of(calls) == number and all(call.error is None for call in calls)
+    return own if len(calls) == len(own) and all(call.error is None for call in calls) else []
+
+
+def _asks_once(run: AnalysedRun, lag: _Lag) -> bool:
+    return shapes.number_of(_like_requests(run, lag)) == shapes.number_of(lag.wave)
 
 
 def _lags(run: AnalysedRun) -> Iterator[_Lag]:

@@ -12,7 +12,7 @@ from jobtrace.analysis.results import REPORTED_SECONDS, Finding, Remedy
 from jobtrace.analysis.rule import Rule
 from jobtrace.analysis.rules import places
 from jobtrace.analysis.rules.cpu.call_advice import librarys_advice
-from jobtrace.analysis.rules.db import queries, statement_advice
+from jobtrace.analysis.rules.db import cursor_loops, queries, statement_advice
 from jobtrace.analysis.rules.io import attempts
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
@@ -31,6 +31,28 @@ _QUICK_ROW_S = 3e-6
 
 
 def find(run: AnalysedRun) -> Finding | None:
+    loops = cursor_loops.searching(run)
+    statement, own = max(loops, key=lambda loop: total(loop[1]), default=(None, []))
+    if statement is not None and total(own) >= max(REPORTED_SECONDS, total(run.entries(names.DB)) / 3):
+        return _of_a_loop(run, statement, own)
+    return _of_calls(run)
+
+
+def _of_a_loop(run: AnalysedRun, statement: Span, searching: list[Entry]) -> Finding:
+    text = queries.text_of(statement)
+    calls = run.entries(names.DB, where=lambda entry: queries.text_of(entry.span) == text)
+    seconds, runs = total(searching + calls), queries.runs(spans_of(calls)) or 1
+    evidence = (
+        f"{fmt.count(runs, 'call')} to {queries.server(statement)} held the run up for {fmt.duration(seconds)}."
+        f" For {fmt.duration(total(searching))} of that it searched while the loop at"
+        f" {places.with_function(searching[0].span)} read its rows."
+    )
+    remedies = statement_advice.with_rewrites([Remedy("index", queries.ADD_AN_INDEX, seconds)], text)
+    subject = queries.statement(Entry(statement, names.DB, seconds, statement))
+    return run.finding("db_slow_query", calls + searching, subject, evidence, remedies)
+
+
+def _of_calls(run: AnalysedRun) -> Finding | None:
     if not run.entries(names.DB, where=lambda entry: queries.mean_seconds(entry.span) >= _SCAN_IN_PROCESS_S):
         return None
     everything = queries.statements(run.trace)
@@ -222,4 +244,4 @@ def _usual_calls(slow: Span, everything: list[Span]) -> list[Span]:
     return quick if is_the_rule and not queries.is_fetch(slow) else []
 
 
-RULE = Rule("db_slow_query", find, claims=(names.DB,), part_of=part_of)
+RULE = Rule("db_slow_query", find, claims=(names.DB, names.COMPUTE), part_of=part_of)

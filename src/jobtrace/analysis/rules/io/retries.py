@@ -78,9 +78,11 @@ def _sleeps_after_errors(run: AnalysedRun) -> list[Entry]:
     """The back-off of any client, whether or not its calls have spans."""
     return [
         entry
-        for entry in places.stalls(run, names.STALL_SLEEP)
+        for entry in places.stalls(run, *_IDLE)
         if entry.span.text(names.AFTER_ERROR) not in _NO_FAILURES
-        or entry.span.text(names.CODE_CALL).startswith(_RETRYING)
+        or (
+            entry.span.text(names.STALL) == names.STALL_SLEEP and entry.span.text(names.CODE_CALL).startswith(_RETRYING)
+        )
     ]
 
 

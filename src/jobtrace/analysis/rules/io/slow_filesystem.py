@@ -26,7 +26,7 @@ def find(run: AnalysedRun) -> Finding | None:
         for entry in run.entries(names.IMPORTS, names.STARTUP)
         if (loss := starts.losses.get(entry.span.span_id)) is not None and loss.seconds > 0
     ]
-    waits = list(filter(is_on_a_server, places.stalls(run, names.STALL_DISK)))
+    waits = list(filter(is_on_a_server, places.stalls(run, names.STALL_DISK, names.STALL_FAULT)))
     if total(waits) > total(entries):
         data = FileWaits(run, waits)
         local = Remedy("local_files", "Or work on a local disk, and copy the files there and back in one go.")

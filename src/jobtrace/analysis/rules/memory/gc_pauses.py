@@ -1,6 +1,6 @@
 """Time in the cyclic collector, whether the job calls it or its allocations set it off."""
 
-from jobtrace.analysis.ledger.analysed_run import AnalysedRun, total
+from jobtrace.analysis.ledger.analysed_run import AnalysedRun, ranked, total
 from jobtrace.analysis.ledger.entries import Entry
 from jobtrace.analysis.results import Finding, Remedy
 from jobtrace.analysis.rule import Rule
@@ -9,6 +9,9 @@ from jobtrace.analysis.rules.cpu.call_advice import librarys_advice
 from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
+
+# A process has some dozens as it starts.
+_MANY_UNTIMED = 1000
 
 
 def _collections(samples: list[Span]) -> list[int]:
@@ -30,9 +33,34 @@ def _held_up_by(run: AnalysedRun, collecting: Span) -> list[Entry]:
     return [each for each in waits if _is_explicit(each.span) or fmt.texts(each.span, names.STALL_OTHERS) == [label]]
 
 
+def _untimed(run: AnalysedRun, entry: Entry) -> float:
+    """How many collections went untimed around an entry's computing, if they were many."""
+    number = run.trace.by_id.get(entry.span.span_id, entry.span).number(names.GC_UNTIMED)
+    return number if number >= _MANY_UNTIMED else 0
+
+
+def _before_timing(run: AnalysedRun, timed: list[Entry]) -> list[Entry]:
+    """Long calls at a job's start keep the sampler from timing the collector. Their line's later share stands in."""
+    computing = places.computing(run, names.STALL_COMPUTE)
+    early = [entry for entry in computing if _untimed(run, entry)]
+    collecting = dict(ranked(timed, places.line_of))
+    later = dict(ranked([entry for entry in computing if not _untimed(run, entry)] + timed, places.line_of))
+    lines = [(entry, places.line_of(entry)) for entry in early]
+    return [run.split(each, each.seconds * collecting[at] / later[at]) for each, at in lines if collecting.get(at)]
+
+
+def advise(run: AnalysedRun, finding: Finding) -> None:
+    own = run.taken["hot_code"] if finding.cause == "hot_code" and not run.taken["gc_pauses"] else []
+    if total(early := [entry for entry in own if _untimed(run, entry)]) > finding.seconds / 2:
+        finding.evidence += f" That includes about {_untimed(run, early[0]):,.0f} collections, which couldn't be timed."
+        text = "Try gc.disable() around that call: the collector may be much of its time."
+        finding.remedies.insert(0, Remedy("pause_collector", text))
+
+
 def find(run: AnalysedRun) -> Finding | None:
     entries = run.entries(names.COMPUTE, where=lambda entry: entry.span.attributes.get(names.STALL) == names.STALL_GC)
     entries += [entry for entry in places.computing(run, names.STALL_COMPUTE) if _is_explicit(entry.span)]
+    entries += _before_timing(run, entries) if entries else []
     placed = [entry for entry in entries if entry.span.text(names.CODE_FILE)]
     if not placed:
         return None
@@ -74,4 +102,5 @@ RULE = Rule(
     before=("gil_contention",),
     part_of=places.line_of,
     costs_cpu=True,
+    advise=advise,
 )
