@@ -10,6 +10,7 @@ from jobtrace.integrations.airflow_ import names, scheduler, timeline
 from jobtrace.integrations.airflow_.places import place_of_run
 from tests.airflow_.helpers import below, dependencies, finding, tries_of
 from tests.support.jobs import named
+from tests.support.sketch import Sketch
 
 PLACE = place_of_run("orders", "monday")
 CALL = timeline.describe_wait(names.FOR_API, names.ORCHESTRATOR)
@@ -190,3 +191,14 @@ def test_a_top_level_import_has_its_line(run):
     attributes = {names.CATEGORY: names.IMPORTS, names.MODULE: "pandas", names.CODE_CALLERS: "<module> (etl.py:4)"}
     run.add(top, "import pandas", 0, 2, attributes)
     assert finding(run.trace(3), "top_level_code").subject == "import pandas at etl.py:4"
+
+
+@pytest.mark.parametrize(("first_call_s", "startup_s"), [(3, 3.5), (0.1, 0.5)])
+def test_an_in_process_server_that_builds_itself_when_first_asked_is_still_starting(first_call_s, startup_s):
+    sketch, own = Sketch(), {names.SYSTEM: names.AIRFLOW}
+    process = sketch.process("airflow dags test", 0, 0.5 + first_call_s, cpu_s=0)
+    step = sketch.inside(process, "task pull", 0, 0.5 + first_call_s, role="step")
+    sketch.inside(step, names.START_SERVER, 0, 0.5, "startup").attributes.update(own)
+    sketch.inside(step, "Airflow API PATCH", 0.5, 0.5 + first_call_s).attributes.update({**own, **CALL})
+    found = explain(sketch.trace())
+    assert found.ledger["startup"] == pytest.approx(startup_s) and not found.findings

@@ -223,3 +223,13 @@ def test_an_idle_worker_that_waits_for_the_end_does_not_cancel_the_saving():
     sketch.stall(busy, "sleep", 0, 4)
     sketch.stall(idle, "wait", 0, 3.99, line=2, awaited="event")
     assert explain(sketch.trace()).findings[0].remedies[0].saves_s > 3
+
+
+def test_a_server_that_the_job_stops_as_it_leaves_does_not_keep_the_run_as_long():
+    sketch = Sketch()
+    process = sketch.process("job", 0, 7, cpu_s=0)
+    starting = sketch.inside(process, "start the server", 0, 2, "startup", cpu_s=0)
+    sketch.inside(starting, "server", 0, 7, role="spawn", stopped=True, exit_code=-15, daemon=True)
+    sketch.stall(process, "sleep", 2, 6.5)
+    sketch.stall(process, "wait", 6.5, 7, line=2, awaited="child")
+    assert predict(sketch, without=("blocked_call",)).predicted_s < 3

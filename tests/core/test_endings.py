@@ -7,6 +7,7 @@ import pytest
 from jobtrace.core import names
 from tests.support import cgroups, needs
 from tests.support.jobs import lines, named, one, tree
+from tests.support.sketch import Sketch
 
 WORK = """
     import jobtrace, os, sys
@@ -250,3 +251,12 @@ def test_the_same_command_may_succeed_later_under_one_run_id(jobs):
     for code in 1, 0:
         jobs.run("import os, sys\nsys.exit(int(os.environ['CODE']))", code=code, CODE=code, JOBTRACE_RUN_ID="night")
     assert jobs.trace().status == "ok"
+
+
+def test_a_launchers_failure_names_the_step_whose_last_try_failed():
+    sketch = Sketch()
+    process = sketch.process("launcher", 0, 4, exit_code=1)
+    process.error = "exit code 1"
+    for start, (name, error) in enumerate([("pull", "lost"), ("pull", None), ("check", "bad"), ("report", "skipped")]):
+        sketch.inside(process, f"task {name}", start, start + 1, role="step").error = error
+    assert sketch.trace().failure == "launcher: exit code 1, after task check had failed"

@@ -161,6 +161,21 @@ def test_an_input_functions_computing_is_the_jobs_own_and_a_command_has_its_line
     assert "(Snakefile:8)" in found["slow_child"].evidence
 
 
+def test_so_is_its_waiting(python, tmp_path):
+    snakefile = """
+        import time
+        def looks_up(wildcards):
+            time.sleep(2)
+            return "Snakefile"
+        rule count:
+            input: looks_up
+            shell: "true"
+    """
+    jobs = project(tmp_path, python, snakefile)
+    jobs.command("snakemake", "--force-use-threads", "--cores", "1")
+    assert causes(jobs)["blocked_call"].subject == "Snakefile:3"
+
+
 def test_conformance(python, tmp_path):
     program = """
         import pathlib

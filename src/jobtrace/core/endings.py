@@ -40,7 +40,19 @@ def failure(trace: Trace) -> str | None:
     # Whoever started a process knows only its exit code.
     while span.role in (names.RUN, names.SPAWN) and (failed := [e for e in trace.children(span) if e.error]):
         span = failed[-1]
-    return f"{span.name}: {_how_it_failed(trace, span)}"
+    step = _failed_step(trace, span) if span.role == names.PROCESS and span.error == _exit_code_of(span) else None
+    return f"{span.name}: {_how_it_failed(trace, span)}" + (f", after {step.name} had failed" if step else "")
+
+
+def _exit_code_of(process: Span) -> str:
+    return f"exit code {process.text(names.EXIT_CODE)}"
+
+
+def _failed_step(trace: Trace, process: Span) -> Span | None:
+    """A launcher's exit code says only that something failed. This is the first step whose last try did."""
+    steps = sorted((span for span in trace.breadth_first([process]) if span.role == names.STEP), key=lambda s: s.end)
+    last_tries = {step.name: step for step in steps}
+    return next((step for step in steps if step.error is not None and last_tries[step.name] is step), None)
 
 
 def _how_it_failed(trace: Trace, span: Span) -> str:

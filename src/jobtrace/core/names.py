@@ -193,6 +193,8 @@ MAY_BE_A_CHILDS = "jobtrace.stall.may_be_a_childs"
 LOOP_AWAITING = "jobtrace.loop.awaiting"
 LOOP_READY = "jobtrace.loop.ready"
 AT_RELEASE = "jobtrace.stall.at_release"
+# Of a sample's computing, the seconds in which a loop's iterator was seen at work without the GIL.
+ITERATING_S = "jobtrace.stall.iterating_s"
 DURING_CALLS = "jobtrace.stall.during_calls"
 # The library call beneath a line of the job's, and the job's own lines above it.
 CODE_CALL = "jobtrace.code.call"

@@ -170,7 +170,8 @@ class Model:
             is_awaited &= not self._relations.ends_unseen(span) and not (works and span.span_id in works.servers)
             is_awaited &= not (works and span.span_id in works.fed)
             # A child that was stopped, as a server is, may have held the run up only while it started.
-            is_awaited &= not (span.flag(names.STOPPED) and self._relations.is_abandoned(span))
+            outlives_its_start = span.end > (self._trace.parent(span) or span).end + SLACK_NS
+            is_awaited &= not (span.flag(names.STOPPED) and (outlives_its_start or self._relations.is_abandoned(span)))
             if _is_folded_task(span):
                 yield from self._parts_of(span)
             elif span.role == names.TASK:

@@ -52,7 +52,7 @@ def first_message(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
 
 
 def in_process_api(_: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:
-    span = OpenSpan("start the in-process API server", {**_OWN, names.CATEGORY: names.STARTUP})
+    span = OpenSpan(names.START_SERVER, {**_OWN, names.CATEGORY: names.STARTUP})
     # It starts once, and is then only looked up.
     span.written_after_ns = _FIRST_TIME_NS
     return span

@@ -46,7 +46,7 @@ class Instruction:
         self.is_arrival = False
         self.may_be_native = kind == CALL
         # The interpreter never stops here, so a thread that is found here is in native code that let go of the GIL.
-        self.is_native = False
+        self.is_native = self.is_iteration = False
         # The name that is called, after that of its owner if the bytecode has one, as in "gc.collect".
         self.callee = callee
         # The interpreter stops only at calls and at a loop's end. This is an operator since the last, and its line.
@@ -170,7 +170,7 @@ def _decode(code: "CodeType", offset: int) -> Instruction:
         return arrival
     if name == "FOR_ITER":
         step = Instruction(CALL)
-        step.is_native = True
+        step.is_native = step.is_iteration = True
         return step
     if "JUMP" in name and _spins(steps):
         return Instruction(PLAIN, names.SPINNING)

@@ -5,7 +5,7 @@ import sys
 from jobtrace.core import names
 from jobtrace.record import system
 from jobtrace.record.compat.handled_errors import being_handled
-from jobtrace.record.compat.libc import thread_file
+from jobtrace.record.compat.libc import libc, thread_file
 from jobtrace.record.compat.real import time
 from jobtrace.record.probes import sites, system_calls
 from jobtrace.record.probes.call_paths import CallPaths
@@ -35,6 +35,7 @@ TRACED = "traced"
 LONG_KEPT_NS = 200_000_000
 _MAX_CARRIED_NS = 500_000_000
 _MAX_OTHERS = 8
+_TO_FALL_ASLEEP_US = 40
 _BRIEF_NS = 100_000_000
 _SETTLED_NS = 500_000_000
 _CARRIERS = ("pool", "queue", "pipe")
@@ -351,6 +352,8 @@ class Watched:
             is_native = place[1] or place[0].top.instruction.is_native or (was_kept and tick.has_one_thread)
             if seen := int(self.ran * self._kept_waits.computing_share):
                 stall.count(place[0], seen, is_native, min(seen, collecting), was_kept)
+            if place[0].top.instruction.is_iteration and self._is_at_work_without_the_gil():
+                stall.sum(names.ITERATING_S, self.ran / 1e9)
             if place[0].in_traced_call or (self.ran < tick.python_ran * ALONE_SHARE and lets_go(place[0].top)):
                 stall.at_release += self.ran
         if self.ran * 2 > tick.python_ran:
@@ -360,6 +363,13 @@ class Watched:
         stall.process_cpu += tick.process_ran
         stall.elapsed += tick.moment - tick.previous
         stall.add(active, tick.moment)
+
+    def _is_at_work_without_the_gil(self) -> bool:
+        """One that only let go for a moment is waiting for it after a pause, unless it lacks a CPU."""
+        if self.waited > self.ran // 20 or system_calls.ask(self.thread.id).kind != system_calls.RUNNING:
+            return False
+        libc.linger(_TO_FALL_ASLEEP_US)
+        return system_calls.ask(self.thread.id).kind == system_calls.RUNNING
 
     def close(self, previous_tick: int) -> None:
         """The thread or the process is ending. The counters that it read as its span ended give its last wait."""

@@ -11,8 +11,8 @@ from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _FILTERS = re.compile(r"\b(?:WHERE|JOIN)\b", re.IGNORECASE)
-# Where a loop's body takes much of its time, it has many rows, and its first line is only handing them over.
-_LINES_OF_A_BODY, _MOST_IN_THE_BODY = 10, 0.3
+# A loop over many quick rows is found at its first line too, since that lets go of the GIL for each.
+_LEAST_SEEN_AT_WORK = 0.3
 
 
 def searching(run: AnalysedRun) -> list[tuple[Span, list[Entry]]]:
@@ -21,8 +21,10 @@ def searching(run: AnalysedRun) -> list[tuple[Span, list[Entry]]]:
     computing = places.computing(run, names.STALL_COMPUTE) if noted else []
     found = {}
     for place, _, text in sorted(each.partition(" ") for each in noted):
-        own = [entry for entry in computing if _place(entry.span) == place and _is_native(entry.span)]
-        if not own or place in found or total(_in_the_body(own[0].span, computing)) > _MOST_IN_THE_BODY * total(own):
+        own = [entry for entry in computing if _place(entry.span) == place and not places.called(entry.span)]
+        samples = {entry.span.span_id for entry in own} & run.trace.by_id.keys()
+        iterating_s = sum(run.trace.by_id[each].number(names.ITERATING_S) for each in samples)
+        if not own or place in found or iterating_s < _LEAST_SEEN_AT_WORK * total(own):
             continue
         made = [span for span in queries.statements(run.trace) if queries.text_of(span).startswith(text)]
         if made and _FILTERS.search(queries.text_of(made[0])):
@@ -32,14 +34,3 @@ def searching(run: AnalysedRun) -> list[tuple[Span, list[Entry]]]:
 
 def _place(line: Span) -> str:
     return f"{line.text(names.CODE_FILE).rpartition('/')[2].replace(' ', '_')}:{line.text(names.CODE_LINE)}"
-
-
-def _is_native(line: Span) -> bool:
-    is_reading = line.text(names.CODE_CALL) in ("", "list", "dict", "set", "tuple")
-    return is_reading and line.number(names.NATIVE_S) > line.number(names.TOTAL_S) / 2
-
-
-def _in_the_body(line: Span, computing: list[Entry]) -> list[Entry]:
-    same = [entry for entry in computing if entry.span.text(names.CODE_FILE) == line.text(names.CODE_FILE)]
-    first = line.number(names.CODE_LINE)
-    return [entry for entry in same if first < entry.span.number(names.CODE_LINE) <= first + _LINES_OF_A_BODY]

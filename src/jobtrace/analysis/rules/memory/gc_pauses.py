@@ -50,7 +50,8 @@ def _before_timing(run: AnalysedRun, timed: list[Entry]) -> list[Entry]:
 
 
 def advise(run: AnalysedRun, finding: Finding) -> None:
-    own = run.taken["hot_code"] if finding.cause == "hot_code" and not run.taken["gc_pauses"] else []
+    is_estimated = any(_untimed(run, entry) for entry in run.taken["gc_pauses"])
+    own = run.taken["hot_code"] if finding.cause == "hot_code" and not is_estimated else []
     if total(early := [entry for entry in own if _untimed(run, entry)]) > finding.seconds / 2:
         finding.evidence += f" That includes about {_untimed(run, early[0]):,.0f} collections, which couldn't be timed."
         text = "Try gc.disable() around that call: the collector may be much of its time."

@@ -8,6 +8,7 @@ from jobtrace.core.model import Span
 from jobtrace.integrations.airflow_ import names, timeline
 from jobtrace.integrations.airflow_.places import RunPlace
 
+_SLOW_FIRST_CALL_S = 0.5
 _ASLEEP_NS = 1_000_000_000
 # A scheduler that is merely between two passes finds a task ready sooner than this.
 _HELD_NS = 2_000_000_000
@@ -36,6 +37,7 @@ def reconcile(by_id: dict[str, Span], parts: list[Span]) -> None:
             _settle_threads(span, children, ours)
         if span.role == names.PHASE or names.TRY_SPAN in span.attributes:
             inside[span.text(names.TRY_SPAN) or span.parent_id].append(span)
+    _start_server_in_first_call(ours)
     for try_id in inside.keys() - by_id.keys():
         if (step := _stand_in(try_id, inside[try_id])) is not None:
             by_id[try_id] = step
@@ -126,6 +128,15 @@ def _settle_threads(call: Span, children: dict[str, list[Span]], ours: list[Span
             thread.end = min((span.start for span in ours if call.end < span.start < thread.end), default=thread.end)
         else:
             thread.attributes[names.BACKGROUND] = True
+
+
+def _start_server_in_first_call(ours: list[Span]) -> None:
+    """From Airflow 3.4, the server inside `dags test` builds most of itself when it is first asked."""
+    for start in (span for span in ours if span.name == names.START_SERVER):
+        calls = [span for span in ours if span.text(names.AIRFLOW_WAIT) == names.FOR_API and span.start >= start.end]
+        first = min(calls, key=lambda span: span.start, default=None)
+        if first is not None and first.parent_id == start.parent_id and first.seconds > _SLOW_FIRST_CALL_S:
+            first.attributes = {**first.attributes, names.CATEGORY: names.STARTUP, names.AIRFLOW_WAIT: ""}
 
 
 def _stand_in(try_id: str, inside: list[Span]) -> Span | None:

@@ -34,13 +34,13 @@ def reconcile(by_id: dict[str, Span], parts: list[Span]) -> None:
 
 
 def _share_in(files: set[str], span: Span, children: dict[str, list[Span]]) -> float:
-    """How much of a span its thread computed at lines of these files, or beneath them."""
+    """How much of a span its thread spent at lines of these files, or beneath them."""
     beside = [each for each in (*children[span.span_id], *children[span.parent_id]) if each.role == names.SAMPLE]
     lane, callers = Samples(beside).of(span), tuple(f"({os.path.basename(file)}:" for file in files)
     return sum(
         share * weight / max(1, span.end - span.start)
         for sample, weight in (lane.weights([(span.start, span.end)]) if lane else ())
-        for line, share in lines_of(sample)
+        for line, share in lines_of(sample) or [(sample, 1.0)]
         if line.text(names.CODE_FILE) in files or any(each in line.text(names.CODE_CALLERS) for each in callers)
     )
 
