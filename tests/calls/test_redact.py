@@ -269,7 +269,7 @@ def test_more_ways_to_write_a_secret(value):
     "name",
     [
         *("subscriptionkey", "openaikey", "access_code", "client_assertion", "password=hunter"),
-        *("api_tokens", "session_id", "JSESSIONID", "TOKENPROD", "card_number", "SAMLResponse"),
+        *("api_tokens", "session_id", "JSESSIONID", "TOKENPROD", "card_number", "SAMLResponse", "COSMOS_PRIMARY_KEY"),
     ],
 )
 def test_more_names_for_one(name):
@@ -286,6 +286,7 @@ def test_more_names_for_one(name):
         "2001:4860:4860:0:0:0:0:8888",
         "orderkey=7",
         "Mixtral-8x7B-Instruct-v0.1",
+        "dt='2026-01-01'/part-0.parquet",
         "registry:5000/team/etl:2026.1",
     ],
 )
@@ -299,7 +300,8 @@ def test_keys_that_sound_like_columns_may_open_something(name):
 
 
 def test_counts_and_columns_are_kept_under_names_that_sound_secret():
-    given = {"num_keys": 5, "pass_rate": 0.9, "use_auth": True, "primary_key": "id", "key_column": "id"}
+    given = {"num_keys": 5, "pass_rate": 0.9, "use_auth": True, "key_column": "id"}
     given |= {"max_tokens": 4096, "tokenizer": "bpe"}
     assert clean_attributes(given) == given
-    assert clean_attributes({"cvv": 123}) == {"cvv": "?"}
+    assert clean_attributes({"cvv": 42, "token=hunter": 1}) == {"cvv": "?", "token=?": "?"}
+    assert clean_text("Xk7p2Q-wmbz9R-Tq4nV8-a1B2c3") == "?"

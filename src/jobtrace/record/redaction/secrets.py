@@ -25,7 +25,7 @@ _PAIRS = (
 )
 # A key of these sorts names a thing, and opens nothing.
 _PLAIN_KEYS = {"asset", "cache", "foreign", "group", "job", "join", "message", "object", "op", "partition", "public"}
-_PLAIN_KEYS |= {"primary", "routing", "row", "run", "s3", "shard", "sort", "step", "task"}
+_PLAIN_KEYS |= {"routing", "row", "run", "s3", "shard", "sort", "step", "task"}
 # Columns, when written as one word: orderkey.
 _COLUMN_KEYS = {"cust", "date", "dist", "order", "part", "surrogate", "unique"}
 # A name that ends like this describes a secret, and doesn't hold one.
@@ -94,8 +94,8 @@ def looks_like_token(word: str) -> bool:
     if word.startswith(_TOKEN_PREFIXES) and (word.lower() != word or any(map(str.isdigit, word))):
         return True
     if word.startswith(_WEAK_PREFIXES):
-        body = max(word.split("-"), key=len)[-SHORTEST_TOKEN:]
-        if len(body) == SHORTEST_TOKEN and body.isalnum() and not body.isalpha() and not body.isdigit():
+        bodies = [part[-SHORTEST_TOKEN:] for part in word.split("-") if len(part) >= SHORTEST_TOKEN]
+        if any(body.isalnum() and not body.isalpha() and not body.isdigit() for body in bodies):
             return True
     if word.lower() == word or word.upper() == word:
         return False
@@ -112,7 +112,10 @@ def looks_like_token(word: str) -> bool:
 
 def _is_joined_name(word: str) -> bool:
     """Such as resnet50_lr0.01_bs64_v2. Such breaks are rare in a token, and so is a word after one."""
-    parts = word.replace("-", "_").split("_")
+    parts = word.split("_" if word.count("_") >= 2 else "-")
     if len(parts) < 3 or max(map(len, parts)) > _LONGEST_PART:
         return False
+    if word.count("_") < 2:
+        # Generated passwords come in groups between hyphens too, so there it takes two whole words.
+        return sum(part.isalpha() and part[1:].islower() and len(part) >= 6 for part in parts) >= 2
     return any(part[:4].isalpha() and part[1:4].islower() and len(part) >= 4 for part in parts)

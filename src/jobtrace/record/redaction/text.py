@@ -102,7 +102,7 @@ def _without_secrets(text: str) -> str:
         text = _without_logins(text)
     if " " in text or "\n" in text:
         text = _without_literals(text)
-    elif (compared := text.partition("='"))[1] and compared[0].replace(".", "_").isidentifier():
+    elif text.endswith("'") and text.partition("='")[0].replace(".", "_").isidentifier():
         text = _as_query(text)
     # An ODBC connection string is often quoted for a URL.
     signs = text.replace(":", "=").replace("%3D", "  =").replace("%3d", "  =")
@@ -279,7 +279,7 @@ def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
     for key, value in attributes.items():
         if value is None or len(cleaned) == _MAX_ITEMS:
             continue
-        if is_plainly_secret_name(key) if _is_too_plain_for_a_secret(value) else is_secret_name(key):
+        if is_plainly_secret_name(key) if _is_too_plain_for_a_secret(value) and "=" not in key else is_secret_name(key):
             cleaned[clean_text(key) if "=" in key else key] = "?"
         elif type(value) in (list, tuple):
             cleaned[key] = _clean_list(value[:_MAX_ITEMS])  # type: ignore[index]
@@ -289,8 +289,8 @@ def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
 
 
 def _is_too_plain_for_a_secret(value: object) -> bool:
-    """As in num_keys=5 and use_auth=True. The shortest secrets, such as a card's code, have three digits."""
-    return type(value) in (bool, int, float) and -100 < value < 100  # type: ignore[operator]
+    """As in num_keys=5, pass_rate=0.9 and use_auth=True."""
+    return type(value) in (bool, int, float) and -10 < value < 10  # type: ignore[operator]
 
 
 def _clean_list(given: "Sequence[object]") -> "Sequence[object]":
