@@ -205,12 +205,6 @@ timed("churn", look_up, 20)
     assert first.cause == "db_connection_churn" and "Opening 20 connections" in first.evidence
 
 
-def test_a_ping_is_a_round_trip(jobs, mysql):
-    program = "import pymysql\ntimed('pings', pymysql.connect(host='127.0.0.1', port=PORT, user='a').ping, 3)"
-    jobs.run(RUNNER + program, mysql)
-    assert [span.name for span in calls_in(traces_by_name(jobs)["pings"])] == ["PING"] * 3
-
-
 def test_a_wrapped_executemany_is_round_trips_only_if_it_makes_them(jobs, postgresql):
     program = """
 import psycopg2, psycopg2.extras, types

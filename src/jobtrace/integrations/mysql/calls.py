@@ -33,8 +33,8 @@ def database_at(name: object, host: object, port: object, socket: object) -> Dat
     return SYSTEM.at(text(name), text(host) or "localhost", port if type(port) is int and port else 3306)
 
 
-def trace_commands(connections: ModuleType) -> None:
-    for name in ("begin", "commit", "rollback", "ping"):
+def trace_transactions(connections: ModuleType) -> None:
+    for name in ("begin", "commit", "rollback"):
         wrap(connections, f"Connection.{name}", _command(name.upper()))
 
 

@@ -17,7 +17,7 @@ def attach(module: ModuleType) -> None:
 
 def _attach_to_connections(connections: ModuleType) -> None:
     wrap(connections, "Connection.__init__", in_span(_connect))
-    calls.trace_commands(connections)
+    calls.trace_transactions(connections)
 
 
 def _connect(connection: Any, args: Arguments, kwargs: Keywords) -> OpenSpan:

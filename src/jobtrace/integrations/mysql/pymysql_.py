@@ -10,7 +10,7 @@ from jobtrace.integrations.mysql import calls
 
 def attach(module: ModuleType) -> None:
     wrap(module.connections, "Connection.connect", in_span(_connect))
-    calls.trace_commands(module.connections)
+    calls.trace_transactions(module.connections)
     calls.trace_cursors(module.cursors, "Cursor", "SSCursor")
 
 
