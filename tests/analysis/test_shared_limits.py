@@ -207,12 +207,19 @@ def test_waits_for_the_gil_that_came_with_more_computing_count_as_that_in_a_diff
 
 @pytest.mark.parametrize(
     ("workers", "call_s", "is_reported"),
-    [(4, 0.1, True), (16, 0.1, False), (16, 5, True), (20, 0.1, True), (40, 5, False)],
-    ids=["few", "a chosen number", "the same at a high cost", "the default for 16 CPUs", "dozens"],
+    [(4, 0.1, True), (16, 0.1, False), (16, 5, True), (20, 0.1, True), (40, 5, False), (32, 0.1, True)],
+    ids=[
+        "few",
+        "a chosen number",
+        "the same at a high cost",
+        "the default for 16 CPUs",
+        "dozens",
+        "the host's default",
+    ],
 )
 def test_a_pool_of_calls_is_a_note_if_its_size_was_chosen_and_is_enough(workers, call_s, is_reported):
     sketch, rounds = Sketch(), 20
-    process = sketch.process("job", 0, rounds * call_s, resource={names.CPU_COUNT: 16}, cpu_s=0)
+    process = sketch.process("job", 0, rounds * call_s, resource={names.CPU_COUNT: 16}, cpu_s=0, host_cpus=64)
     sketch.stall(process, "wait", 0, rounds * call_s)
     for number in range(rounds * workers):
         start, lane = number // workers * call_s, 100 + number % workers

@@ -164,12 +164,41 @@ LOOP_OVER_A_CURSOR = """
 def test_a_search_that_a_loop_reads_row_by_row_is_a_slow_query(jobs):
     query = "SELECT a.n FROM t a, t b WHERE a.n + b.n = 17 OR b.n = 'hunter2'"
     jobs.run(LOOP_OVER_A_CURSOR.format(rows=7000, query=query, body="pass"))
-    first = explain(jobs.trace()).findings[0]
-    # On a crowded machine, a search can't be told from a loop's letting go of the GIL.
-    is_crowded = jobs.trace().root.number(names.CPU_WAIT_S) > jobs.trace().wall_s / 50
-    assert is_crowded or (first.cause == "db_slow_query" and "the loop at job.py:4" in first.evidence)
-    assert is_crowded or first.subject.startswith("SELECT a.n")
+    assert jobs.trace().root.attributes[names.DB_LOOPS] == [
+        "job.py:4 SELECT a.n FROM t a, t b WHERE a.n + b.n = ? OR b.n = ?"
+    ]
     assert b"hunter2" not in jobs.written_bytes()
+    # On a crowded machine, a search can't be told from a loop's letting go of the GIL, and stays computing.
+    first = explain(jobs.trace()).findings[0]
+    is_crowded = jobs.trace().root.number(names.CPU_WAIT_S) > jobs.trace().wall_s / 50
+    assert first.cause in ("db_slow_query", *["hot_code", "cpu_contention"] * is_crowded)
+
+
+SEARCH = "SELECT a FROM t WHERE b LIKE ?"
+
+
+@pytest.mark.parametrize(
+    ("texts", "iterating_s", "other_s", "subject", "seconds"),
+    [
+        ([SEARCH], 3, 1, SEARCH, 5),
+        ([SEARCH], 3, 10, "SELECT sum(a) FROM u", 10),
+        ([SEARCH], 0.5, 1, "SELECT sum(a) FROM u", 1),
+        ([SEARCH, "SELECT a FROM config WHERE id = ?"], 3, 1, "SELECT sum(a) FROM u", 1),
+    ],
+    ids=["the loop", "a slower statement", "quick rows", "a helper's line"],
+)
+def test_what_a_loop_over_a_cursor_is_blamed_for(texts, iterating_s, other_s, subject, seconds):
+    sketch = Sketch()
+    process = sketch.process("job", 0, other_s + 4, cpu_s=other_s + 4, db_loops=[f"job.py:4 {text}" for text in texts])
+    for text, start in [("SELECT sum(a) FROM u", 0), *((text, other_s) for text in texts)]:
+        sketch.inside(
+            process, "SELECT", start, other_s, "db", db_system="sqlite", db_query_text=text, cpu_s=other_s - start
+        )
+    sample = sketch.stall(process, "compute", other_s, other_s + 4, iterating_s=iterating_s)
+    columns = {"files": ["/app/job.py"], "lines": [4], "seconds": [4.0], "native_s": [4.0]}
+    sample.attributes.update({names.HOT + column: values for column, values in columns.items()})
+    found = next(each for each in explain(sketch.trace()).findings if each.cause == "db_slow_query")
+    assert (found.subject, found.seconds) == (subject, pytest.approx(seconds))
 
 
 def test_the_work_in_such_a_loop_is_not(jobs):

@@ -267,6 +267,15 @@ def test_so_is_a_coroutine_that_has_far_more_pages_to_fetch():
     assert found.seconds == pytest.approx(4 - 8.5 / 10) and "with 14 more calls" in found.evidence
 
 
+def test_a_later_stage_through_the_same_helper_is_no_straggler():
+    pages = [(number / 4, (number + 1) / 4) for number in range(16)]
+    trace = requests(*pages[:1] * 4, *pages[1:])
+    for call in trace.children(trace.root):
+        call.attributes[names.CODE_CALLERS] = ["fetch (job.py:3)", *["main (job.py:9)"] * (call.start > trace.start)]
+    assert not shapes(trace)
+    assert not shapes(requests(*[(0, 1)] * 4, (6, 7)))
+
+
 @pytest.mark.parametrize("in_threads", [False, True])
 def test_batches_that_each_wait_for_their_slowest_are_not(in_threads):
     batches = [(start, start + length) for start in (0, 2.1, 4.2) for length in (0.2, 0.2, 0.2, 0.2, 2)]

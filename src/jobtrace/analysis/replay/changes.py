@@ -118,7 +118,9 @@ class Removal:
         # What sets one task apart from its like is that task's alone.
         self._is_local = "straggler" in change.without
         # The gap before a process's next task is the time to move it there, whichever lines the ledger gave that to.
-        self._closes_gaps = "serialization" in change.without and bool(run.taken.get("serialization"))
+        moving = run.taken.get("serialization", []) if "serialization" in change.without else []
+        tasks = [entry.within for entry in moving if entry.within.role == names.TASK]
+        self._without_gaps = {task.name for task in tasks or (run.with_role(names.TASK) if moving else ())}
         for entry in run.ledger.entries if self.entries else ():
             self._whole[self._key(entry.span, entry.category, entry.within)] += entry.seconds
         for entry in self.entries:
@@ -132,7 +134,8 @@ class Removal:
             return Stint(0.0, 0.0)
         key = self._key(need.span, need.category, need.within)
         gone = min(1.0, self._taken[key] / self._whole[key]) if self._taken.get(key) else 0.0
-        if self._closes_gaps and need.category == names.QUEUE and need.within.text(names.POOL) == "processes":
+        is_a_gap = need.category == names.QUEUE and need.within.text(names.POOL) == "processes"
+        if is_a_gap and need.within.name in self._without_gaps:
             gone = 1.0
         self.removed_s += gone * (need.cpu + need.idle)
         return Stint(need.cpu * (1 - gone), need.idle * (1 - gone))

@@ -25,8 +25,11 @@ _NOTABLE_FETCH_NS = 150_000
 _CONNECTION: "Any" = Connection
 _CURSOR: "Any" = Cursor
 _MOST_LOOPS, _LONGEST_LOOP = 64, 200
-_loops: dict[tuple[int, int, int], str] = {}
-runtime.after_fork.append(_loops.clear)
+# A query that has its values pasted in is a new one each time.
+_MOST_PLACES, _TRIES_AT_A_PLACE = 1000, 8
+_loops: list[str] = []
+_tried: dict[tuple[int, int], set[int]] = {}
+runtime.after_fork.extend((_loops.clear, _tried.clear))
 
 
 def attach(module: "ModuleType") -> None:
@@ -115,13 +118,13 @@ def _fetching(method: str) -> "Callable[..., Any]":
 
 
 @guarded
-def _note_loop(cursor: "Any", query: str, frame: "Any") -> str:
+def _note_loop(cursor: "Any", query: str, frame: "Any") -> None:
     text = _database_of(cursor.connection).fetch(query).attributes.get(names.DB_QUERY_TEXT)
     file = os.path.basename(frame.f_code.co_filename).replace(" ", "_")
     loop = f"{file}:{frame.f_lineno} {text}"[:_LONGEST_LOOP]
-    if text and runtime.base is not None and loop not in _loops.values():
-        runtime.base.note({names.DB_LOOPS: [*dict.fromkeys(filter(None, _loops.values())), loop]})
-    return loop if text else ""
+    if text and runtime.base is not None and loop not in _loops:
+        _loops.append(loop)
+        runtime.base.note({names.DB_LOOPS: _loops[:]})
 
 
 class _Cursor(_CURSOR):  # type: ignore[misc]
@@ -137,10 +140,12 @@ class _Cursor(_CURSOR):  # type: ignore[misc]
 
     def __iter__(self) -> "Any":
         """Timing each row would slow the loop. The sampler times its line, and this says whose rows it reads."""
-        if len(_loops) < _MOST_LOOPS and type(query := _noted_on(self)) is str:
-            frame = sys._getframe().f_back
-            if frame is not None and (key := (id(frame.f_code), frame.f_lasti, hash(query))) not in _loops:
-                _loops[key] = _note_loop(self, query, frame) or ""
+        frame, query = sys._getframe().f_back, _noted_on(self)
+        if frame is not None and type(query) is str and len(_loops) < _MOST_LOOPS and len(_tried) < _MOST_PLACES:
+            tried = _tried.setdefault((id(frame.f_code), frame.f_lasti), set())
+            if len(tried) < _TRIES_AT_A_PLACE and hash(query) not in tried:
+                tried.add(hash(query))
+                _note_loop(self, query, frame)
         return self
 
 

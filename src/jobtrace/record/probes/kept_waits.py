@@ -5,8 +5,7 @@ time that is never seen, and looks that are kept waiting and then find the threa
 """
 
 from jobtrace.core import names
-from jobtrace.record.compat.libc import thread_file
-from jobtrace.record.probes import processor, sites, system_calls
+from jobtrace.record.probes import processor, sites
 from jobtrace.record.probes.second_look import ALONE_SHARE
 from jobtrace.record.probes.stacks import Glimpse
 from jobtrace.record.probes.system_calls import Answer
@@ -36,7 +35,7 @@ class KeptWaits:
         self._unseen = self._unmatched = 0
         # The part of the latest look that stands for computing. The rest stands for waits.
         self.computing_share = 1.0
-        self._stolen = self._calls = -1
+        self._stolen = -1
 
     def find(self, watched: "Watched", glimpse: Glimpse, tick: "Tick", elapsed: int) -> tuple[Glimpse, Answer] | None:
         """For each look. Where the thread has just waited with the GIL and for what, if it has."""
@@ -53,7 +52,7 @@ class KeptWaits:
         self._unmatched += elapsed - active
         is_unlikely = self._chance < self._unlikely or tick.late > active + _PLAINLY_IDLE_NS
         if self._stolen < 0:
-            self._stolen, self._calls = processor.stolen_ticks(), _reads_and_writes(watched)
+            self._stolen = processor.stolen_ticks()
         stopped = tick.on_waking.get(watched.thread.ident)
         is_late = tick.late > _PROMPT_NS + USUAL_NS * (stopped is None) and not tick.was_passed_over
         if not (is_unlikely and is_late) or watched.ran < tick.python_ran * ALONE_SHARE:
@@ -68,14 +67,5 @@ class KeptWaits:
         matched = min(elapsed, self._unmatched)
         self._unmatched -= matched
         self.computing_share = 1 - matched / elapsed
-        return glimpse, self._guess(watched, glimpse)
-
-    def _guess(self, watched: "Watched", glimpse: Glimpse) -> Answer:
-        if glimpse.top.instruction.callee.rpartition(".")[2] in ("flush", "sync"):
-            return Answer(names.STALL_DISK, "sync")
-        before, self._calls = self._calls, _reads_and_writes(watched)
-        return (self._calls > before and system_calls.open_on_a_server()) or Answer(names.STALL_CALL)
-
-
-def _reads_and_writes(watched: "Watched") -> int:
-    return sum(map(int, thread_file(watched.thread.id, "io")[5:8:2]))
+        is_a_sync = glimpse.top.instruction.callee.rpartition(".")[2] in ("flush", "sync")
+        return glimpse, Answer(names.STALL_DISK, "sync") if is_a_sync else Answer(names.STALL_CALL)

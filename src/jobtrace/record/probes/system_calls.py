@@ -6,6 +6,7 @@ from jobtrace.core import names
 from jobtrace.record import system
 from jobtrace.record.compat.libc import AT_FDCWD, libc, thread_file
 from jobtrace.record.compat.real import os
+from jobtrace.record.runtime import runtime
 
 # What an answer can be besides a kind of stall: running; waiting on a lock or a condition; polling many descriptors.
 RUNNING, FUTEX, POLL, UNKNOWN = "running", "futex", "poll", "unknown"
@@ -140,18 +141,15 @@ def polled_peer(thread_id: int) -> Answer | None:
     return Answer(names.STALL_SOCKET, "read", min(peers.values())) if len(set(peers.values())) == 1 else None
 
 
-def open_on_a_server() -> Answer | None:
-    """For a call that the kernel couldn't be asked about: the latest file to be opened on a network or FUSE mount."""
-    paths = (libc.readlink(f"/proc/self/fd/{fd}") for fd in range(_MAX_LISTENING, 2, -1))
-    files = (_on_file("read", path) for path in paths if path.startswith("/"))
-    return next((file for file in files if file.is_on_a_server), None)
-
-
 def mapped_from_a_server() -> Answer | None:
-    """The same for a wait for pages. Python's mmap keeps its file open."""
-    file = open_on_a_server()
-    is_mapped = file is not None and f" {file.target}\n" in system.read("/proc/self/maps")
-    return Answer(names.STALL_FAULT, "", file.target, file.mount) if file is not None and is_mapped else None
+    """For a wait for pages: a file of the job's that is mapped from a network or FUSE mount. mmap keeps it open."""
+    journals = [os.path.basename(journal.path) for journal in runtime.journals[:]]
+    paths = [libc.readlink(f"/proc/self/fd/{fd}") for fd in range(3, _MAX_LISTENING)]
+    files = [_on_file("", path) for path in paths if path.startswith("/") and os.path.basename(path) not in journals]
+    shared = [file for file in files if file.is_on_a_server]
+    maps = system.read("/proc/self/maps") if shared else ""
+    file = next((file for file in shared if f" {file.target}\n" in maps), None)
+    return file and Answer(names.STALL_FAULT, "", file.target, file.mount)
 
 
 def _memory(address: int, size: int) -> bytes:

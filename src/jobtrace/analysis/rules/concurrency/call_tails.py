@@ -13,7 +13,7 @@ from jobtrace.core import names
 from jobtrace.core.model import Span
 
 _LEAST_TOGETHER = 4
-_LEAST_TAIL_SHARE = 0.6
+_LEAST_TAIL_SHARE, _UNBROKEN_SHARE = 0.6, 0.8
 _ONE_AT_A_TIME = 1.05
 ONE_SLOW_CALL = (
     "If that call asks for more than the others, split it among them. If its server is only slow now and then, give it"
@@ -38,14 +38,15 @@ def _tail(calls: list[Span]) -> list[Span]:
     """Those that were made or still under way once the rest had ended, if that is most of the time."""
     if _together(calls) < _LEAST_TOGETHER or any(call.error is not None for call in calls):
         return []
-    # Calls from another line are a later stage of the job, and no part of this one.
-    if len({places.calling_line(call) for call in calls} - {""}) > 1:
+    # Calls that are reached in another way are a later stage of the job, even through the same helper.
+    if len({tuple(places.chain_of_callers(call)) for call in calls} - {()}) > 1:
         return []
     tail: list[Span] = []
     for call in sorted(calls, key=lambda span: -span.end):
         if (tail and call.end > tail[-1].start) or busy_seconds(call) > _ONE_AT_A_TIME * call.seconds:
             start, end = shapes.extent(calls)
-            return tail if end - call.end > _LEAST_TAIL_SHARE * (end - start) else []
+            is_unbroken = sum(map(busy_seconds, tail)) * 1e9 > _UNBROKEN_SHARE * (end - call.end)
+            return tail if is_unbroken and end - call.end > _LEAST_TAIL_SHARE * (end - start) else []
         tail.append(call)
     return []
 

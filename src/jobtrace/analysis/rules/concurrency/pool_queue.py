@@ -22,7 +22,7 @@ from jobtrace.core.model import Span
 _TASKS_LOOKED_AT = 20
 _SKEWED = 3
 _OFTEN, _MOSTLY = 0.1, 0.8
-_EXTRA_BY_DEFAULT = 4
+_EXTRA_BY_DEFAULT, _MOST_BY_DEFAULT = 4, 32
 
 
 def _what_tasks_did(run: AnalysedRun, tasks: list[Span]) -> str:
@@ -115,18 +115,21 @@ def find(run: AnalysedRun) -> Finding | None:
     if elsewhere:
         evidence += f" Other pools: {fmt.ranking(elsewhere)}."
     details = {"workers": workers}
-    if len(remedies) == 1 and not (elsewhere or for_connections) and _only_make_calls(tasks, calls, total(here)):
+    if len(remedies) == 1 and not (elsewhere or for_connections) and _only_make_calls(run, tasks, calls, total(here)):
         details["is_routine"] = True
     return run.finding("pool_queue", entries + for_connections, function, evidence, remedies, **details)
 
 
-def _only_make_calls(tasks: list[Span], calls: list[Span], seconds: float) -> bool:
+def _only_make_calls(run: AnalysedRun, tasks: list[Span], calls: list[Span], seconds: float) -> bool:
     """Whether the pool is the job's chosen limit on calls in flight. Python's default size is nobody's choice."""
     made = [call for call in calls if own_category(call) == names.NETWORK]
     if not made or sum(map(busy_seconds, made)) < _MOSTLY * sum(map(busy_seconds, tasks)):
         return False
     workers = tasks[0].number(names.POOL_WORKERS)
-    is_default = workers == tasks[0].number(names.CPU_COUNT) + _EXTRA_BY_DEFAULT
+    # Before 3.13 it goes by the machine's CPUs, and since then by the process's.
+    process = run.process_of(tasks[0]) or tasks[0]
+    counts = process.number(names.CPU_COUNT), process.number(names.HOST_CPUS)
+    is_default = workers in [min(_MOST_BY_DEFAULT, count + _EXTRA_BY_DEFAULT) for count in counts]
     return not is_default and remote_calls.are_well_arranged(made, workers, seconds)
 
 

@@ -1,6 +1,6 @@
 """One of several like tasks, ranks or workers holds up the rest."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -43,6 +43,12 @@ class _Lag:
     in_lockstep: bool
     # In lockstep, `saving` is all that they waited. This is the part that sharing its work out would save.
     shared_saving: float = 0.0
+    # How many requests the wave made, if they are all alike.
+    requests: float = 0
+
+    @property
+    def asks_once(self) -> bool:
+        return self.requests == shapes.number_of(self.wave)
 
 
 def find(run: AnalysedRun) -> Finding | None:
@@ -57,7 +63,9 @@ def _among_spans(run: AnalysedRun) -> Finding | None:
     found: list[tuple[_Lag, list[Entry]]] = []
     # A straggling task makes a straggler of the process that it runs in, and the two are one delay.
     counted: set[Entry] = set()
+    spans_by_route = Counter(map(remote_calls.operation, remote_calls.network_spans(run.trace)))
     for lag in lags:
+        lag.requests = _like_requests(run, lag, spans_by_route) if spans_by_route else 0
         on_path = holdings.on_path(lag.wave if lag.in_lockstep else [lag.task])
         if counted.isdisjoint(on_path) and (entries := _take(run, holdings, lag, on_path)):
             counted.update(on_path)
@@ -77,7 +85,7 @@ def _among_spans(run: AnalysedRun) -> Finding | None:
     if spent := ranked_places(time_spent(run, lag.task)):
         evidence += f" It spent the time in: {fmt.ranking(spent)}."
     in_calls = [entry for entry in own if entry.category == names.NETWORK]
-    is_one_call = total(in_calls) > total(own) / 2 and _asks_once(run, lag)
+    is_one_call = total(in_calls) > total(own) / 2 and lag.asks_once
     evidence += places.made_from(in_calls) if is_one_call else ""
     if len(found) > 1:
         evidence += f" This happened {len(found)} times, and that one cost {fmt.duration(total(own))}."
@@ -119,10 +127,10 @@ def _take(run: AnalysedRun, holdings: shapes.Holdings, lag: _Lag, on_path: list[
         return shapes.take(run, plain, saving - total(each for each in specific if not each.span.flag(names.YIELDS)))
     if _only_makes_more_calls(run, lag):
         plain += holdings.free(own, lambda entry: entry.category in names.CALLS)
-    elif _like_requests(run, lag):
+    elif lag.requests:
         plain += holdings.free(own, lambda entry: entry.category == names.NETWORK)
         # One call's excess may go altogether, and needn't be shared among the workers.
-        saving *= lag.workers / (lag.workers - _asks_once(run, lag))
+        saving *= lag.workers / (lag.workers - lag.asks_once)
     worked = total(entry for entry in own if entry.category != names.CPU_WAIT)
     if worked - total(plain) > _NEGLIGIBLE_SHARE * worked:
         # If another cause is what sets it apart, there is nothing left to even out.
@@ -147,19 +155,13 @@ def _only_makes_more_calls(run: AnalysedRun, lag: _Lag) -> bool:
     return 0 < each_call_s([lag.task]) < _TIMES_THE_MEDIAN * usual_s
 
 
-def _like_requests(run: AnalysedRun, lag: _Lag) -> list[Span]:
-    """All the tasks' requests, if they go to one route and there are no more. Batch after batch is another habit."""
+def _like_requests(run: AnalysedRun, lag: _Lag, spans_by_route: Counter[str]) -> float:
+    """The tasks' requests, if all go to one route and there are no more. Batch after batch is another habit."""
     inside = [span for span in run.trace.breadth_first(lag.wave) if own_category(span) == names.NETWORK]
     own = list(filter(remote_calls.is_call, inside))
-    routes = set(map(remote_calls.operation, own))
-    if len(routes) != 1 or not _SEVERAL <= shapes.number_of(lag.wave) <= shapes.number_of(own):
-        return []
-    calls = [span for span in remote_calls.network_spans(run.trace) if remote_calls.operation(span) in routes]
-    return own if len(calls) == len(own) and all(call.error is None for call in calls) else []
-
-
-def _asks_once(run: AnalysedRun, lag: _Lag) -> bool:
-    return shapes.number_of(_like_requests(run, lag)) == shapes.number_of(lag.wave)
+    routes, number = set(map(remote_calls.operation, own)), shapes.number_of(own)
+    are_all = len(routes) == 1 and spans_by_route[min(routes)] == len(own) and all(each.error is None for each in own)
+    return number if are_all and _SEVERAL <= shapes.number_of(lag.wave) <= number else 0
 
 
 def _lags(run: AnalysedRun) -> Iterator[_Lag]:

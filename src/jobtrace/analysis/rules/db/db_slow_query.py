@@ -31,14 +31,16 @@ _QUICK_ROW_S = 3e-6
 
 
 def find(run: AnalysedRun) -> Finding | None:
-    loops = cursor_loops.searching(run)
-    statement, own = max(loops, key=lambda loop: total(loop[1]), default=(None, []))
-    if statement is not None and total(own) >= max(REPORTED_SECONDS, total(run.entries(names.DB)) / 3):
-        return _of_a_loop(run, statement, own)
-    return _of_calls(run)
+    entries = _slow_calls(run)
+    statement, searching = max(cursor_loops.searching(run), key=lambda loop: total(loop[1]), default=(None, []))
+    if statement is not None and total(searching) >= REPORTED_SECONDS:
+        others = [entry for entry in entries if queries.text_of(entry.span) != queries.text_of(statement)]
+        if total(searching) >= max(total(others), total(run.entries(names.DB)) / 3):
+            return _of_a_loop(run, statement, searching, others)
+    return _of_calls(run, entries) if entries else None
 
 
-def _of_a_loop(run: AnalysedRun, statement: Span, searching: list[Entry]) -> Finding:
+def _of_a_loop(run: AnalysedRun, statement: Span, searching: list[Entry], others: list[Entry]) -> Finding:
     text = queries.text_of(statement)
     calls = run.entries(names.DB, where=lambda entry: queries.text_of(entry.span) == text)
     seconds, runs = total(searching + calls), queries.runs(spans_of(calls)) or 1
@@ -47,14 +49,15 @@ def _of_a_loop(run: AnalysedRun, statement: Span, searching: list[Entry]) -> Fin
         f" For {fmt.duration(total(searching))} of that it searched while the loop at"
         f" {places.with_function(searching[0].span)} read its rows."
     )
+    evidence += f" Other slow statements: {fmt.ranking(ranked(others, queries.statement))}." if others else ""
     remedies = statement_advice.with_rewrites([Remedy("index", queries.ADD_AN_INDEX, seconds)], text)
     subject = queries.statement(Entry(statement, names.DB, seconds, statement))
-    return run.finding("db_slow_query", calls + searching, subject, evidence, remedies)
+    return run.finding("db_slow_query", calls + searching + others, subject, evidence, remedies)
 
 
-def _of_calls(run: AnalysedRun) -> Finding | None:
+def _slow_calls(run: AnalysedRun) -> list[Entry]:
     if not run.entries(names.DB, where=lambda entry: queries.mean_seconds(entry.span) >= _SCAN_IN_PROCESS_S):
-        return None
+        return []
     everything = queries.statements(run.trace)
     round_trip_s, calls = queries.round_trip_seconds(everything), queries.calls(everything)
     connects = queries.connect_seconds(run.trace)
@@ -68,9 +71,11 @@ def _of_calls(run: AnalysedRun) -> Finding | None:
         )
         and not (commits_often and queries.is_commit(entry.span) and queries.mean_seconds(entry.span) < 1)
     ]
-    entries = list(dict.fromkeys(entries + _repeated_scans(run, connects)))
-    if not entries:
-        return None
+    return list(dict.fromkeys(entries + _repeated_scans(run, connects)))
+
+
+def _of_calls(run: AnalysedRun, entries: list[Entry]) -> Finding:
+    everything = queries.statements(run.trace)
     statements = ranked(entries, queries.statement)
     text, seconds = statements[0]
     same = [entry for entry in entries if queries.statement(entry) == text]

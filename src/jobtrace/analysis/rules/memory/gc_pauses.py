@@ -10,7 +10,7 @@ from jobtrace.core import formatting as fmt
 from jobtrace.core import names
 from jobtrace.core.model import Span
 
-# A process has some dozens as it starts.
+# For each second of computing. The count is the whole process's, which may have had some before those calls.
 _MANY_UNTIMED = 1000
 
 
@@ -35,8 +35,9 @@ def _held_up_by(run: AnalysedRun, collecting: Span) -> list[Entry]:
 
 def _untimed(run: AnalysedRun, entry: Entry) -> float:
     """How many collections went untimed around an entry's computing, if they were many."""
-    number = run.trace.by_id.get(entry.span.span_id, entry.span).number(names.GC_UNTIMED)
-    return number if number >= _MANY_UNTIMED else 0
+    sample = run.trace.by_id.get(entry.span.span_id, entry.span)
+    number = sample.number(names.GC_UNTIMED)
+    return number if number >= _MANY_UNTIMED * max(1.0, sample.number(names.CPU_S)) else 0
 
 
 def _before_timing(run: AnalysedRun, timed: list[Entry]) -> list[Entry]:
@@ -53,7 +54,9 @@ def advise(run: AnalysedRun, finding: Finding) -> None:
     is_estimated = any(_untimed(run, entry) for entry in run.taken["gc_pauses"])
     own = run.taken["hot_code"] if finding.cause == "hot_code" and not is_estimated else []
     if total(early := [entry for entry in own if _untimed(run, entry)]) > finding.seconds / 2:
-        finding.evidence += f" That includes about {_untimed(run, early[0]):,.0f} collections, which couldn't be timed."
+        finding.evidence += (
+            f" Its process had had {_untimed(run, early[0]):,.0f} collections before they could be timed."
+        )
         text = "Try gc.disable() around that call: the collector may be much of its time."
         finding.remedies.insert(0, Remedy("pause_collector", text))
 
