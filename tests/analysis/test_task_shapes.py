@@ -307,6 +307,16 @@ def test_commands_that_a_pool_runs_one_at_a_time_are_serial_tasks(jobs):
     assert explain(jobs.trace()).findings[0].cause == "serial_tasks"
 
 
+def test_commands_that_a_coroutine_sends_to_a_thread_are_slow_commands(jobs):
+    jobs.run("""
+        import asyncio, subprocess
+        async def main():
+            for _ in range(6): await asyncio.to_thread(subprocess.run, ["sleep", "0.25"])
+        asyncio.run(main())
+    """)
+    assert causes(jobs)["slow_child"].seconds > 1.4
+
+
 def test_a_coroutine_that_asks_for_a_tasks_result_holds_the_loop(jobs):
     jobs.run("""
         import asyncio, concurrent.futures, time

@@ -45,7 +45,9 @@ def find(run: AnalysedRun) -> Finding | None:
         plain = holdings.free(on_path)
         if tasks[0].role == names.TASK and not _only_spares_a_loop(run, tasks):
             # Whoever made a pool for these tasks meant their calls to be in flight together.
-            plain += holdings.free(on_path, _is_a_call_or_a_command)
+            plain += holdings.free(on_path, lambda entry: entry.category in names.CALLS)
+            # A coroutine has to send a command to a thread, so there the pool says nothing of what the job meant.
+            plain += [] if _a_coroutine_waits(run, tasks) else holdings.free(on_path, _is_a_command)
         elif tasks[0].role == names.STEP and _each_waits_for_a_reply(run, tasks):
             plain += holdings.free(on_path, lambda entry: entry.category == names.NETWORK)
         if worked - least > _WORTHWHILE_SHARE * worked:
@@ -87,8 +89,8 @@ def find(run: AnalysedRun) -> Finding | None:
     return run.finding("serial_tasks", entries, name, evidence, [remedy], tasks=number, pool=tasks[0].text(names.POOL))
 
 
-def _is_a_call_or_a_command(entry: Entry) -> bool:
-    return entry.category in names.CALLS or (entry.span.role == names.SPAWN and entry.category in shapes.PLAIN)
+def _is_a_command(entry: Entry) -> bool:
+    return entry.span.role == names.SPAWN and entry.category in shapes.PLAIN
 
 
 def _series(run: AnalysedRun) -> Iterator[list[Span]]:
@@ -166,8 +168,12 @@ def _each_waits_for_a_reply(run: AnalysedRun, steps: list[Span]) -> bool:
 
 def _only_spares_a_loop(run: AnalysedRun, tasks: list[Span]) -> bool:
     """A coroutine hands work to a thread so as not to block. If that work is wasteful, the pool is beside the point."""
+    return _a_coroutine_waits(run, tasks) and are_wasteful(run.relations, tasks)
+
+
+def _a_coroutine_waits(run: AnalysedRun, tasks: list[Span]) -> bool:
     wait = _submitters_wait(run, tasks)
-    return wait is not None and wait.text(names.AWAITED) == "task" and are_wasteful(run.relations, tasks)
+    return wait is not None and wait.text(names.AWAITED) == "task"
 
 
 def _are_a_librarys(run: AnalysedRun, tasks: list[Span]) -> bool:
