@@ -25,7 +25,8 @@ def _is_importing(frame: "Any") -> bool:
 
 def write(looks: "list[Look]", resolution: Resolution) -> dict[int, int]:
     """Return for each thread's id the time up to which they account for it."""
-    samples: dict[object, Stall] = {}
+    samples: dict[int, Computing] = {}
+    waits: dict[object, Stall] = {}
     accounted: dict[int, int] = {}
     for thread, span, since, until, ran, frame in looks:
         glimpse = frame and not _is_importing(frame) and Glimpse(frame)
@@ -33,19 +34,19 @@ def write(looks: "list[Look]", resolution: Resolution) -> dict[int, int]:
             continue
         accounted[thread], home = until, span or runtime.base
         if ran < min((until - since) // 2, PLAINLY_COMPUTING_NS):
-            if (wait := samples.get(glimpse.place)) is None:
-                wait = samples[glimpse.place] = Stall(thread, home, names.STALL_CALL, since, resolution)
+            if (wait := waits.get(glimpse.place)) is None:
+                wait = waits[glimpse.place] = Stall(thread, home, names.STALL_CALL, since, resolution)
                 wait.place(glimpse, NO_ANSWER, home)
             wait.add(until - since - ran, until)
             continue
-        sample = samples.setdefault(thread, Computing(thread, home, names.STALL_COMPUTE, since, resolution))
-        assert isinstance(sample, Computing)
+        if (sample := samples.get(thread)) is None:
+            sample = samples[thread] = Computing(thread, home, names.STALL_COMPUTE, since, resolution)
         sample.attributes[names.GC_UNTIMED] = sum([generation["collections"] for generation in gc.get_stats()])
         # Threads that take turns keep the sampler out too, though none of them keeps the GIL.
         is_native = ran > (until - since) // 2 or is_at_a_bare_call(glimpse)
         sample.count(glimpse, ran, is_native, 0, was_kept=True)
         sample.process_cpu, sample.elapsed = sample.process_cpu + ran, sample.elapsed + until - since
         sample.add(ran, until)
-    for each in samples.values():
+    for each in (*samples.values(), *waits.values()):
         each.close()
     return accounted

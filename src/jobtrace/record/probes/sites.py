@@ -69,14 +69,14 @@ class Site:
         self.origin = GENERATED if DISGUISE in code.co_names else _origin(self.file, self.module, self.marker)
         if is_plumbing := self.module.startswith(table.PLUMBING) or f"{self.module}.{self.name}" in table.PLUMBING:
             self.origin = STANDARD
-        if _is_a_packer(frame):
+        if is_a_packer := _is_a_packer(frame):
             self.origin = STANDARD
         is_installed = self.origin == USER and own_packages.installed_in(self.file)
         if is_installed and _is_called_from_outside(frame) and own_packages.note_runner(self.file):
             self.origin = LIBRARY
             _sites.clear()
         self._package = library_of(self.module) if self.origin == LIBRARY else self.module.partition(".")[0]
-        self.is_bottom = self.origin == STANDARD and (self.name in _BOTTOMS or _is_a_packer(frame))
+        self.is_bottom = self.origin == STANDARD and (self.name in _BOTTOMS or is_a_packer)
         self.is_async = bool(code.co_flags & _CO_ASYNC)
         self.runs_loop = event_loops.kinds.get((self.module, self.name))
         self.is_top_level = (self.module, self.name) == ("__main__", "<module>") and not self.is_async

@@ -279,7 +279,7 @@ def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
     for key, value in attributes.items():
         if value is None or len(cleaned) == _MAX_ITEMS:
             continue
-        if is_plainly_secret_name(key) if _is_too_plain_for_a_secret(value) and "=" not in key else is_secret_name(key):
+        if _holds_a_secret(key, value):
             cleaned[clean_text(key) if "=" in key else key] = "?"
         elif type(value) in (list, tuple):
             cleaned[key] = _clean_list(value[:_MAX_ITEMS])  # type: ignore[index]
@@ -288,9 +288,10 @@ def clean_attributes(attributes: "Mapping[str, object]") -> dict[str, object]:
     return cleaned
 
 
-def _is_too_plain_for_a_secret(value: object) -> bool:
-    """As in num_keys=5, pass_rate=0.9 and use_auth=True."""
-    return type(value) in (bool, int, float) and -10 < value < 10  # type: ignore[operator]
+def _holds_a_secret(key: str, value: object) -> bool:
+    """A doubtful name isn't enough for so small a value, as in num_keys=5, pass_rate=0.9 and use_auth=True."""
+    is_small = type(value) in (bool, int, float) and -10 < value < 10  # type: ignore[operator]
+    return is_plainly_secret_name(key) if is_small and "=" not in key else is_secret_name(key)
 
 
 def _clean_list(given: "Sequence[object]") -> "Sequence[object]":

@@ -1,6 +1,7 @@
 """A synchronous call in a coroutine, which keeps the event loop from its other tasks."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from jobtrace.analysis.graph.intervals import Coverage, merged
 from jobtrace.analysis.graph.samples import Lane, density, lane_of
@@ -27,12 +28,16 @@ def _held_s(hold: Span) -> float:
     return min(hold.seconds * density(hold), 2 * hold.number(names.TOTAL_S, hold.seconds))
 
 
+def _times_by_lane(holds: list[Span], lanes: Iterable[Lane | None]) -> dict[Lane | None, Coverage]:
+    return {lane: Coverage(merged((h.start, h.end) for h in holds if lane_of(h) == lane)) for lane in lanes}
+
+
 def _held_in(run: AnalysedRun, holds: list[Span]) -> list[Entry]:
     """The waits and the computing in the functions that held the loop, and then the calls made at those times."""
     left: dict[Lane | None, float] = defaultdict(float)
     for hold in holds:
         left[lane_of(hold)] += _held_s(hold) * _SAMPLE_STRETCH
-    during = {lane: Coverage(merged((h.start, h.end) for h in holds if lane_of(h) == lane)) for lane in left}
+    during = _times_by_lane(holds, left)
     functions = set(map(_key, holds))
     found = []
     candidates = run.entries(names.BLOCKED, where=lambda entry: _key(entry.span) in functions)
@@ -52,9 +57,11 @@ def _held_in(run: AnalysedRun, holds: list[Span]) -> list[Entry]:
 def _in_awaited_tasks(run: AnalysedRun, holds: list[Span], left: dict[Lane | None, float]) -> list[Entry]:
     """A coroutine that asks a pool's future for its result holds the loop, while the path runs through the task."""
     asking = [hold for hold in holds if hold.text(names.CODE_CALL).endswith("Future.result")]
-    during = {lane: Coverage(merged((h.start, h.end) for h in asking if lane_of(h) == lane)) for lane in left}
+    if not asking:
+        return []
+    during = _times_by_lane(asking, left)
     found = []
-    for entry in run.entries(*_CLAIMS) if asking else ():
+    for entry in run.entries(*_CLAIMS):
         task = run.enclosing(entry.within, lambda span: span.role == names.TASK)
         lane = lane_of(run.trace.parent(task) or task) if task else None
         if task and left.get(lane, 0) > 0 and during[lane].share(task.start, task.end) > 0.5:
